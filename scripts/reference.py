@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from betterdb import MemoryStore
 from betterdb.cli.completion import all_parsers
 from betterdb.cli.main import build_parser
-from betterdb.clients.mcp_server import build_server
+from betterdb.frontends.mcp_server import build_server
 
 OPENING = """\
 # Commands

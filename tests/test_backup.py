@@ -11,13 +11,13 @@ from betterdb.backup.importing import Import
 from betterdb.backup.reading import read_export
 from betterdb.backup.typescript import read_typescript
 from betterdb.core.errors import InputError
-from betterdb.core.records import Place
-from betterdb.ingest.forgetting import drop_project_if_empty, forget
-from betterdb.ingest.remembering import remember
+from betterdb.core.records import ProjectLocation
 from betterdb.ingest.storing import store_next
+from betterdb.memories.forget.erasing import drop_project_if_empty, erase_memories
+from betterdb.memories.remembering import remember
+from betterdb.memories.tiers import pin
 from betterdb.store import keys
 from betterdb.store.database import Database
-from betterdb.upkeep.tiers import pin
 from tests.support.forgetting import forget_where, holds
 from tests.support.models import WordEmbedder
 from tests.support.pipeline import Pipeline
@@ -89,7 +89,7 @@ def test_everything_round_trips_and_a_second_import_adds_nothing(pipeline, other
     added = load(other, content)
 
     assert export(other).splitlines()[1:] == content.splitlines()[1:]
-    assert added["memories"] == len(pipeline.memories()) + 1 and other.store.to_embed.owed() == 0
+    assert added["memories"] == len(pipeline.memories()) + 1 and other.store.backlogs["embed"].size() == 0
     other.summarize()
     assert other.chat.prompts == []
     assert other.search("Tuesdays")[0].text == "We deploy on Tuesdays"
@@ -120,7 +120,7 @@ def test_another_embedder_makes_its_own_vectors(pipeline, other, transcript):
 
     load(other, export(pipeline))
 
-    assert other.store.to_embed.owed() == len(pipeline.memories())
+    assert other.store.backlogs["embed"].size() == len(pipeline.memories())
 
 
 def test_an_older_export_brings_back_nothing_forgotten(pipeline, transcript):
@@ -138,7 +138,7 @@ def test_a_forget_travels_with_the_export(pipeline, other, transcript):
     fill(pipeline, transcript)
     old = export(pipeline)
     load(other, old)
-    project = pipeline.view("shop").project
+    project = pipeline.visibility("shop").project
     forget_where(pipeline, project=project)
     drop_project_if_empty(pipeline.store, project)
 
@@ -150,7 +150,7 @@ def test_a_forget_travels_with_the_export(pipeline, other, transcript):
 
 
 def test_what_was_saved_again_outlives_an_older_marker(pipeline):
-    forget(pipeline.store, [pipeline.remember("We deploy on Tuesdays")])
+    erase_memories(pipeline.store, [pipeline.remember("We deploy on Tuesdays")])
     content = export(pipeline)
     pipeline.now_ms += 1
     again = pipeline.remember("We deploy on Tuesdays")
@@ -164,7 +164,7 @@ def test_two_stores_merge_without_duplicates(pipeline, other, transcript):
     other.remember("We deploy on Tuesdays")  # so that the project has another id here
     other.ingest(transcript)
     fill(pipeline, append(transcript, [user("A later numbat question")]))
-    assert other.view("shop") != pipeline.view("shop")
+    assert other.visibility("shop") != pipeline.visibility("shop")
 
     added = load(other, export(pipeline))
 
@@ -267,7 +267,7 @@ def typescript_store(database):
 def test_both_typescript_layouts_are_imported_once_and_left_untouched(pipeline, other):
     typescript_store(other.store.database)
     before = other.dump()
-    remember(pipeline.store, "Pin uv", Place(name="shop", path="/work/shop"), owner="local", kind="decision")
+    remember(pipeline.store, "Pin uv", ProjectLocation(name="shop", path="/work/shop"), owner="local", kind="decision")
 
     def run():
         records = read_typescript(other.store.database, "local", 0, pytest.fail)
@@ -286,7 +286,7 @@ def test_both_typescript_layouts_are_imported_once_and_left_untouched(pipeline, 
     thread = pipeline.memories("thread")[0]
     assert (thread.created_at_ms, thread.importance, thread.files) == (1772704800000, 0.62, ("uv.lock",))
     assert [project.name for project in pipeline.store.catalog.projects()] == ["blog", "shop"]
-    forget(pipeline.store, [thread])
+    erase_memories(pipeline.store, [thread])
     assert len(run()) == 6
     assert other.dump() == before
 

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from betterdb.core.records import Place
+from betterdb.core.records import ProjectLocation
 from betterdb.core.times import to_iso
-from betterdb.transcripts.reader import Reading
+from betterdb.ingest.reader import TranscriptReader
 from tests.support.transcripts import SESSION, append
 
 AT = "2026-03-05T10:00:00Z"
@@ -15,7 +15,7 @@ ECHO = "An echoed memory about kumquats"
 
 
 def read(path, cursor=None, caller=""):
-    reading = Reading(path, cursor, project=None, fallback=Place(name="caller", worktree=caller))
+    reading = TranscriptReader(path, cursor, project=None, fallback=ProjectLocation(name="caller", worktree=caller))
     batches = list(reading.batches())
     return [turn for turns, _ in batches for turn in turns], batches[-1][1]
 
@@ -170,14 +170,14 @@ def story(error):
     ],
 )
 def test_each_thing_is_read_once_without_echoes_however_the_file_grew(tmp_path, client, records, error):
-    path, place, grown = tmp_path / f"{SESSION}.jsonl", None, []
+    path, location, grown = tmp_path / f"{SESSION}.jsonl", None, []
     for record in records:
-        turns, place = read(append(path, [record]), place)
+        turns, location = read(append(path, [record]), location)
         grown += turns
 
     assert said(path) == story(error)
     assert grown == read(path)[0]
-    assert (place.origin.client, place.origin.session_id) == (client, SESSION)
+    assert (location.origin.client, location.origin.session_id) == (client, SESSION)
     assert {to_iso(turn.said_at_ms) for turn in grown} == {AT}
 
 
@@ -188,18 +188,18 @@ def test_damaged_records_are_counted_and_the_rest_is_read(tmp_path):
         ("cursor", CURSOR, {"role": "assistant", "message": None}),
     ]:
         path = append(tmp_path / f"{name}.jsonl", [records[0], damage, *records[1:]])
-        reading = Reading(path, None, project=None, fallback=Place(name="caller"))
+        reading = TranscriptReader(path, None, project=None, fallback=ProjectLocation(name="caller"))
 
         assert [turn.text for turns, _ in reading.batches() for turn in turns][-1] == "A rule was missing."
-        assert reading.tally.skipped_lines == 1
+        assert reading.counts.skipped_lines == 1
 
 
 def test_codex_gives_the_repository_without_its_password(tmp_path):
-    turns, place = read(append(tmp_path / "rollout.jsonl", NEW_CODEX))
+    turns, location = read(append(tmp_path / "rollout.jsonl", NEW_CODEX))
 
-    assert (place.origin.place.name, place.origin.place.remote) == ("shop", "example.com/acme/shop")
+    assert (location.origin.location.name, location.origin.location.remote) == ("shop", "example.com/acme/shop")
     assert (turns[0].branch, turns[0].commit) == ("fix", "abc123")
-    assert "pw@" not in repr(place)
+    assert "pw@" not in repr(location)
 
 
 def test_a_command_that_codex_ended_itself_is_no_error(tmp_path):
@@ -224,9 +224,9 @@ def test_codex_subagents_are_read_unless_they_do_housekeeping(tmp_path, subagent
 
 def test_a_gemini_message_that_is_written_again_amends_its_turn(tmp_path):
     path = append(tmp_path / "session.jsonl", [GEMINI_HEAD, GEMINI[0], gemini("gemini", "2", "A rule")])
-    (_, first), place = read(path)
+    (_, first), location = read(path)
     summary = {"$set": {"messages": [gemini("user", "new", ECHO)]}}
-    (second,), _ = read(append(path, [gemini("gemini", "2", "A rule was missing."), summary]), place)
+    (second,), _ = read(append(path, [gemini("gemini", "2", "A rule was missing."), summary]), location)
 
     assert (second.id, second.text) == (first.id, "A rule was missing.")
 
@@ -241,7 +241,7 @@ def test_the_older_gemini_layout_is_one_indented_document(tmp_path):
 def test_gemini_chats_are_filed_under_their_own_folder(tmp_path):
     def project_of(name, *records):
         path = append(tmp_path / "tmp" / name / "chats/session.jsonl", [GEMINI_HEAD, *records, *GEMINI])
-        return read(path)[1].origin.place.name
+        return read(path)[1].origin.location.name
 
     (tmp_path / "tmp/marked").mkdir(parents=True)
     (tmp_path / "tmp/marked/.project_root").write_text("/gone/shop\n")
@@ -258,7 +258,7 @@ def test_cursor_transcripts_are_filed_under_the_folder_that_gives_their_slug(tmp
     def place_of(folder, caller=""):
         slug = "-".join("".join(c if c.isascii() and c.isalnum() else " " for c in str(folder)).split())
         path = append(tmp_path / "projects" / slug / "agent-transcripts/id/id.jsonl", CURSOR)
-        return read(path, caller=str(caller))[1].origin.place
+        return read(path, caller=str(caller))[1].origin.location
 
     for folder in ("my work/pay_api", "my/other", "项目"):
         (tmp_path / folder).mkdir(parents=True)

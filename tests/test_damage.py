@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from betterdb.host.home import Home
-from betterdb.service.embedded_valkey import EmbeddedValkey, embedded_url
 from betterdb.store.database import Database
+from betterdb.store.embedded_valkey import EmbeddedValkey, embedded_url
 from tests.support.pipeline import EVERYTHING
 from tests.support.product import Product
 from tests.support.servers import Valkey, eventually

@@ -1,17 +1,20 @@
 """Entities: how they are found, and the graph that they make."""
 
-from betterdb.core.entities import named_in
 from betterdb.core.records import Filters
-from betterdb.ingest.merging import merge_projects
+from betterdb.memories.merging import merge_projects
 from betterdb.recall.stories import story
+from betterdb.text.entities import named_in
 from tests.support.transcripts import append, plain
 
 
 def told(pipeline, name, project="shop"):
     pipeline.link()
     pipeline.indexes.catch_up()
-    view = pipeline.view(project)
-    return [memory.text for memory in story(pipeline.store, pipeline.indexes.keywords.reader(view), name, view, 20)]
+    visibility = pipeline.visibility(project)
+    return [
+        memory.text
+        for memory in story(pipeline.store, pipeline.indexes.keywords.reader(visibility), name, visibility, 20)
+    ]
 
 
 def test_patterns_find_each_type():

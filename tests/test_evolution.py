@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.records import Filters
 from betterdb.core.times import DAY_MS
-from betterdb.ingest.forgetting import forget
+from betterdb.memories.forget.erasing import erase_memories
+from betterdb.memories.tiers import pin
+from betterdb.memories.versions import correct, versions_of
 from betterdb.recall.brief import brief
 from betterdb.recall.injection import wrap
-from betterdb.statements.claims import read
-from betterdb.statements.comparing import relate
-from betterdb.upkeep.history import chain, correct
-from betterdb.upkeep.tiers import pin
+from betterdb.text.statements.claims import read_statement
+from betterdb.text.statements.comparing import relate
 from tests.support.models import NOTES
 from tests.support.product import Product
 from tests.support.transcripts import append, plain
@@ -43,7 +43,7 @@ def texts(memories):
 
 
 def briefed(pipeline):
-    return wrap(brief(pipeline.store, pipeline.view("shop"), "main"))
+    return wrap(brief(pipeline.store, pipeline.visibility("shop"), "main"))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def briefed(pipeline):
     ],
 )
 def test_the_rules_replace_only_what_plainly_changed(earlier, later, relation):
-    assert relate(read(earlier), read(later)) == relation
+    assert relate(read_statement(earlier), read_statement(later)) == relation
 
 
 def test_the_current_fact_comes_first_even_for_the_old_words_and_alone_is_injected(pipeline):
@@ -137,7 +137,7 @@ def test_going_back_to_the_old_words_makes_a_new_version(pipeline):
     said = ["The timeout is 30 seconds.", "The timeout is 60 seconds.", "The timeout is 30 seconds."]
     first, _, last = say(pipeline, *said)
 
-    assert texts(chain(pipeline.store, first.id, "local")) == said
+    assert texts(versions_of(pipeline.store, first.id, "local")) == said
     assert [memory.id for memory in pipeline.memories() if not memory.replaced_by] == [last.id]
 
 
@@ -161,11 +161,11 @@ def test_links_cross_no_project_owner_or_scope(pipeline):
 def test_forgetting_the_newer_fact_makes_the_older_current_and_leaves_no_trace(pipeline):
     old, new = say(pipeline, YARN, PNPM)
 
-    forget(pipeline.store, [new])
+    erase_memories(pipeline.store, [new])
     assert not now(pipeline, old).links
     assert b"pnpm" not in pipeline.dump()
 
-    forget(pipeline.store, [old])
+    erase_memories(pipeline.store, [old])
     assert not re.search(b":node:|:edges", pipeline.dump())
 
 
@@ -177,7 +177,7 @@ def test_forgetting_a_conversation_whose_memories_link_each_other_leaves_none(pi
     pipeline.link()
     assert {"passage", "decision"} == {memory.kind for memory in pipeline.memories() if memory.replaced_by}
 
-    forget(pipeline.store, pipeline.memories("passage")[:1])
+    erase_memories(pipeline.store, pipeline.memories("passage")[:1])
     assert not any(memory.links for memory in pipeline.memories())
     assert len(pipeline.store.database.call("KEYS", "*:memory:*")) == len(pipeline.memories()) == 1
 
@@ -225,7 +225,11 @@ def test_a_model_that_talks_nonsense_changes_nothing(pipeline):
 
     pipeline.judge()
 
-    assert (len(pipeline.chat.prompts), pipeline.store.to_judge.owed(), pipeline.store.to_judge.failed()) == (3, 0, 0)
+    assert (
+        len(pipeline.chat.prompts),
+        pipeline.store.backlogs["judge"].size(),
+        pipeline.store.backlogs["judge"].failed(),
+    ) == (3, 0, 0)
 
 
 def test_a_reversal_holds_at_once_and_after_export_and_import(shared_product, tmp_path):

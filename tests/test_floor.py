@@ -36,7 +36,7 @@ class Blind(WordEmbedder):
 
 def relevant(pipeline, text):
     pipeline.indexes.catch_up()
-    found = pipeline.searcher.search(Query(text, pipeline.view(None), limit=3))
+    found = pipeline.searcher.search(Query(text, pipeline.visibility(None), limit=3))
     return [each.memory.text for each in found.ranked if each.relevant]
 
 

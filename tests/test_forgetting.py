@@ -7,12 +7,12 @@ import msgspec
 import pytest
 import tantivy
 
-from betterdb.core.records import Place
+from betterdb.core.records import ProjectLocation
 from betterdb.core.times import parse_time
 from betterdb.ingest import storing
-from betterdb.ingest.forgetting import drop_project_if_empty, erase, forget
-from betterdb.ingest.selecting import Selection, targets_in, words_pattern
 from betterdb.ingest.storing import store_next
+from betterdb.memories.forget.erasing import drop_project_if_empty, erase, erase_memories
+from betterdb.memories.forget.selecting import Selection, targets_in, words_pattern
 from tests.support.forgetting import forget_where, holds
 from tests.support.transcripts import SESSION, append, assistant, plain, tool_result, tool_use, user
 
@@ -90,7 +90,7 @@ def test_text_that_straddles_two_passages_is_found(pipeline, tmp_path):
 def test_a_forgotten_command_does_not_come_back_from_its_repeat(pipeline, transcript):
     pipeline.ingest(transcript)
 
-    forget(pipeline.store, [memory for memory in pipeline.memories() if "$ grep" in memory.text])
+    erase_memories(pipeline.store, [memory for memory in pipeline.memories() if "$ grep" in memory.text])
 
     assert not holds(pipeline, "grep -r")
 
@@ -99,7 +99,7 @@ def test_a_forgotten_thread_goes_from_its_task_list(pipeline, transcript):
     pipeline.ingest(transcript)
     pipeline.extract()
 
-    forget(pipeline.store, [memory for memory in pipeline.memories("thread") if "runbook" in memory.text])
+    erase_memories(pipeline.store, [memory for memory in pipeline.memories("thread") if "runbook" in memory.text])
     pipeline.extract()
 
     assert not holds(pipeline, "runbook")
@@ -121,7 +121,7 @@ def test_tasks_that_come_one_by_one_are_threads_until_they_are_done_or_forgotten
     threads = {memory.text: memory for memory in pipeline.memories("thread")}
     assert sorted(threads) == ["Copy the quokka files", "Tell the team"]
 
-    forget(pipeline.store, [threads["Copy the quokka files"]])
+    erase_memories(pipeline.store, [threads["Copy the quokka files"]])
     pipeline.extract()
 
     assert [memory.text for memory in pipeline.memories("thread")] == ["Tell the team"]
@@ -133,7 +133,7 @@ def test_a_forgotten_decision_leaves_the_notes_and_the_model_is_not_asked_again(
     pipeline.summarize()
     asked = len(pipeline.chat.prompts)
 
-    forget(pipeline.store, pipeline.memories("decision"))
+    erase_memories(pipeline.store, pipeline.memories("decision"))
     pipeline.summarize()
 
     assert not holds(pipeline, "use integer cents")
@@ -172,7 +172,7 @@ def test_a_project_leaves_the_catalog_and_a_renamed_transcript_does_not_restore_
     pipeline.ingest(path, "heron")
     pipeline.remember("Quokka pays late", "heron")
     pipeline.remember("Unrelated", "shop")
-    project = pipeline.view("heron").project
+    project = pipeline.visibility("heron").project
 
     forget_where(pipeline, project=project)
     drop_project_if_empty(pipeline.store, project)
@@ -207,7 +207,7 @@ def test_queued_and_spooled_text_is_forgotten_and_the_rest_is_stored(pipeline, t
     spooled = append(tmp_path / "chat.jsonl", plain("A spooled quokka", "Noted", "A spooled numbat"))
     file = pipeline.folder / "spool" / "1.json"
     file.parent.mkdir()
-    here = Place(name="shop")
+    here = ProjectLocation(name="shop")
     pipeline.capture.read(
         spooled, lambda batch: file.write_bytes(msgspec.json.encode(batch)), project=here, fallback=here, ended=True
     )
@@ -231,11 +231,11 @@ def test_items_that_were_set_aside_are_forgotten(pipeline, transcript, monkeypat
     with monkeypatch.context() as patch:
         patch.setattr(storing, "rewrite_turns", lambda *_, **__: 1 / 0)
         pipeline.ingest(transcript)
-        assert pipeline.store.to_store.failed() == 3
+        assert pipeline.store.backlogs["store"].failed() == 3
         forget_where(pipeline, "quokka")
 
     assert not holds(pipeline, "quokka")
-    assert pipeline.store.to_store.failed() == 1
+    assert pipeline.store.backlogs["store"].failed() == 1
     read_again(pipeline, transcript)
     assert not holds(pipeline, "quokka") and holds(pipeline, "images are lazy")
 
@@ -259,7 +259,7 @@ def test_a_summary_that_was_forgotten_by_id_is_not_written_again(pipeline, trans
     pipeline.ingest(transcript)
     pipeline.extract()
 
-    forget(pipeline.store, pipeline.memories("summary"))
+    erase_memories(pipeline.store, pipeline.memories("summary"))
     pipeline.extract()
 
     assert pipeline.memories("summary") == []
@@ -269,7 +269,7 @@ def test_a_forget_elsewhere_in_the_conversation_reopens_no_thread(pipeline, tran
     pipeline.ingest(transcript)
     pipeline.extract()
     closed = [msgspec.structs.replace(each, closed=True) for each in pipeline.memories("thread")]
-    pipeline.store.transact(lambda transaction: pipeline.store.memories.restate(transaction, closed))
+    pipeline.store.transact(lambda transaction: pipeline.store.memories.update_state(transaction, closed))
 
     forget_where(pipeline, "images are lazy")
 
@@ -306,7 +306,7 @@ def test_a_scrub_leaves_no_term_or_vector_in_the_index_files(pipeline, is_cut_sh
         return terms, sum(vector in file.read_bytes() for file in folder.glob("vectors-*/*"))
 
     assert traces() == (1, 1)
-    forget(pipeline.store, [doomed])
+    erase_memories(pipeline.store, [doomed])
     pipeline.indexes.catch_up()
     assert traces() == (1, 0)
     [dirty] = (file.name.partition(".")[0] for file in folder.glob("keywords/*.del"))
@@ -334,7 +334,7 @@ def test_a_scrub_leaves_no_term_or_vector_in_the_index_files(pipeline, is_cut_sh
 def test_segments_without_files_can_still_be_merged(pipeline, capsys):
     doomed, kept = pipeline.remember("quokka"), pipeline.remember("numbat")
     pipeline.indexes.catch_up()
-    forget(pipeline.store, [doomed])
+    erase_memories(pipeline.store, [doomed])
     pipeline.indexes.scrub()
     capsys.readouterr()
 

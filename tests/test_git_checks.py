@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from betterdb.core.marks import marks
 from betterdb.core.records import Filters
 from betterdb.core.times import to_iso, wall_clock
-from betterdb.ingest.remembering import remember
-from betterdb.service.git_checks import GitChecks
-from betterdb.transcripts import places
+from betterdb.git import locations
+from betterdb.memories.remembering import remember
+from betterdb.upkeep.git_checks import GitChecks
 from tests.support.servers import eventually
 from tests.support.transcripts import append, assistant, git, repository, tool_use, user
 
@@ -44,8 +44,8 @@ class Shop:
 
     def remember(self, text, **more):
         origin = {"branch": self.git("branch", "--show-current"), "commit": self.git("rev-parse", "HEAD")} | more
-        place = places.locate(str(self.folder))
-        return remember(self.pipeline.store, text, place, owner="local", kind="pattern", **origin)
+        location = locations.locate(str(self.folder))
+        return remember(self.pipeline.store, text, location, owner="local", kind="pattern", **origin)
 
     def marks(self, memory):
         self.checks.check()

@@ -7,8 +7,8 @@ import threading
 import msgspec
 import pytest
 
-from betterdb.clients import launcher
-from betterdb.core.records import Place
+from betterdb.core.records import ProjectLocation
+from betterdb.frontends import launcher
 from betterdb.ingest.storing import store_next
 from tests.support.agent import Agent
 from tests.support.servers import Valkey, eventually
@@ -117,7 +117,7 @@ def test_the_end_of_a_conversation_does_not_overtake_its_turns_while_no_worker_r
 
     path = append(tmp_path / "talk.jsonl", [user("Put the invoice service on another port")])
     for ended in (False, True):
-        pipeline.capture.read(path, push, project=None, fallback=Place(name="shop"), ended=ended, live=True)
+        pipeline.capture.read(path, push, project=None, fallback=ProjectLocation(name="shop"), ended=ended, live=True)
     pipeline.run(store_next)
 
-    assert pipeline.store.to_extract.due() == 1
+    assert pipeline.store.backlogs["extract"].due() == 1

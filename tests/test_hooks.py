@@ -8,7 +8,7 @@ import pytest
 
 from betterdb import MemoryStore
 from betterdb.clients.hook_command import hook_command
-from betterdb.core.text import count_tokens
+from betterdb.core.strings import count_tokens
 from tests.support.agent import Agent, run_hook
 from tests.support.servers import eventually
 from tests.support.transcripts import append, git, plain, repository, tool_result, tool_use, user

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from betterdb.core.errors import InputError, ModelReplyError, ModelUnavailableError
+from betterdb.core.notes import NOTES_SCHEMA, parse_notes
 from betterdb.core.records import Generation
 from betterdb.core.settings import parse_settings
-from betterdb.core.summaries import NOTES_SCHEMA, parse_notes
 from betterdb.providers import hosted
 from betterdb.providers.choice import Models
 from betterdb.providers.endpoint import Endpoint

@@ -28,7 +28,7 @@ def test_a_task_list_leaves_the_brief_once_work_has_gone_on_without_it(pipeline,
         records = [user(f"Work on the {name} page", at=at, session=name), assistant("Done.", at=at, session=name)]
         pipeline.ingest(append(tmp_path / f"{name}.jsonl", [*records, *more]), "shop")
         pipeline.extract()
-        return wrap(brief(pipeline.store, pipeline.view("shop"), "main"))
+        return wrap(brief(pipeline.store, pipeline.visibility("shop"), "main"))
 
     todo = tool_use("TodoWrite", {"todos": [{"content": "Run the linter", "status": "pending"}]}, session="cart")
     pipeline.remember("Rotate the keys", kind="thread")
@@ -37,4 +37,4 @@ def test_a_task_list_leaves_the_brief_once_work_has_gone_on_without_it(pipeline,
     assert "Run the linter" in brief_after("search", "09")
     later = brief_after("login", "20")
     assert "Run the linter" not in later and "Rotate the keys" in later
-    assert len(open_threads(pipeline.store, pipeline.view("shop"))) == 2
+    assert len(open_threads(pipeline.store, pipeline.visibility("shop"))) == 2

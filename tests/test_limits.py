@@ -6,8 +6,8 @@ import json
 import pytest
 
 from betterdb import BetterDBError, MemoryStore
-from betterdb.clients import launcher
 from betterdb.core import limits
+from betterdb.frontends import launcher
 from betterdb.host.children import OUTPUTS
 from betterdb.ingest.storing import store_next
 from betterdb.store.database import Database
@@ -72,9 +72,9 @@ def test_ingest_names_the_first_skipped_line_and_reads_on(started, tmp_path):
 def test_a_line_over_the_limit_is_skipped_with_its_cause(pipeline, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "LINE_BYTES", 1_000)
 
-    tally = pipeline.ingest(append(tmp_path / "chat.jsonl", plain("Before", "x" * 5_000, "After")))
+    counts = pipeline.ingest(append(tmp_path / "chat.jsonl", plain("Before", "x" * 5_000, "After")))
 
-    assert tally.first_skip.startswith("line 2 of") and "it is over" in tally.first_skip
+    assert counts.first_skip.startswith("line 2 of") and "it is over" in counts.first_skip
     assert len(pipeline.memories()) == 2
 
 
@@ -84,7 +84,7 @@ def test_a_queued_item_that_is_too_deep_is_set_aside_at_once(pipeline, depth):
 
     store_next(pipeline.store)
 
-    assert "nested over 100 deep" in next(iter(pipeline.store.to_store.failures(1).values()))
+    assert "nested over 100 deep" in next(iter(pipeline.store.backlogs["store"].failures(1).values()))
 
 
 def test_what_processes_print_is_trimmed_while_they_run(started):

@@ -8,7 +8,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from betterdb.core.text import count_tokens
+from betterdb.core.strings import count_tokens
 from tests.support.servers import eventually
 from tests.support.transcripts import append, git, plain, repository
 

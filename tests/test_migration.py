@@ -8,8 +8,8 @@ from betterdb.core.records import EmbedderChoice
 from betterdb.core.settings import Settings
 from betterdb.ingest import migrating
 from betterdb.ingest.embedding import embed_next, reembed_next
-from betterdb.ingest.forgetting import forget
-from betterdb.ingest.merging import merge_projects
+from betterdb.memories.forget.erasing import erase_memories
+from betterdb.memories.merging import merge_projects
 from betterdb.providers.choice import Models
 from betterdb.store import keys
 from tests.support.models import WordEmbedder
@@ -52,10 +52,10 @@ class Scene(Pipeline):
     def stored(self, number):
         return {key.rpartition(":")[2] for page in self.store.database.scan(keys.vector(number, "")) for key in page}
 
-    def nearest(self, text, view=EVERYTHING):
+    def nearest(self, text, visibility=EVERYTHING):
         self.indexes.catch_up()
         index = self.indexes.vectors
-        return list(index.nearest(self.embedders[index.generation.model].embed([text])[0], view, 100))
+        return list(index.nearest(self.embedders[index.generation.model].embed([text])[0], visibility, 100))
 
 
 @pytest.fixture
@@ -109,15 +109,15 @@ def test_what_is_written_moved_or_forgotten_meanwhile_is_taken_in(either):
         either.step()
     done = either.stored(2)
     gone = [next(m for m in either.saved if m.id in done), next(m for m in either.saved if m.id not in done)]
-    forget(either.store, gone)
+    erase_memories(either.store, gone)
     either.remember("A note on feature flags", project="depot")
     merge_projects(either.store, *(either.store.catalog.named(name)[0] for name in ("shop", "depot")))
     either.finish()
 
     ids = {memory.id for memory in either.memories()}
     assert len(ids) == 5
-    assert either.stored(2) == ids == set(either.nearest("note", either.view("depot")))
-    assert either.store.to_embed.owed() == 0
+    assert either.stored(2) == ids == set(either.nearest("note", either.visibility("depot")))
+    assert either.store.backlogs["embed"].size() == 0
 
 
 def test_a_memory_written_at_the_last_moment_is_owed_to_the_new_model(scene, monkeypatch):
@@ -142,7 +142,7 @@ def test_the_old_model_is_not_needed(scene):
     scene.begin("wide")
     scene.finish()
 
-    assert (len(scene.stored(2)), scene.store.to_embed.owed()) == (7, 0)
+    assert (len(scene.stored(2)), scene.store.backlogs["embed"].size()) == (7, 0)
 
 
 def test_beginning_again_keeps_what_is_done(scene):
@@ -186,7 +186,7 @@ def test_one_bad_memory_does_not_hold_the_switch_but_a_bad_model_does(scene, bad
     scene.begin("wide")
     if switches:
         scene.finish()
-        assert (scene.state.live.model, scene.store.to_embed.failed()) == ("wide", 1)
+        assert (scene.state.live.model, scene.store.backlogs["embed"].failed()) == ("wide", 1)
     else:
         with pytest.raises(ModelUnavailableError, match="failed on 6 of 6"):
             scene.finish()

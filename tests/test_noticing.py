@@ -4,11 +4,12 @@ import uuid
 
 import pytest
 
-from betterdb.guard.decisions import Judge
-from betterdb.guard.failures import failure_of
-from betterdb.guard.noticing import decisions_next, mistakes_next
-from betterdb.ingest.forgetting import forget
+from betterdb.derive.decisions import Judge
+from betterdb.derive.storing_decisions import decisions_next
+from betterdb.derive.storing_mistakes import mistakes_next
+from betterdb.memories.forget.erasing import erase_memories
 from betterdb.providers.builtin import BuiltinEmbedder
+from betterdb.text.failures import failure_of
 from tests.support.transcripts import append, assistant, tool_result, tool_use, user
 
 ERROR = "Traceback (most recent call last):\n  File \"/work/shop/cart.py\", line {}, in total\nKeyError: 'vat_rate'"
@@ -37,7 +38,7 @@ def notice(pipeline, *records, project=None):
 
 
 def forget_passage(pipeline, words):
-    forget(pipeline.store, [memory for memory in pipeline.memories("passage") if words in memory.text])
+    erase_memories(pipeline.store, [memory for memory in pipeline.memories("passage") if words in memory.text])
 
 
 def test_a_mistake_has_its_essence_files_and_fix_and_repeats_are_counted_in_one_memory(pipeline):
@@ -125,7 +126,7 @@ def test_forgetting_the_source_takes_its_words_out_and_another_conversation_take
     assert b"zebra" not in pipeline.dump() and b"quagga" not in pipeline.dump()
 
     ours = [each for each in pipeline.memories("passage") if each.conversation == mistake.conversation]
-    forget(pipeline.store, ours)
+    erase_memories(pipeline.store, ours)
     assert [memory.text for memory in notice(pipeline)] == ["`pytest` failed: KeyError: 'vat_rate'"]
     forget_passage(pipeline, "vat_rate")
     assert notice(pipeline) == [] and b"sightings" not in pipeline.dump()
@@ -135,7 +136,7 @@ def test_what_was_forgotten_itself_stays_away(pipeline):
     found = notice(pipeline, *fixing(), user("Never commit the lock file."))
     assert {memory.kind for memory in found} == {"mistake", "decision"}
 
-    forget(pipeline.store, found)
+    erase_memories(pipeline.store, found)
 
     assert notice(pipeline) == notice(pipeline, *fixing()) == []
 

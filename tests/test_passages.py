@@ -4,8 +4,8 @@ import random
 
 from msgspec.structs import replace
 
-from betterdb.core.records import HOLE, Turn
-from betterdb.transcripts.passages import cut
+from betterdb.core.records import ERASED, Turn
+from betterdb.text.passages import cut
 
 
 def turn(position, role, text):
@@ -40,7 +40,7 @@ def test_forgetting_a_passage_leaves_the_others_as_they_were():
         passages = cut(turns)
         gone = passages.pop(seed % len(passages))
         for piece in gone.pieces:
-            text = piece.turn.text[: piece.start] + HOLE * (piece.end - piece.start) + piece.turn.text[piece.end :]
+            text = piece.turn.text[: piece.start] + ERASED * (piece.end - piece.start) + piece.turn.text[piece.end :]
             turns[piece.turn.position] = replace(piece.turn, text=text)
 
         assert [(p.pieces[0].span, p.text) for p in cut(turns)] == [(p.pieces[0].span, p.text) for p in passages], seed

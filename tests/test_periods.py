@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from betterdb.core.times import LAST_MS, parse_time, to_day
-from betterdb.recall.periods import find_period
+from betterdb.text.periods import find_period
 
 WEDNESDAY = parse_time("2026-06-17T15:00Z")
 

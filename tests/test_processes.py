@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from betterdb.service.embedded_valkey import find_server
 from betterdb.store.database import Database
+from betterdb.store.embedded_valkey import find_server
 from betterdb.store.store import Store
 from tests.support.agent import Agent
 from tests.support.models import NOTES
@@ -167,7 +167,7 @@ def test_an_item_that_hangs_is_timed_out_and_set_aside(pipeline, valkey_server, 
         worker.wait()
 
     assert len(pipeline.memories()) == 10
-    assert ["Timeout" in error for error in store.to_store.failures(9).values()] == [True]
+    assert ["Timeout" in error for error in store.backlogs["store"].failures(9).values()] == [True]
 
 
 def test_extra_workers_join_and_end_with_their_supervisor(product):

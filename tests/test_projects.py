@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
-from betterdb.ingest.merging import merge_projects
-from betterdb.transcripts.places import locate
+from betterdb.git.locations import locate
+from betterdb.memories.merging import merge_projects
 from tests.support.transcripts import append, git, repository, tool_use, user
 
 
@@ -88,7 +88,7 @@ def test_a_merge_moves_memories_with_their_vectors_and_redirects_what_comes_late
 
     assert len(pipeline.search("invoices", "new")) == len(pipeline.search("invoices", "old")) == 2
     query = pipeline.embedder.embed(["invoices"])[0]
-    assert len(pipeline.indexes.vectors.nearest(query, pipeline.view("new"), 10)) == 2
+    assert len(pipeline.indexes.vectors.nearest(query, pipeline.visibility("new"), 10)) == 2
     assert project_of("/gone/old") == new
     assert [project.pk for project in catalog.projects()] == [new]
 
@@ -100,8 +100,8 @@ def test_a_conversation_that_arrives_during_a_merge_ends_up_in_the_joined_projec
     (old,), (new,) = store.catalog.named("old"), store.catalog.named("new")
     late, ids = [append(tmp_path / "late.jsonl", [user("About credit notes")])], store.memories.ids
 
-    def ids_then_a_late_conversation(shelf):
-        yield from ids(shelf)
+    def ids_then_a_late_conversation(partition):
+        yield from ids(partition)
         if late:
             pipeline.ingest(late.pop(), "old")
 

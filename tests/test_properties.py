@@ -8,16 +8,16 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from betterdb.core.erased import erase_spans
 from betterdb.core.errors import InputError
-from betterdb.core.holes import blank
-from betterdb.core.records import HOLE, Place, Span, Turn
-from betterdb.core.text import printable
-from betterdb.transcripts.passages import cut
-from betterdb.transcripts.reader import Reading
-from betterdb.transcripts.redact import clean
+from betterdb.core.records import ERASED, ProjectLocation, Span, Turn
+from betterdb.core.redaction import redact
+from betterdb.core.strings import printable
+from betterdb.ingest.reader import TranscriptReader
+from betterdb.text.passages import cut
 from tests.support.transcripts import assistant, plain, tool_result, tool_use, user
 
-SHOP = Place(name="shop")
+SHOP = ProjectLocation(name="shop")
 EXAMPLES = settings(max_examples=120)
 
 any_text = st.text(st.characters() | st.characters(categories=["Cs"]) | st.sampled_from("\r\n\u2028\0 "), max_size=40)
@@ -30,7 +30,7 @@ def read(*contents):
         path = Path(folder, "chat.jsonl")
         for content in contents:
             path.write_bytes(content)
-            reading = Reading(path, cursor, project=SHOP, fallback=SHOP)
+            reading = TranscriptReader(path, cursor, project=SHOP, fallback=SHOP)
             for batch, cursor in reading.batches():  # noqa: B007 (the last cursor is what counts)
                 turns |= {turn.id: turn for turn in batch}
     return list(turns.values())
@@ -139,9 +139,9 @@ secrets = st.one_of(
 @settings(max_examples=500)
 @given(tricky_text)
 def test_cleaning_twice_changes_nothing_and_gives_printable_text(text):
-    cleaned = clean(text)
+    cleaned = redact(text)
 
-    assert clean(cleaned) == cleaned == printable(cleaned)
+    assert redact(cleaned) == cleaned == printable(cleaned)
 
 
 @settings(max_examples=300)
@@ -150,13 +150,13 @@ def test_a_secret_is_redacted_whatever_surrounds_it(before, secret, after):
     shape, body = secret
 
     if body not in before + after:
-        assert body not in clean(f"{before}  \n{shape.format(body)}\n{after}")
+        assert body not in redact(f"{before}  \n{shape.format(body)}\n{after}")
 
 
 @EXAMPLES
 @given(st.lists(st.text(string.ascii_lowercase + "äßя誤", min_size=1, max_size=12), min_size=1))
 def test_plain_words_are_left_as_they_are(words):
-    assert clean(" ".join(words)) == " ".join(words)
+    assert redact(" ".join(words)) == " ".join(words)
 
 
 prose = st.lists(
@@ -176,7 +176,7 @@ def exchanges(draw):
         )
         if draw(st.booleans()):
             start, end = sorted(draw(st.tuples(*[st.integers(2, len(text))] * 2)))
-            turn = blank(turn, [Span(turn.id, start, end)], "local")
+            turn = erase_spans(turn, [Span(turn.id, start, end)], "local")
         turns.append(turn)
     return turns
 
@@ -189,8 +189,8 @@ def test_passages_quote_every_word_once_and_nothing_forgotten(turns):
     spans = [piece.span for passage in passages for piece in passage.pieces]
     for turn in turns:
         quoted = "".join(turn.text[span.start : span.end] for span in spans if span.turn == turn.id)
-        assert "".join(quoted.split()) == "".join(turn.text.replace(HOLE, "").split())
-    assert all(0 < len(passage.text) <= 1_600 and HOLE not in passage.text + passage.context for passage in passages)
+        assert "".join(quoted.split()) == "".join(turn.text.replace(ERASED, "").split())
+    assert all(0 < len(passage.text) <= 1_600 and ERASED not in passage.text + passage.context for passage in passages)
     assert len({(span.turn, span.start) for span in spans}) == len(spans)
 
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from betterdb.ingest.forgetting import forget
+from betterdb.memories.forget.erasing import erase_memories
 from betterdb.store.database import Database
 from betterdb.store.store import Store
 from tests.support.servers import eventually
@@ -63,7 +63,7 @@ def test_a_crash_between_the_forget_and_the_purge_is_made_good_at_the_next_start
     status = product.json("status")
     store = Store(Database(status["valkey_url"]))
     os.kill(status["pids"]["service"], signal.SIGSTOP)
-    forget(store, list(store.memories.get([id]).values()))
+    erase_memories(store, list(store.memories.get([id]).values()))
     os.kill(status["pids"]["service"], signal.SIGKILL)
     assert product.files_holding("zqxwombat")
 

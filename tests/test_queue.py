@@ -7,8 +7,8 @@ import pytest
 from betterdb.core.errors import ModelUnavailableError
 from betterdb.core.records import Turn
 from betterdb.ingest.embedding import embed_next
-from betterdb.ingest.forgetting import forget
 from betterdb.ingest.storing import store_next
+from betterdb.memories.forget.erasing import erase_memories
 from betterdb.store.backlog import LEASE_MS
 from tests.support.transcripts import append, plain
 
@@ -46,7 +46,7 @@ def test_an_item_whose_worker_died_comes_due_again(pipeline, tmp_path):
     store = pipeline.store
     pipeline.send(append(tmp_path / "talk.jsonl", plain("Question", "Answer")))
     store.inbox.admit()
-    assert store.to_store.claim(1)
+    assert store.backlogs["store"].claim(1)
     assert not store_next(store)
 
     pipeline.now_ms += LEASE_MS
@@ -56,8 +56,8 @@ def test_an_item_whose_worker_died_comes_due_again(pipeline, tmp_path):
 
 
 def test_what_a_dead_worker_held_does_not_wait_behind_a_backfill(pipeline):
-    backlog = pipeline.store.to_embed
-    pipeline.store.transact(lambda transaction: backlog.owe(transaction, "abcdef", pipeline.now_ms))
+    backlog = pipeline.store.backlogs["embed"]
+    pipeline.store.transact(lambda transaction: backlog.add(transaction, "abcdef", pipeline.now_ms))
     held = backlog.claim(1).ids
     assert backlog.claim(1).ids != held
 
@@ -78,11 +78,11 @@ def test_an_outage_of_any_length_uses_up_no_retries(pipeline, monkeypatch):
         assert pipeline.search("deploy")
     pipeline.embed()
 
-    assert (pipeline.store.to_embed.owed(), pipeline.store.to_embed.failed()) == (0, 0)
+    assert (pipeline.store.backlogs["embed"].size(), pipeline.store.backlogs["embed"].failed()) == (0, 0)
 
 
 def test_one_text_that_always_fails_is_set_aside_alone_and_can_be_replayed(pipeline, monkeypatch):
-    embed, backlog = pipeline.embedder.embed, pipeline.store.to_embed
+    embed, backlog = pipeline.embedder.embed, pipeline.store.backlogs["embed"]
     bad = pipeline.remember("poison")
     for number in range(10):
         pipeline.remember(f"good {number}")
@@ -90,7 +90,7 @@ def test_one_text_that_always_fails_is_set_aside_alone_and_can_be_replayed(pipel
         patch.setattr(pipeline.embedder, "embed", lambda texts: 1 / 0 if "poison" in texts else embed(texts))
         pipeline.embed()
 
-    assert (backlog.owed(), list(backlog.failures(20))) == (0, [bad.id])
+    assert (backlog.size(), list(backlog.failures(20))) == (0, [bad.id])
     assert backlog.replay() == 1
     pipeline.embed()
     assert pipeline.store.vectors.get(pipeline.store.vectors.generations().live, [bad.id])
@@ -101,7 +101,7 @@ def test_a_memory_forgotten_while_its_jobs_wait_is_gone_and_does_not_come_back(p
     pipeline.ingest(append(tmp_path / "talk.jsonl", records))
     pipeline.extract()
 
-    forget(pipeline.store, [memory for memory in pipeline.memories("passage") if "walrus" in memory.text])
+    erase_memories(pipeline.store, [memory for memory in pipeline.memories("passage") if "walrus" in memory.text])
     pipeline.ingest(append(tmp_path / "again/talk.jsonl", records))
     pipeline.extract()
     pipeline.summarize()

@@ -22,7 +22,7 @@ def chat(pipeline, name, *texts, at="2026-03-05T10:00:00Z", project=None):
 
 def find(pipeline, text, project=None, searcher=None, **more):
     pipeline.indexes.catch_up()
-    return (searcher or pipeline.searcher).search(Query(text, pipeline.view(project), **more))
+    return (searcher or pipeline.searcher).search(Query(text, pipeline.visibility(project), **more))
 
 
 def sessions(pipeline, text, **more):
@@ -168,7 +168,7 @@ def test_the_fast_result_stands_when_the_models_hang(pipeline, monkeypatch):
     released = threading.Event()
     searcher = deep_searcher(pipeline, lambda *_: iter([released.wait()]))
     monkeypatch.setattr(pipeline.chat, "complete", lambda *_: released.wait() and "")
-    monkeypatch.setattr(deep, "PATIENCE_S", 0.05)
+    monkeypatch.setattr(deep, "TIMEOUT_S", 0.05)
 
     found = find(pipeline, "cache", searcher=searcher, deep=True)
     released.set()

@@ -7,18 +7,18 @@ import pytest
 
 from betterdb.core import limits
 from betterdb.core.errors import InputError
-from betterdb.core.records import Place
-from betterdb.transcripts.finding import find_transcripts
-from betterdb.transcripts.reader import Reading
+from betterdb.core.records import ProjectLocation
+from betterdb.ingest.reader import TranscriptReader
+from betterdb.ingest.transcript_files import find_transcripts
 from tests.support.transcripts import SESSION, append, assistant, plain, record, tool_result, tool_use, user
 
 
 def read(path, cursor=None):
-    reading = Reading(path, cursor, project=None, fallback=Place(name="shop"))
+    reading = TranscriptReader(path, cursor, project=None, fallback=ProjectLocation(name="shop"))
     turns = []
     for batch, cursor in reading.batches():  # noqa: B007
         turns += batch
-    return turns, cursor, reading.tally
+    return turns, cursor, reading.counts
 
 
 def said(path):
@@ -99,7 +99,7 @@ def test_a_huge_transcript_is_streamed_and_only_its_new_part_is_read_again(path)
     append(path, [user("Start"), tool_result("y" * 20 * 2**20), *[output] * 279, user("word " * 100_000)])
 
     tracemalloc.start()
-    turns, cursor, tally = read(path)
+    turns, cursor, counts = read(path)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     with path.open("r+b") as file:  # damage that a second pass would count, if it looked here
@@ -109,7 +109,7 @@ def test_a_huge_transcript_is_streamed_and_only_its_new_part_is_read_again(path)
     path.unlink()
 
     assert peak < 100 * 2**20
-    assert (len(turns), tally.shortened, len(turns[1].text) <= limits.SPEECH_CHARS) == (2, 1, True)
+    assert (len(turns), counts.shortened, len(turns[1].text) <= limits.SPEECH_CHARS) == (2, 1, True)
     assert ([turn.text for turn in again], second_tally.skipped_lines) == (["One more"], 0)
 
 
@@ -119,11 +119,11 @@ def test_a_half_written_line_is_read_once_when_it_is_whole(path):
     whole = append(path, [user("Hi")]).read_bytes()
     path.write_bytes(whole + line[:cut])
 
-    first, cursor, tally = read(path)
+    first, cursor, counts = read(path)
     path.write_bytes(whole + line)
     second, _, _ = read(path, cursor)
 
-    assert (cursor.offset, tally.skipped_lines) == (len(whole), 0)
+    assert (cursor.offset, counts.skipped_lines) == (len(whole), 0)
     assert [turn.text for turn in first + second] == ["Hi", "誤差を直す"]
 
 
@@ -141,9 +141,9 @@ def test_odd_lines_are_counted_and_passed_over(path):
     lines = ['{"type": "user", "mess', "42", json.dumps(user(7)), '{"type": "from-the-future"}', good]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
-    turns, _, tally = read(path)
+    turns, _, counts = read(path)
 
-    assert ([turn.text for turn in turns], tally.skipped_lines) == (["one\u2028line"], 3)
+    assert ([turn.text for turn in turns], counts.skipped_lines) == (["one\u2028line"], 3)
 
 
 def test_lone_surrogates_are_replaced_and_no_emoji_is_split(pipeline, path):

@@ -5,11 +5,11 @@ import os
 import pytest
 
 from betterdb.core.errors import InputError
+from betterdb.git import locations
 from betterdb.guard.rule_files import Rule, RuleFiles, parse
 from betterdb.guard.rule_reports import check, constraints
 from betterdb.guard.rule_writing import add_rule, draft
 from betterdb.host.home import Home
-from betterdb.transcripts import places
 from tests.support.transcripts import git, repository, write_files
 
 COMPONENTS = """
@@ -75,7 +75,7 @@ def test_a_workspace_cascades_into_its_projects_and_their_worktrees_and_personal
 def test_declared_subprojects_are_projects_of_their_own_even_while_a_rule_is_broken(shop):
     write_rules(shop, 'subprojects = ["src/*"]\n[[rules]]\ntext = "unfinished')
 
-    web, api, whole = (places.locate(str(shop / path)) for path in ("src/web", "src/api", "src"))
+    web, api, whole = (locations.locate(str(shop / path)) for path in ("src/web", "src/api", "src"))
 
     assert (web.name, api.name, whole.name) == ("web", "api", "shop")
     assert len({web.clone, api.clone, whole.clone}) == 3

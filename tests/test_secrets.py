@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from betterdb.core.redaction import redact
 from betterdb.ingest.storing import store_next
-from betterdb.transcripts.redact import clean
 from tests.support.models import NOTES
 from tests.support.transcripts import append, assistant, tool_result, tool_use, user
 
@@ -43,12 +43,12 @@ ADDRESS = f"postgres://app:{CORE}@db.example/shop"
     ],
 )
 def test_a_secret_is_redacted_and_its_surroundings_stay(secret):
-    cleaned = clean(f"Before {secret} and after")
+    cleaned = redact(f"Before {secret} and after")
 
     assert "zq7" not in cleaned.lower()
     assert cleaned.startswith("Before ")
     assert cleaned.endswith("and after")
-    assert clean(cleaned) == cleaned
+    assert redact(cleaned) == cleaned
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_secret_is_redacted_and_its_surroundings_stay(secret):
     ],
 )
 def test_hashes_code_and_talk_about_secrets_stay(text):
-    assert clean(text) == text
+    assert redact(text) == text
 
 
 def test_no_write_path_lets_a_secret_reach_the_queue_the_store_the_model_or_the_disk(pipeline, tmp_path):
@@ -85,6 +85,6 @@ def test_no_write_path_lets_a_secret_reach_the_queue_the_store_the_model_or_the_
     pipeline.embed()
 
     assert pipeline.search("upload")
-    assert pipeline.store.to_store.failed() == 1
+    assert pipeline.store.backlogs["store"].failed() == 1
     on_disk = b"".join(file.read_bytes() for file in pipeline.folder.rglob("*") if file.is_file())
     assert b"zq7" not in (pipeline.dump() + on_disk + "".join(pipeline.chat.prompts).encode()).lower()

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from betterdb.ingest.remembering import close
 from betterdb.ingest.storing import QUIET_MS
+from betterdb.memories.remembering import close
 from tests.support.models import NOTES
 from tests.support.transcripts import append, assistant, tool_use, user
 
@@ -79,7 +79,7 @@ def test_a_bad_reply_is_tried_again_a_few_times_and_never_stored(pipeline, path,
 
     pipeline.summarize()
 
-    assert (len(pipeline.chat.prompts), pipeline.store.to_summarize.failed()) == (3, 1)
+    assert (len(pipeline.chat.prompts), pipeline.store.backlogs["summarize"].failed()) == (3, 1)
     assert pipeline.memories() == before
     assert pipeline.search("integer cents")
 
@@ -97,8 +97,8 @@ def test_a_closed_thread_stays_closed_when_the_summary_rewords_it(pipeline, path
 
 def test_a_conversation_that_has_not_ended_is_summarized_when_it_goes_quiet(pipeline, tmp_path):
     pipeline.ingest(append(tmp_path / "live.jsonl", [user("Why are the totals off?")]), ended=False)
-    assert pipeline.store.to_summarize.due() == 0
+    assert pipeline.store.backlogs["summarize"].due() == 0
 
     pipeline.now_ms += QUIET_MS
 
-    assert pipeline.store.to_summarize.due() == 1
+    assert pipeline.store.backlogs["summarize"].due() == 1

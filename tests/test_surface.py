@@ -16,45 +16,59 @@ import betterdb
 from betterdb.cli.completion import all_parsers
 from betterdb.cli.install import Outcome
 from betterdb.cli.main import build_parser
-from betterdb.clients.mcp_server import build_server
-from betterdb.core import answers, team
+from betterdb.core.operations import team
+from betterdb.core.operations.backup import Transferred
+from betterdb.core.operations.doctor import Diagnosis
+from betterdb.core.operations.embeddings import MigrationResult
+from betterdb.core.operations.forget import ForgetResult
+from betterdb.core.operations.history import History, Story
+from betterdb.core.operations.hits import Hit, Listing, Saved
+from betterdb.core.operations.hooks import Brief, Injections, Switched
+from betterdb.core.operations.index import Indexed
+from betterdb.core.operations.ingest import IngestResult
+from betterdb.core.operations.projects import ProjectInfo, Projects
+from betterdb.core.operations.rules import Constraints, RulesCheck
+from betterdb.core.operations.search import Detail, SearchResult
+from betterdb.core.operations.status import Replayed, Status
+from betterdb.core.operations.upkeep import UpkeepReport
+from betterdb.core.operations.viewer import ViewerAddress
 from betterdb.core.settings import Settings
-from betterdb.core.upkeep import Report
-from betterdb.service.team.offered import OFFERED
+from betterdb.frontends.mcp_server import build_server
+from betterdb.service.team.operations import OFFERED
 from tests.support.product import Product
 
 ROOT = Path(__file__).parent.parent
 PINNED = ROOT / "tests/fixtures/surface.txt"
 ANSWERS = {
     Outcome: ["install", "uninstall"],
-    answers.IngestResult: ["ingest"],
-    answers.SearchResult: ["search"],
-    answers.Saved: ["remember", "update"],
-    answers.Detail: ["show"],
-    answers.Listing: ["list", "pin"],
-    answers.History: ["history"],
-    answers.Story: ["about"],
-    answers.ForgetResult: ["forget"],
-    answers.Projects: ["projects", "projects list"],
-    answers.ProjectInfo: ["projects merge"],
-    answers.Hit: ["pin ID", "unpin", "archive", "restore", "close"],
-    Report: ["maintain"],
-    answers.ViewerAddress: ["ui"],
-    answers.Transferred: ["export", "import"],
-    answers.MigrationResult: ["migrate-embeddings"],
-    answers.Brief: ["brief"],
-    answers.Injections: ["log"],
-    answers.Switched: ["pause", "resume", "off", "on"],
-    answers.RulesCheck: ["rules", "rules check"],
-    answers.Constraints: ["rules for"],
-    answers.Indexed: ["index"],
+    IngestResult: ["ingest"],
+    SearchResult: ["search"],
+    Saved: ["remember", "update"],
+    Detail: ["show"],
+    Listing: ["list", "pin"],
+    History: ["history"],
+    Story: ["about"],
+    ForgetResult: ["forget"],
+    Projects: ["projects", "projects list"],
+    ProjectInfo: ["projects merge"],
+    Hit: ["pin ID", "unpin", "archive", "restore", "close"],
+    UpkeepReport: ["maintain"],
+    ViewerAddress: ["ui"],
+    Transferred: ["export", "import"],
+    MigrationResult: ["migrate-embeddings"],
+    Brief: ["brief"],
+    Injections: ["log"],
+    Switched: ["pause", "resume", "off", "on"],
+    RulesCheck: ["rules", "rules check"],
+    Constraints: ["rules for"],
+    Indexed: ["index"],
     team.Tokens: ["token", "token list", "token revoke"],
     team.TokenInfo: ["token add"],
     team.Membership: ["connect"],
     team.Shared: ["share"],
-    answers.Status: ["status", "start"],
-    answers.Replayed: ["replay"],
-    answers.Diagnosis: ["doctor"],
+    Status: ["status", "start"],
+    Replayed: ["replay"],
+    Diagnosis: ["doctor"],
 }
 """The commands that print each type. A type also shows the fields inside a list that a run would leave empty."""
 UNTYPED = {

@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from betterdb.core import limits
 from betterdb.core.errors import RateLimitError
-from betterdb.service.team.offered import OFFERED
+from betterdb.service.team.operations import OFFERED
 from betterdb.service.team.server import BURST, RateLimit
 from tests.support.agent import Agent
 from tests.support.models import StandInOllama

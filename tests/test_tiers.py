@@ -5,14 +5,14 @@ import pytest
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.times import MINUTE_MS
 from betterdb.guard.loops import Loops
+from betterdb.memories import tiers
 from betterdb.recall.brief import brief
 from betterdb.service.hooks.sessions import Session, Sessions
-from betterdb.upkeep import tiers
 from tests.support.transcripts import append, plain
 
 
 def briefed(pipeline):
-    return [item.id for item in brief(pipeline.store, pipeline.view("shop"), "")]
+    return [item.id for item in brief(pipeline.store, pipeline.visibility("shop"), "")]
 
 
 def test_pinned_memories_open_the_brief_and_archived_ones_stay_out(pipeline, tmp_path):
@@ -41,7 +41,7 @@ def test_the_core_holds_32_kb_a_project_and_documents_take_none_of_it(pipeline):
     tiers.unpin(pipeline.store, one.id, "local")
     tiers.pin(pipeline.store, other.id, "local")
 
-    assert [memory.id for memory in pipeline.store.memories.core(pipeline.view("shop"))] == [other.id]
+    assert [memory.id for memory in pipeline.store.memories.pinned(pipeline.visibility("shop"))] == [other.id]
     assert doc.id not in briefed(pipeline)
 
 

@@ -7,22 +7,22 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import betterdb_workers
 import msgspec
 import psutil
 import pytest
 
 import betterdb
-import workers
 from betterdb.backup.importing import Import
 from betterdb.backup.reading import read_export
-from betterdb.core.records import Place
+from betterdb.core.records import ProjectLocation
 from betterdb.core.times import DAY_MS
 from betterdb.core.version import STORE_FORMAT, __version__
 from betterdb.ingest.storing import store_next
+from betterdb.memories import tiers
+from betterdb.memories.versions import versions_of
 from betterdb.store import keys
 from betterdb.store.database import Database
-from betterdb.upkeep import tiers
-from betterdb.upkeep.history import chain
 from tests.support.forgetting import holds
 from tests.support.pipeline import EVERYTHING, Pipeline
 from tests.support.servers import Valkey, eventually
@@ -47,7 +47,7 @@ def check_every_field(pipeline, release):
 
 
 def check_tiers(pipeline):
-    [pinned] = pipeline.store.memories.core(pipeline.view("shop"))
+    [pinned] = pipeline.store.memories.pinned(pipeline.visibility("shop"))
     assert (pinned.text, pinned.pinned) == ("Never rewrite a migration", "cost us a weekend")
 
     archived = saying(pipeline, "The office printer needs a PIN")
@@ -68,7 +68,7 @@ def check_tiers(pipeline):
 
 
 def check_corrections(pipeline):
-    first, second, third = chain(pipeline.store, saying(pipeline, "Sessions expire after 10 minutes").id, "local")
+    first, second, third = versions_of(pipeline.store, saying(pipeline, "Sessions expire after 10 minutes").id, "local")
     assert (second.text, third.text) == ("Sessions expire after 20 minutes", "Sessions expire after 30 minutes")
     assert second.id in first.replaced_by and second.replaced_by == (third.id,) and third.is_current
     assert pipeline.search("when do sessions expire", "shop")[0].id == third.id
@@ -129,7 +129,7 @@ def test_reading_goes_on_from_the_cursor_of_each_release(release, pipeline, tmp_
     monkeypatch.chdir(tmp_path)  # the cursor is filed under a relative path
     path = Path(shutil.copyfile(FIXTURES / release / f"{SESSION}.jsonl", f"{SESSION}.jsonl"))
     append(path, [user("And the refunds?")])
-    shop, batches = Place(name="shop"), []
+    shop, batches = ProjectLocation(name="shop"), []
 
     pipeline.capture.read(path, batches.append, project=shop, fallback=shop, ended=True)
 
@@ -154,7 +154,7 @@ def test_a_newer_store_is_refused_and_left_as_it_is(product):
 def older(product, tmp_path):
     """Another installation, with another version number, that has started the service."""
     folder = tmp_path / "older"
-    for package in (betterdb, workers):
+    for package in (betterdb, betterdb_workers):
         shutil.copytree(Path(package.__file__).parent, folder / package.__name__)
     file = folder / "betterdb/core/version.py"
     file.write_text(file.read_text().replace(__version__, "0.0.1"))

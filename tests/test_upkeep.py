@@ -6,21 +6,22 @@ import pytest
 from msgspec.structs import replace
 
 from betterdb.core.errors import InputError, NotFoundError
-from betterdb.core.records import View
+from betterdb.core.operations.upkeep import JOBS
+from betterdb.core.records import Visibility
 from betterdb.core.times import DAY_MS
-from betterdb.core.upkeep import JOBS
 from betterdb.ingest import migrating
 from betterdb.ingest.embedding import reembed_next
-from betterdb.ingest.forgetting import forget
+from betterdb.memories import tiers
+from betterdb.memories.forget.erasing import erase_memories
 from betterdb.recall.injection import for_prompt
+from betterdb.recall.score_factors import score_factors
 from betterdb.recall.search import Query
-from betterdb.recall.standing import standing
 from betterdb.store import keys
 from betterdb.store.changes import Change
-from betterdb.upkeep import runs, tiers
-from betterdb.upkeep.schedule import owe_due_jobs, upkeep_next
+from betterdb.text.wording import may_differ
+from betterdb.upkeep import runs
+from betterdb.upkeep.schedule import schedule_due_jobs, upkeep_next
 from betterdb.upkeep.use import note_use
-from betterdb.upkeep.wording import may_differ
 from tests.support.models import WordEmbedder
 from tests.support.pipeline import EVERYTHING, Pipeline
 from tests.support.transcripts import append, plain
@@ -29,10 +30,10 @@ RULE = "The payment webhook handler retries failed deliveries with jitter and wr
 TOPIC = [f"The invoice export job writes {what}" for what in ("parquet", "checksums", "a quokka manifest")]
 
 
-def maintain(pipeline, *jobs, days=0, view=EVERYTHING):
+def maintain(pipeline, *jobs, days=0, visibility=EVERYTHING):
     pipeline.embed()
     pipeline.now_ms += days * DAY_MS
-    return runs.carry_out(pipeline.store, view, jobs or JOBS, pipeline.chat, pipeline.indexes)
+    return runs.carry_out(pipeline.store, visibility, jobs or JOBS, pipeline.chat, pipeline.indexes)
 
 
 def steps(run):
@@ -140,7 +141,7 @@ def test_a_run_is_bounded_and_deletes_nothing(pipeline):
     said(pipeline, *(f"Note{number}" for number in range(110)), project="blog", kind="thread")
 
     assert steps(maintain(pipeline, "nightly")) == ["merge"] * 50
-    run = maintain(pipeline, "weekly", days=91, view=pipeline.view("blog"))
+    run = maintain(pipeline, "weekly", days=91, visibility=pipeline.visibility("blog"))
     assert steps(run) == ["archive"] * 100
     assert len(pipeline.memories()) == 230
 
@@ -152,7 +153,7 @@ def test_the_archive_answers_only_when_asked_or_when_nothing_hot_does(pipeline):
 
     assert [each.id for each in pipeline.search("staging database port")] == [hot.id]
     assert len(pipeline.search("staging database port", archived=True)) == 2
-    forget(pipeline.store, [hot])
+    erase_memories(pipeline.store, [hot])
     assert [each.id for each in pipeline.search("staging database port")] == [old.id]
     assert for_prompt(pipeline.searcher, "staging database port", EVERYTHING, "now") == []
 
@@ -173,7 +174,7 @@ def test_a_cold_memory_leaves_the_vector_index_and_is_still_found_migrated_and_r
 
     assert old.id not in indexed()
     assert pipeline.search("staging database port")[0].id == old.id
-    assert store.to_embed.owed() == 0
+    assert store.backlogs["embed"].size() == 0
     assert steps(maintain(pipeline, "monthly")) == []
 
     pipeline.embedder = WordEmbedder("other", 32)
@@ -215,7 +216,7 @@ def test_a_digest_goes_with_any_source_and_an_old_copy_cannot_come_back(pipeline
     maintain(pipeline, "weekly", days=31)
     (topic,) = digests(pipeline)
 
-    forget(pipeline.store, sources[-1:])
+    erase_memories(pipeline.store, sources[-1:])
     pipeline.store.transact(lambda transaction: pipeline.store.memories.change(transaction, put=[topic]))
 
     assert b"quokka" not in pipeline.dump()
@@ -225,7 +226,7 @@ def test_a_digest_goes_with_any_source_and_an_old_copy_cannot_come_back(pipeline
 def test_a_shared_digest_goes_when_a_source_is_no_longer_shared(pipeline):
     def put(memories, scope):
         changed = [replace(each, scope=scope) for each in memories]
-        pipeline.store.transact(lambda transaction: pipeline.store.memories.restate(transaction, changed))
+        pipeline.store.transact(lambda transaction: pipeline.store.memories.update_state(transaction, changed))
 
     put(sources := said(pipeline, *TOPIC), "shared")
     maintain(pipeline, "weekly", days=31)
@@ -249,7 +250,7 @@ def test_what_recurs_in_five_conversations_is_distilled_with_no_chat_model(pipel
 
     (knowledge,) = digests(pipeline)
     assert (knowledge.kind, knowledge.text[:-1]) == ("pattern", "Always run the quokka suite before you commit")
-    forget(pipeline.store, pipeline.memories("passage"))
+    erase_memories(pipeline.store, pipeline.memories("passage"))
     assert b"quokka" not in pipeline.dump()
 
 
@@ -265,11 +266,11 @@ def test_the_monthly_job_repairs_lists_vectors_and_local_indexes(pipeline, datab
     unlisted, unembedded, vanished, unindexed = said(pipeline, "Alpha one", "Bravo two", "Charlie three", "Delta four")
     pipeline.embed()
     pipeline.indexes.catch_up()
-    database.call("ZREM", keys.shelf(unlisted.shelf, "decision"), unlisted.id)
+    database.call("ZREM", keys.partition(unlisted.partition, "decision"), unlisted.id)
     database.call("DEL", keys.vector(1, unembedded.id), keys.memory(vanished.id))
     with monkeypatch.context() as patch:
         patch.setattr(pipeline.store.memories, "get", lambda ids: {})
-        pipeline.indexes.keywords.apply([Change(unindexed.id, unindexed.shelf)])
+        pipeline.indexes.keywords.apply([Change(unindexed.id, unindexed.partition)])
         pipeline.indexes.keywords.commit(pipeline.indexes.keywords.position)
 
     run = maintain(pipeline, "monthly")
@@ -286,7 +287,7 @@ def test_the_monthly_job_repairs_lists_vectors_and_local_indexes(pipeline, datab
 def test_each_job_catches_up_once_after_a_long_sleep_for_every_owner(pipeline):
     def wake(days):
         pipeline.now_ms += days * DAY_MS
-        owe_due_jobs(pipeline.store)
+        schedule_due_jobs(pipeline.store)
         while upkeep_next(pipeline.store, pipeline.chat):
             pass
         return [job for run in pipeline.store.runs.latest("local", 100) for job in run.jobs]
@@ -295,7 +296,7 @@ def test_each_job_catches_up_once_after_a_long_sleep_for_every_owner(pipeline):
     said(pipeline, "Tea is at four", owner="ana")
     assert wake(0) == []
     assert wake(100) == wake(0) == ["monthly", "weekly", "nightly"]
-    assert pipeline.store.memories.newest(View(project=None, owner="ana"), ["decision"], 1)[0].archived
+    assert pipeline.store.memories.newest(Visibility(project=None, owner="ana"), ["decision"], 1)[0].archived
     week = [wake(1) for _ in range(7)][-1][:-3]
     assert (week.count("nightly"), week.count("weekly")) == (7, 1)
 
@@ -314,11 +315,11 @@ def test_use_and_a_pin_raise_a_memory_and_age_lowers_it_only_when_read(pipeline)
         used.id: ["use"],
         plain_.id: [],
     }
-    assert 1 < standing(now(pipeline, used), pipeline.now_ms)["use"] < 2
+    assert 1 < score_factors(now(pipeline, used), pipeline.now_ms)["use"] < 2
 
     later = pipeline.now_ms + 730 * DAY_MS
-    assert standing(now(pipeline, pinned), later, 1) == {"pinned": 1.1}
-    assert standing(replace(plain_, kind="mistake"), later, 1) == standing(plain_, later) == {}
+    assert score_factors(now(pipeline, pinned), later, 1) == {"pinned": 1.1}
+    assert score_factors(replace(plain_, kind="mistake"), later, 1) == score_factors(plain_, later) == {}
     pipeline.now_ms += 30 * DAY_MS
     pipeline.models.settings = replace(pipeline.models.settings, age_weight=1)
     ranked = pipeline.searcher.search(Query("zone", EVERYTHING)).ranked

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from betterdb.backup.reading import Remembered
 from betterdb.backup.vectors import VectorImport
+from betterdb.core.erased import erased_spans, is_erased, with_erasures_of
 from betterdb.core.errors import InputError
-from betterdb.core.holes import holes_of, is_blank, with_holes_of
+from betterdb.core.notes import Notes
 from betterdb.core.records import Memory, Span, Turn
-from betterdb.core.summaries import Notes
-from betterdb.ingest.forgetting import erase
-from betterdb.ingest.selecting import Target
-from betterdb.ingest.storing import QUIET_MS, owe_summary, rewrite_turns, unforgotten
-from betterdb.ingest.summaries import EXTRACTOR, MODEL, replace_summary, summary_parts
+from betterdb.derive.summaries import EXTRACTOR, MODEL, replace_summary, summary_parts
+from betterdb.ingest.storing import QUIET_MS, rewrite_turns, schedule_derivation, unforgotten
+from betterdb.memories.forget.erasing import erase
+from betterdb.memories.forget.selecting import Target
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
@@ -38,13 +38,13 @@ class ConversationImport:
         self._forgets: int | None = offered.forgets if self._is_new else 0
 
     def add_turns(self, turns: Sequence[Turn]) -> None:
-        self._take_holes(turns)
+        self._take_erasures(turns)
         new = self._store.transact(partial(self._add_turns, turns))
         offered = {turn.id: turn.text for turn in turns}
         if any(turn.text != offered[turn.id] for turn in new):
             self._forgets = None
         self._has_grown |= bool(new)
-        self._added["turns"] += sum(not is_blank(turn) for turn in new)
+        self._added["turns"] += sum(not is_erased(turn) for turn in new)
 
     def add_memories(self, page: Sequence[Remembered]) -> None:
         self._derived += (each for each in page if each.memory.kind != "passage")
@@ -60,15 +60,15 @@ class ConversationImport:
         if is_whole and self._is_new:
             store.transact(lambda transaction: store.catalog.set_importing(transaction, self.id, False))
         here = store.catalog.conversation(self.id)
-        if here and here.project and not self._offered.project and all(map(is_blank, store.turns.all(self.id))):
+        if here and here.project and not self._offered.project and all(map(is_erased, store.turns.all(self.id))):
             erase(store, Target(self.id, [], is_whole=True))
 
-    def _take_holes(self, turns: Sequence[Turn]) -> None:
+    def _take_erasures(self, turns: Sequence[Turn]) -> None:
         offered = {turn.id: turn for turn in turns}
         spans: defaultdict[str, list[Span]] = defaultdict(list)
         for stored in self._store.turns.get(list(offered)).values():
-            if with_holes_of(stored, offered[stored.id], self._offered.owner).text != stored.text:
-                spans[stored.conversation] += holes_of(stored, offered[stored.id])
+            if with_erasures_of(stored, offered[stored.id], self._offered.owner).text != stored.text:
+                spans[stored.conversation] += erased_spans(stored, offered[stored.id])
         for conversation, holes in spans.items():  # a fork's turns may be filed under another conversation here
             erase(self._store, Target(conversation, [], holes))
 
@@ -86,14 +86,14 @@ class ConversationImport:
             known.last_said_at_ms = max(known.last_said_at_ms, offered.last_said_at_ms)
         else:
             store.catalog.set_importing(transaction, self.id, True)
-        if not conversation.project and not all(map(is_blank, new)):
+        if not conversation.project and not all(map(is_erased, new)):
             if not offered.project:
                 raise InputError(f"their conversation, {self.id}, has no project")
             conversation.project, conversation.source = offered.project, offered.source
         store.catalog.save_conversation(transaction, conversation)
         rewrite_turns(store, transaction, conversation, new)
         if conversation.project:  # in case that the import ends before the summary comes
-            owe_summary(store, transaction, conversation, store.clock() + QUIET_MS)
+            schedule_derivation(store, transaction, conversation, store.clock() + QUIET_MS)
         return new
 
     def _restore_passages(self, page: Sequence[Remembered], transaction: Transaction) -> None:
@@ -112,7 +112,7 @@ class ConversationImport:
         if conversation is None or not conversation.project:
             return 0
         if self._has_grown:
-            owe_summary(store, transaction, conversation, store.clock())
+            schedule_derivation(store, transaction, conversation, store.clock())
         if conversation.forgets != self._forgets:
             return 0
         ids = [each.memory.id for each in self._derived]

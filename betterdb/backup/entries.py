@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
+from betterdb.core.notes import Notes
 from betterdb.core.records import Id, Ms, Record
-from betterdb.core.summaries import Notes
 
 FORMAT = "betterdb-memory"
 VERSION = 1
@@ -14,7 +14,7 @@ Type = Literal[
 ]
 
 
-class Entry(Record, frozen=True):
+class ExportEntry(Record, frozen=True):
     type: Type
     record: dict[str, Any]
     vector: bytes = b""
@@ -44,7 +44,7 @@ class SectionNotes(Record, frozen=True):
     notes: Notes
 
 
-class Item(Record, frozen=True):
+class QueuedItem(Record, frozen=True):
     """An item of the ingest queue that was not stored yet."""
 
     text: str

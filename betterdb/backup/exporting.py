@@ -4,18 +4,29 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from betterdb.backup.entries import FORMAT, VERSION, Alias, End, Entry, Header, Item, Marker, SectionNotes, Type
+from betterdb.backup.entries import (
+    FORMAT,
+    VERSION,
+    Alias,
+    End,
+    ExportEntry,
+    Header,
+    Marker,
+    QueuedItem,
+    SectionNotes,
+    Type,
+)
 from betterdb.core.records import Generation, Memory
 from betterdb.core.times import to_iso
 from betterdb.core.version import __version__
-from betterdb.ingest.items import redacted
+from betterdb.ingest.items import redact_item
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 
 _PAGE = 500
 
 
-def export_entries(store: Store) -> Iterator[Entry]:
+def export_entries(store: Store) -> Iterator[ExportEntry]:
     count = 0
     for entry in _entries(store):
         count += 1
@@ -27,16 +38,16 @@ def saved_memories(store: Store, project: str | None = None) -> list[Memory]:
     """Return the memories that come from no conversation, the oldest first."""
     saved = {
         memory.id: memory
-        for shelf in store.memories.shelves()
-        if project in (None, shelf.project)
-        for ids in store.memories.ids(shelf)
+        for partition in store.memories.partitions()
+        if project in (None, partition.project)
+        for ids in store.memories.ids(partition)
         for memory in store.memories.get(ids).values()
         if not memory.conversation
     }
     return sorted(saved.values(), key=lambda memory: (memory.created_at_ms, memory.id))
 
 
-def _entries(store: Store) -> Iterator[Entry]:
+def _entries(store: Store) -> Iterator[ExportEntry]:
     now = to_iso(store.clock())
     yield _entry("header", Header(format=FORMAT, version=VERSION, written_by=__version__, written_at=now))
     # Read first: an item that is stored meanwhile is then exported twice, rather than not at all.
@@ -44,7 +55,7 @@ def _entries(store: Store) -> Iterator[Entry]:
     if live := store.vectors.generations().live:
         yield _entry("embedder", live)
     for project in store.catalog.projects():
-        yield Entry("project", project.model_dump())
+        yield ExportEntry("project", project.model_dump())
     for alias, id in sorted(store.catalog.aliases().items()):
         yield _entry("alias", Alias(alias, id))
     for id, ms in store.memories.every_marker().items():
@@ -53,12 +64,12 @@ def _entries(store: Store) -> Iterator[Entry]:
         yield from _conversation(store, conversation, live)
     yield from _memories(store, [each.id for each in saved_memories(store)], live)
     for raw in dict.fromkeys(items):
-        yield _entry("item", Item(redacted(raw).decode()))
+        yield _entry("item", QueuedItem(redact_item(raw).decode()))
 
 
-def _conversation(store: Store, conversation: Conversation, live: Generation | None) -> Iterator[Entry]:
+def _conversation(store: Store, conversation: Conversation, live: Generation | None) -> Iterator[ExportEntry]:
     id = conversation.pk
-    yield Entry("conversation", conversation.model_dump())
+    yield ExportEntry("conversation", conversation.model_dump())
     for turn in store.turns.all(id):
         yield _entry("turn", turn)
     for section, notes in sorted(store.sections.get(id).items()):
@@ -67,13 +78,13 @@ def _conversation(store: Store, conversation: Conversation, live: Generation | N
     yield from _memories(store, [*store.memories.passage_ids(id), *derived], live)
 
 
-def _memories(store: Store, ids: Sequence[str], live: Generation | None) -> Iterator[Entry]:
+def _memories(store: Store, ids: Sequence[str], live: Generation | None) -> Iterator[ExportEntry]:
     for start in range(0, len(ids), _PAGE):
         memories = store.memories.get(ids[start : start + _PAGE])
         vectors = store.vectors.get(live, list(memories)) if live else {}
         for id, memory in memories.items():
-            yield Entry("memory", msgspec.to_builtins(memory), vectors[id][1].tobytes() if id in vectors else b"")
+            yield ExportEntry("memory", msgspec.to_builtins(memory), vectors[id][1].tobytes() if id in vectors else b"")
 
 
-def _entry(type: Type, record: msgspec.Struct) -> Entry:
-    return Entry(type, msgspec.to_builtins(record))
+def _entry(type: Type, record: msgspec.Struct) -> ExportEntry:
+    return ExportEntry(type, msgspec.to_builtins(record))

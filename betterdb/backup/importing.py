@@ -8,13 +8,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from betterdb.backup.conversations import ConversationImport
-from betterdb.backup.entries import Alias, Item, Marker, SectionNotes
+from betterdb.backup.entries import Alias, Marker, QueuedItem, SectionNotes
 from betterdb.backup.reading import Imported, Remembered
 from betterdb.backup.vectors import VectorImport
 from betterdb.core.errors import InputError
-from betterdb.core.records import Generation, Memory, Place, Turn
-from betterdb.ingest.forgetting import drop_project_if_empty, forget
-from betterdb.ingest.remembering import saved_id
+from betterdb.core.records import Generation, Memory, ProjectLocation, Turn
+from betterdb.memories.forget.erasing import drop_project_if_empty, erase_memories
+from betterdb.memories.remembering import saved_id
 from betterdb.providers.choice import Models
 from betterdb.store.catalog import Conversation, Project
 from betterdb.store.database import Transaction
@@ -78,7 +78,7 @@ class Import:
             case Remembered():
                 self.added["memories"] += self._store.transact(partial(self._add_saved, memories))
                 self._vectors.put(memories)
-            case Item() as item:
+            case QueuedItem() as item:
                 self._store.inbox.push(item.text.encode())
 
     def _project(self, id: str) -> str:
@@ -99,8 +99,8 @@ class Import:
     def _add_project(self, project: Project, transaction: Transaction) -> str:
         catalog = self._store.catalog
         catalog.watch_project(transaction, project.pk)
-        place = Place(name=project.name, path=project.path, remote=project.remote)
-        if known := catalog.project(project.pk) or catalog.find(place):
+        location = ProjectLocation(name=project.name, path=project.path, remote=project.remote)
+        if known := catalog.project(project.pk) or catalog.find(location):
             return known.pk
         catalog.save_project(transaction, project)
         return project.pk
@@ -109,7 +109,7 @@ class Import:
         store = self._store
         here = store.memories.get(list(markers)).values()
         said_again = {each.id for each in here if not each.conversation and each.created_at_ms > markers[each.id]}
-        forget(store, [memory for memory in here if memory.id not in said_again])
+        erase_memories(store, [memory for memory in here if memory.id not in said_again])
         known = store.memories.markers(list(markers))
         newer = {id: ms for id, ms in markers.items() if id not in said_again and ms > known.get(id, -1)}
         store.transact(lambda transaction: store.memories.put_markers(transaction, newer))

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from betterdb.backup.exporting import saved_memories
-from betterdb.core.holes import is_blank
+from betterdb.core.erased import is_erased
 from betterdb.core.marks import marks
 from betterdb.core.records import Memory
-from betterdb.core.text import one_line
+from betterdb.core.strings import one_line
 from betterdb.core.times import to_day
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
-from betterdb.transcripts.passages import quote
+from betterdb.text.passages import quote
 
 
 def markdown_blocks(store: Store, counts: Counter[str]) -> Iterator[str]:
@@ -35,7 +35,7 @@ def _conversation(store: Store, conversation: Conversation, counts: Counter[str]
     counts["memory"] += len(derived) + len(store.memories.passage_ids(conversation.pk))
     yield from map(_memory, sorted(derived, key=lambda memory: (memory.kind != "summary", memory.kind)))
     for turn in store.turns.all(conversation.pk):
-        if not is_blank(turn) and (turn.text or turn.files):
+        if not is_erased(turn) and (turn.text or turn.files):
             counts["turn"] += 1
             yield _quoted(quote(turn))
 

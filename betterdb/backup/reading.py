@@ -8,17 +8,16 @@ from typing import Any, BinaryIO
 import msgspec
 from pydantic import ValidationError
 
-from betterdb.backup.entries import FORMAT, VERSION, Alias, End, Entry, Header, Item, Marker, SectionNotes
+from betterdb.backup.entries import FORMAT, VERSION, Alias, End, ExportEntry, Header, Marker, QueuedItem, SectionNotes
 from betterdb.core import limits
 from betterdb.core.errors import InputError
 from betterdb.core.ids import is_id
-from betterdb.core.records import HOLE, Generation, Memory, Turn
-from betterdb.core.text import printable
+from betterdb.core.records import ERASED, Generation, Memory, Turn
+from betterdb.core.redaction import redact, redact_json
+from betterdb.core.strings import printable
 from betterdb.core.times import LAST_MS
-from betterdb.ingest.items import cleaned
+from betterdb.host.json_lines import read_lines
 from betterdb.store.catalog import Conversation, Project
-from betterdb.transcripts.lines import read_lines
-from betterdb.transcripts.redact import clean
 
 _OWNER = re.compile(r"[0-9a-z]{1,32}")
 _KINDS: dict[str, type] = {"alias": Alias, "forgotten": Marker, "notes": SectionNotes}
@@ -30,7 +29,7 @@ class Remembered:
     vector: bytes = b""
 
 
-Imported = Generation | Project | Alias | Marker | Conversation | Turn | SectionNotes | Remembered | Item
+Imported = Generation | Project | Alias | Marker | Conversation | Turn | SectionNotes | Remembered | QueuedItem
 
 
 def read_export(file: BinaryIO, report: Callable[[str], None]) -> Iterator[Imported]:
@@ -42,7 +41,7 @@ def read_export(file: BinaryIO, report: Callable[[str], None]) -> Iterator[Impor
         try:
             if line.record is None:
                 raise InputError(line.problem)
-            entry = msgspec.convert(line.record, Entry)
+            entry = msgspec.convert(line.record, ExportEntry)
             if entry.type == "end":
                 end = msgspec.convert(entry.record, End, strict=False)
             elif entry.type == "header":  # exports were joined end to end
@@ -50,7 +49,7 @@ def read_export(file: BinaryIO, report: Callable[[str], None]) -> Iterator[Impor
             else:
                 yield _record(entry)
         except (msgspec.ValidationError, InputError) as error:
-            report(f"Entry {number} was passed over: {clean(str(error))[:200].rstrip('.')}.")
+            report(f"Entry {number} was passed over: {redact(str(error))[:200].rstrip('.')}.")
         except ValidationError as error:
             problem = error.errors()[0]
             report(f"Entry {number} was passed over: {problem['loc'][0]}: {problem['msg']}.")
@@ -60,7 +59,7 @@ def read_export(file: BinaryIO, report: Callable[[str], None]) -> Iterator[Impor
 
 def _check_header(record: object) -> None:
     try:
-        header = msgspec.convert(msgspec.convert(record, Entry).record, Header, strict=False)
+        header = msgspec.convert(msgspec.convert(record, ExportEntry).record, Header, strict=False)
     except msgspec.ValidationError:
         header = None
     if header is None or header.format != FORMAT:
@@ -69,49 +68,51 @@ def _check_header(record: object) -> None:
         raise InputError(f"it has version {header.version}, and this release reads up to {VERSION}. Upgrade first")
 
 
-def _record(entry: Entry) -> Imported:
+def _record(entry: ExportEntry) -> Imported:
     record = entry.record
     match entry.type:
         case "embedder":
             return msgspec.convert(record, Generation, strict=False)
         case "item":
-            return Item(printable(msgspec.convert(record, Item).text))  # redacted again as it leaves the queue
+            return QueuedItem(
+                printable(msgspec.convert(record, QueuedItem).text)
+            )  # redacted again as it leaves the queue
         case "project":
-            project = Project(**cleaned(record))
+            project = Project(**redact_json(record))
             _check(ids=[record.get("pk")])
             return project
         case "conversation":
-            conversation = Conversation(**cleaned(record))
+            conversation = Conversation(**redact_json(record))
             ids = [record.get("pk"), *filter(None, [conversation.project])]
             _check(ids=ids, owner=conversation.owner, ms=conversation.last_said_at_ms)
             return conversation
         case "turn":
-            turn = msgspec.convert(_cleaned_text(record), Turn, strict=False)
+            turn = msgspec.convert(_redacted_text(record), Turn, strict=False)
             if len(turn.text) > 2 * limits.SPEECH_CHARS or not 0 <= turn.exchange <= turn.position < 2**53:
                 raise InputError("the turn's length or position is out of range")
             return turn
         case "memory":
-            memory = msgspec.convert(_cleaned_text(record), Memory, strict=False)
+            memory = msgspec.convert(_redacted_text(record), Memory, strict=False)
             ids = [memory.id, memory.project, *filter(None, [memory.conversation])]
             _check(ids=ids, owner=memory.owner, ms=memory.created_at_ms)
-            if not memory.text or HOLE in memory.text or len(memory.text) > 2 * limits.MEMORY_CHARS:
+            if not memory.text or ERASED in memory.text or len(memory.text) > 2 * limits.MEMORY_CHARS:
                 raise InputError("the memory's text is empty, damaged or too long")
             if not 0 <= memory.importance <= 1 or (memory.spans and not memory.conversation):
                 raise InputError("the memory's importance or spans are out of range")
             return Remembered(memory, entry.vector if memory.text == record["text"] else b"")
-    found: Imported = msgspec.convert(cleaned(record), _KINDS[entry.type], strict=False)
+    found: Imported = msgspec.convert(redact_json(record), _KINDS[entry.type], strict=False)
     return found
 
 
-def _cleaned_text(record: dict[str, Any]) -> dict[str, Any]:
+def _redacted_text(record: dict[str, Any]) -> dict[str, Any]:
     """Text that has nothing to redact keeps its holes and its length, which passages point into."""
 
     def tidy(stretch: str) -> str:
-        return stretch if (safe := clean(stretch)) == stretch.strip() else safe
+        return stretch if (safe := redact(stretch)) == stretch.strip() else safe
 
     texts = {name: value for name in ("text", "context") if isinstance(value := record.get(name), str)}
-    rest: dict[str, Any] = cleaned({name: value for name, value in record.items() if name not in texts})
-    return rest | {name: re.sub(f"[^{HOLE}]+", lambda found: tidy(found[0]), text) for name, text in texts.items()}
+    rest: dict[str, Any] = redact_json({name: value for name, value in record.items() if name not in texts})
+    return rest | {name: re.sub(f"[^{ERASED}]+", lambda found: tidy(found[0]), text) for name, text in texts.items()}
 
 
 def _check(*, ids: list[Any], owner: str = "local", ms: int = 0) -> None:

@@ -12,17 +12,17 @@ import msgspec
 
 from betterdb.backup.reading import Imported, Remembered
 from betterdb.core import limits
+from betterdb.core.decoding import decode_json
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Kind, Memory
-from betterdb.core.text import shorten
+from betterdb.core.redaction import redact
+from betterdb.core.strings import shorten
 from betterdb.core.times import parse_time
-from betterdb.ingest.remembering import saved_id
+from betterdb.memories.remembering import saved_id
 from betterdb.store.catalog import Project
 from betterdb.store.database import Database
 from betterdb.store.typescript import typescript_hashes
-from betterdb.transcripts.lines import decode
-from betterdb.transcripts.redact import clean
 
 _INSIGHT = re.compile(r"\[(decision|pattern|warning)\] (.+)", re.DOTALL)
 _FAILED = "Session recorded — summary unavailable"
@@ -54,12 +54,12 @@ def read_typescript(source: Database, owner: str, now_ms: int, report: Callable[
     is_empty = True
     for key, fields in typescript_hashes(source):
         is_empty = False
-        name = clean(fields.get("project") or fields.get("namespace") or "")[: limits.NAME_CHARS] or "unknown"
+        name = redact(fields.get("project") or fields.get("namespace") or "")[: limits.NAME_CHARS] or "unknown"
         project = projects.setdefault(name, Project(pk=derive_id(f"name:{name}"), name=name))
         try:
             found = list(_memories(fields, project.pk, owner, now_ms))
         except msgspec.ValidationError as error:
-            report(f"{clean(key)} was passed over: {error}.")
+            report(f"{redact(key)} was passed over: {error}.")
             continue
         for memory in found:
             # Memories come before knowledge, which only repeats them with less. Of repeats, the first said stays.
@@ -79,7 +79,7 @@ def _memories(fields: dict[str, str], project: str, owner: str, now_ms: int) -> 
     times = (source.get("timestamp"), *map(fields.get, ("timestamp", "created_at", "lastUpdated")))
     importance = next(filter(None, map(fields.get, ("importanceScore", "importance", "confidence"))), "")
     for kind, raw, tags in _texts(fields, summary, branch):
-        if text := shorten(clean(raw), limits.MEMORY_CHARS):
+        if text := shorten(redact(raw), limits.MEMORY_CHARS):
             yield Memory(
                 id=saved_id(owner, project, kind, text),
                 kind=kind,
@@ -89,11 +89,11 @@ def _memories(fields: dict[str, str], project: str, owner: str, now_ms: int) -> 
                 # With no time it counts as old, so that a forget holds against the next import.
                 created_at_ms=next((ms for time in times if time and (ms := parse_time(time))), 0),
                 stored_at_ms=now_ms,
-                tags=tuple(dict.fromkeys(filter(None, map(clean, tags))))[: limits.TAGS],
+                tags=tuple(dict.fromkeys(filter(None, map(redact, tags))))[: limits.TAGS],
                 importance=_fraction(importance),
                 client="typescript",
-                branch="" if branch in ("manual", "claude-md", "unknown") else clean(branch),
-                files=tuple(map(clean, summary.files_changed)),
+                branch="" if branch in ("manual", "claude-md", "unknown") else redact(branch),
+                files=tuple(map(redact, summary.files_changed)),
             )
 
 
@@ -127,7 +127,7 @@ def _decided(summary: _Summary) -> list[str]:
 
 
 def _object(value: object) -> dict[str, Any]:
-    value = decode(value.encode(errors="replace")) if isinstance(value, str) else value
+    value = decode_json(value.encode(errors="replace")) if isinstance(value, str) else value
     return {name: part for name, part in value.items() if part is not None} if isinstance(value, dict) else {}
 
 

@@ -46,7 +46,7 @@ class VectorImport:
             ]
             if pairs:
                 store.vectors.put(transaction, generation, pairs)
-                store.to_embed.cancel(transaction, [memory.id for memory, _ in pairs])
+                store.backlogs["embed"].cancel(transaction, [memory.id for memory, _ in pairs])
 
         store.transact(write)
 

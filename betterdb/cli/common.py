@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from betterdb.cli.progress import showing_downloads
-from betterdb.clients.connection import Connection
 from betterdb.core import limits
-from betterdb.core.text import printable
+from betterdb.core.strings import printable
+from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ from pathlib import Path
 from betterdb.cli.common import Arguments, Commands, add_command, connect, say
 from betterdb.cli.memories import describe_ingest
 from betterdb.cli.progress import progress_bar
-from betterdb.clients import launcher
-from betterdb.clients.connection import Connection
-from betterdb.core import requests
-from betterdb.core.answers import IngestResult, SearchResult
+from betterdb.core.operations.ingest import IngestRequest, IngestResult
+from betterdb.core.operations.search import SearchRequest, SearchResult
 from betterdb.core.settings import PREFIX
+from betterdb.frontends import launcher
+from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
 
 EXAMPLES = Path(__file__).parent / "examples"
@@ -46,13 +46,13 @@ def demo(arguments: Arguments) -> None:
 
 def _show(connection: Connection, folder: str) -> None:
     say("Ingesting example conversations about a web shop.")
-    ingest = requests.Ingest(folder=folder, project="shop", paths=(str(EXAMPLES),), wait=True)
+    ingest = IngestRequest(folder=folder, project="shop", paths=(str(EXAMPLES),), wait=True)
     with progress_bar() as on_progress:
         result = connection.call("ingest", ingest, IngestResult, on_progress)
     say(" ".join([describe_ingest(result), *result.notices]))
     for question in QUESTIONS:
         say(f"\n? {question}")
-        search = requests.Search(folder=folder, project="shop", query=question, limit=1)
+        search = SearchRequest(folder=folder, project="shop", query=question, limit=1)
         for hit in connection.call("search", search, SearchResult).hits:
             say(f"  {hit.created_at[:10]}, in the conversation “{hit.session_id}”:")
             for line in hit.text.splitlines():

@@ -2,9 +2,9 @@
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, say
 from betterdb.clients.installers.checks import client_findings
-from betterdb.core.answers import Diagnosis, Finding
 from betterdb.core.errors import BetterDBError
-from betterdb.core.requests import Request
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.doctor import Diagnosis, Finding
 from betterdb.host.home import Home
 
 

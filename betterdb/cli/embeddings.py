@@ -5,10 +5,9 @@ import os
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, remark, say
 from betterdb.cli.progress import progress_bar
-from betterdb.core.answers import MigrationResult
-from betterdb.core.requests import Migrate
+from betterdb.core.operations.embeddings import MigrateRequest, MigrationResult
 from betterdb.core.settings import EMBEDDER_VARIABLES, parse_settings
-from betterdb.host import presence
+from betterdb.host import service_info
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
 
@@ -33,7 +32,9 @@ def migrate(arguments: Arguments) -> None:
         arguments.usage_error("--model needs a name")
     home = Home.from_environment()
     model = arguments.model and arguments.model.strip()
-    request = Migrate(choice=home.settings().embedder, model=model, dry_run=arguments.dry_run, cancel=arguments.cancel)
+    request = MigrateRequest(
+        choice=home.settings().embedder, model=model, dry_run=arguments.dry_run, cancel=arguments.cancel
+    )
     try:
         with progress_bar() as show:
             connection = connect(home, may_differ=EMBEDDER_VARIABLES)
@@ -49,7 +50,7 @@ def migrate(arguments: Arguments) -> None:
 
 def _update_settings(home: Home) -> None:
     """Saved settings that name the old embedder are corrected. Variables are the user's to correct."""
-    state = presence.read_generations(home)
+    state = service_info.read_generations(home)
     if state is None or (live := state.live) is None:
         return
     current = dict(zip(EMBEDDER_VARIABLES, (live.provider, live.model, live.dim), strict=True))

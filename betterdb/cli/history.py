@@ -11,9 +11,11 @@ from betterdb.cli.common import (
     printed_json,
     say,
 )
-from betterdb.core import requests
-from betterdb.core.answers import History, Hit, Saved, Story
-from betterdb.core.text import one_line
+from betterdb.core.operations.base import ById
+from betterdb.core.operations.history import AboutRequest, History, Story
+from betterdb.core.operations.hits import Hit, Saved
+from betterdb.core.operations.memories import UpdateRequest
+from betterdb.core.strings import one_line
 
 _TEXT_CHARS = 400
 
@@ -34,7 +36,7 @@ def register(commands: Commands) -> None:
 
 def history(arguments: Arguments) -> None:
     """Show every version of a memory, and what is linked to them, in the order they were said."""
-    result = connect().call("history", requests.Show(id=arguments.id), History)
+    result = connect().call("history", ById(id=arguments.id), History)
     if not printed_json(arguments, result):
         links = [link for link in result.links if link.relation != "contradicts"]  # a conflict is a mark already
         for hit in result.memories:
@@ -43,7 +45,7 @@ def history(arguments: Arguments) -> None:
 
 def update(arguments: Arguments) -> None:
     """Correct a memory. The old text stays in its history."""
-    request = requests.Update(id=arguments.id, text=" ".join(arguments.text))
+    request = UpdateRequest(id=arguments.id, text=" ".join(arguments.text))
     saved = connect().call("update", request, Saved)
     if not printed_json(arguments, saved):
         say("It says that already." if saved.id == arguments.id else f"{saved.id} replaces {arguments.id}.")
@@ -52,7 +54,7 @@ def update(arguments: Arguments) -> None:
 def about(arguments: Arguments) -> None:
     """Tell the story of a file, symbol, package, service, person or error, in time order."""
     name = " ".join(arguments.name)
-    request = requests.About(
+    request = AboutRequest(
         folder=here(), project=arguments.project, all_projects=arguments.all, name=name, limit=arguments.limit
     )
     story = connect().call("about", request, Story)

@@ -14,9 +14,10 @@ from betterdb.cli.common import (
     printed_json,
     say,
 )
-from betterdb.core import requests
-from betterdb.core.answers import Brief, Hit, Injections, Switched
-from betterdb.core.text import one_line
+from betterdb.core.operations.base import ById, InProject, Latest
+from betterdb.core.operations.hits import Hit
+from betterdb.core.operations.hooks import Brief, Injections, Switched, SwitchRequest
+from betterdb.core.strings import one_line
 
 
 def register(commands: Commands) -> None:
@@ -34,14 +35,14 @@ def register(commands: Commands) -> None:
 
 def brief(arguments: Arguments) -> None:
     """Show the brief that a conversation here would start with."""
-    answer = connect().call("brief", requests.InProject(folder=here(), project=arguments.project), Brief)
+    answer = connect().call("brief", InProject(folder=here(), project=arguments.project), Brief)
     if not printed_json(arguments, answer):
         say(answer.text or "There is nothing to say yet.")
 
 
 def log(arguments: Arguments) -> None:
     """Show what was injected, when, why, and what it cost. The latest first."""
-    answer = connect().call("log", requests.Log(limit=arguments.limit), Injections)
+    answer = connect().call("log", Latest(limit=arguments.limit), Injections)
     if printed_json(arguments, answer):
         return
     for each in answer.injections:
@@ -55,19 +56,19 @@ def log(arguments: Arguments) -> None:
 
 def close(arguments: Arguments) -> None:
     """Close a thread or a warning, so that it stays out of briefs. Search still finds it."""
-    hit = connect().call("close", requests.Show(id=arguments.id), Hit)
+    hit = connect().call("close", ById(id=arguments.id), Hit)
     if not printed_json(arguments, hit):
         say(f"Closed: {one_line(hit.text, 100)}")
 
 
 def pause(arguments: Arguments) -> None:
     """Stop capturing and injecting everywhere. What is said meanwhile is never picked up."""
-    _switch(arguments, requests.Switch(folder=here(), on=False, everything=True))
+    _switch(arguments, SwitchRequest(folder=here(), on=False, everything=True))
 
 
 def resume(arguments: Arguments) -> None:
     """End a pause."""
-    _switch(arguments, requests.Switch(folder=here(), on=True, everything=True))
+    _switch(arguments, SwitchRequest(folder=here(), on=True, everything=True))
 
 
 def off(arguments: Arguments) -> None:
@@ -80,14 +81,14 @@ def on(arguments: Arguments) -> None:
     _switch(arguments, _for_place(arguments)(on=True))
 
 
-def _for_place(arguments: Arguments) -> partial[requests.Switch]:
+def _for_place(arguments: Arguments) -> partial[SwitchRequest]:
     pattern = arguments.path and os.path.expanduser(arguments.path)  # noqa: PTH111 (a glob is not a path)
     if pattern and pattern.partition("/")[0] in (".", ".."):
         pattern = os.path.normpath(f"{here()}/{pattern}")
-    return partial(requests.Switch, folder=here(), project=arguments.project, pattern=pattern)
+    return partial(SwitchRequest, folder=here(), project=arguments.project, pattern=pattern)
 
 
-def _switch(arguments: Arguments, request: requests.Switch) -> None:
+def _switch(arguments: Arguments, request: SwitchRequest) -> None:
     answer = connect().call("switch", request, Switched)
     if not printed_json(arguments, answer):
         say(f"Memory is off for: {', '.join(answer.off)}." if answer.off else "Memory is on everywhere.")

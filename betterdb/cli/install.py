@@ -19,15 +19,14 @@ from betterdb.cli.common import (
 from betterdb.cli.memories import describe_ingest
 from betterdb.cli.progress import progress_bar
 from betterdb.clients.installers import changes
-from betterdb.clients.installers.changes import Change
+from betterdb.clients.installers.changes import SetupChange
 from betterdb.clients.installers.checks import rival_findings
 from betterdb.clients.installers.entries import PLUGIN
 from betterdb.clients.installers.table import Client, known_clients
-from betterdb.core import requests
-from betterdb.core.answers import IngestResult
 from betterdb.core.errors import BetterDBError, InputError
+from betterdb.core.operations.ingest import IngestRequest, IngestResult
+from betterdb.host.files import modified_at
 from betterdb.host.home import Home
-from betterdb.transcripts.finding import modified_at
 
 
 class Outcome(msgspec.Struct):
@@ -91,10 +90,10 @@ def _chosen(arguments: Arguments) -> list[Client]:
     ]
 
 
-def _apply(arguments: Arguments, wanted: Iterable[Change], outcome: Outcome) -> None:
+def _apply(arguments: Arguments, wanted: Iterable[SetupChange], outcome: Outcome) -> None:
     """A file that cannot be changed is reported, and does not hold up the others."""
     tell = remark if arguments.json else say
-    needed: list[Change] = []
+    needed: list[SetupChange] = []
     for change in wanted:
         with _noting_failure(change, outcome):
             needed += [change] if change.is_needed() else []
@@ -114,7 +113,7 @@ def _apply(arguments: Arguments, wanted: Iterable[Change], outcome: Outcome) -> 
 
 
 @contextlib.contextmanager
-def _noting_failure(change: Change, outcome: Outcome) -> Iterator[None]:
+def _noting_failure(change: SetupChange, outcome: Outcome) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -131,7 +130,7 @@ def _import(arguments: Arguments, clients: Sequence[Client], outcome: Outcome) -
     remark(
         f"Importing {len(files)} past conversations, newest first. After Ctrl-C, `betterdb install` goes on with it."
     )
-    request = requests.Ingest(folder=here(), paths=tuple(map(str, files)))
+    request = IngestRequest(folder=here(), paths=tuple(map(str, files)))
     try:
         with progress_bar() as on_progress:
             outcome.imported = connect().call("ingest", request, IngestResult, on_progress)

@@ -6,28 +6,28 @@ import os
 import sys
 
 from betterdb.cli import (
-    backups,
+    backup,
     completion,
     demo,
     doctor,
     embeddings,
-    forgetting,
+    forget,
     history,
     hooks,
-    indexing,
+    index,
     install,
     mcp,
     memories,
-    processes,
     projects,
     rules,
+    status,
     team,
     upkeep,
     viewer,
 )
 from betterdb.cli.common import remark
 from betterdb.core.errors import BetterDBError
-from betterdb.core.text import one_line
+from betterdb.core.strings import one_line
 from betterdb.core.version import __version__
 
 
@@ -47,17 +47,17 @@ def build_parser() -> argparse.ArgumentParser:
         install,
         memories,
         history,
-        forgetting,
+        forget,
         projects,
         upkeep,
         viewer,
-        backups,
+        backup,
         embeddings,
         hooks,
         rules,
-        indexing,
+        index,
         team,
-        processes,
+        status,
         doctor,
         mcp,
         completion,

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, here, remark
-from betterdb.clients.connection import Connection
-from betterdb.core.answers import Brief
 from betterdb.core.errors import BetterDBError
-from betterdb.core.requests import InProject, Request
+from betterdb.core.operations.base import InProject, Request
+from betterdb.core.operations.hooks import Brief
+from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
 
 _FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS")
@@ -36,8 +36,8 @@ def mcp(arguments: Arguments) -> None:
     sys.stdout.reconfigure(write_through=True, line_buffering=True)  # type: ignore[union-attr]
     wire = os.dup(1)
     os.dup2(2, 1)
-    from betterdb.clients.context_file import context_file
-    from betterdb.clients.mcp_server import build_server  # takes a second
+    from betterdb.frontends.context_file import context_file
+    from betterdb.frontends.mcp_server import build_server  # takes a second
 
     server = build_server(call, folder)
     with contextlib.ExitStack() as cleanup:

@@ -17,11 +17,14 @@ from betterdb.cli.common import (
     say,
 )
 from betterdb.cli.progress import progress_bar
-from betterdb.core import requests
-from betterdb.core.answers import Detail, Hit, IngestResult, Listing, Saved, SearchResult
 from betterdb.core.errors import BetterDBError
+from betterdb.core.operations.base import ById
+from betterdb.core.operations.hits import Hit, Listing, Saved
+from betterdb.core.operations.ingest import IngestRequest, IngestResult
+from betterdb.core.operations.memories import RememberRequest
+from betterdb.core.operations.search import Detail, ListRequest, SearchRequest, SearchResult
 from betterdb.core.records import Kind
-from betterdb.core.text import one_line
+from betterdb.core.strings import one_line
 
 
 def register(commands: Commands) -> None:
@@ -65,9 +68,7 @@ def register(commands: Commands) -> None:
 
 def ingest(arguments: Arguments) -> None:
     """Read transcripts. Returns when their text is searchable."""
-    request = requests.Ingest(
-        folder=here(), project=arguments.project, paths=tuple(arguments.paths), wait=arguments.wait
-    )
+    request = IngestRequest(folder=here(), project=arguments.project, paths=tuple(arguments.paths), wait=arguments.wait)
     with progress_bar() as on_progress:
         result = connect().call("ingest", request, IngestResult, on_progress)
     if not printed_json(arguments, result):
@@ -87,7 +88,7 @@ def describe_ingest(result: IngestResult) -> str:
 
 def search(arguments: Arguments) -> None:
     """Search memories, by meaning and by keyword."""
-    request = requests.Search(
+    request = SearchRequest(
         folder=here(),
         project=arguments.project,
         all_projects=arguments.all,
@@ -115,7 +116,7 @@ def search(arguments: Arguments) -> None:
 
 def remember(arguments: Arguments) -> None:
     """Store one memory. It is durable and searchable on return."""
-    request = requests.Remember(
+    request = RememberRequest(
         folder=here(),
         project=arguments.project,
         text=" ".join(arguments.text),
@@ -130,7 +131,7 @@ def remember(arguments: Arguments) -> None:
 
 def show(arguments: Arguments) -> None:
     """Show one memory, with the turns around it."""
-    detail = connect().call("show", requests.Show(id=arguments.id), Detail)
+    detail = connect().call("show", ById(id=arguments.id), Detail)
     if printed_json(arguments, detail):
         return
     say(_heading(detail))
@@ -144,7 +145,7 @@ def show(arguments: Arguments) -> None:
 
 def browse(arguments: Arguments) -> None:
     """List memories, the latest first."""
-    request = requests.Browse(
+    request = ListRequest(
         folder=here(), project=arguments.project, all_projects=arguments.all, kind=arguments.kind, limit=arguments.limit
     )
     listing = connect().call("list", request, Listing)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from betterdb.core.answers import Progress
+from betterdb.core.operations.base import Progress
 from betterdb.host import downloads
 
 _LOOK_EVERY_S = 0.3

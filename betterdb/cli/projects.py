@@ -1,8 +1,8 @@
 """Commands on projects."""
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, here, printed_json, say
-from betterdb.core import requests
-from betterdb.core.answers import ProjectInfo, Projects
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.projects import MergeRequest, ProjectInfo, Projects
 
 
 def register(commands: Commands) -> None:
@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
 def projects(arguments: Arguments) -> None:
     """List the projects."""
-    answer = connect().call("projects", requests.Request(), Projects)
+    answer = connect().call("projects", Request(), Projects)
     if printed_json(arguments, answer):
         return
     width = max((len(project.name) for project in answer.projects), default=0)
@@ -25,7 +25,7 @@ def projects(arguments: Arguments) -> None:
 
 def merge(arguments: Arguments) -> None:
     """Move one project's memories into another. What led to the first then leads to the second."""
-    request = requests.Merge(folder=here(), source=arguments.source, target=arguments.target)
+    request = MergeRequest(folder=here(), source=arguments.source, target=arguments.target)
     project = connect().call("projects/merge", request, ProjectInfo)
     if not printed_json(arguments, project):
         say(f"Merged. {project.name} now has {project.memories} memories.")

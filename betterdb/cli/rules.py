@@ -4,9 +4,9 @@ from pathlib import Path
 
 from betterdb.cli.common import Arguments, Commands, add_command, here, printed_json, say
 from betterdb.core.errors import InputError
+from betterdb.git.repository import find_repository
+from betterdb.git.subprojects import RULES_FILE
 from betterdb.host.home import Home
-from betterdb.transcripts.git import find_repository
-from betterdb.transcripts.subprojects import RULES_FILE
 
 # The commands import `betterdb.guard` when they run, so that no other command pays for it.
 

@@ -7,10 +7,11 @@ import sys
 from urllib.parse import urlsplit
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, remark, say
-from betterdb.clients import launcher
-from betterdb.core import team
 from betterdb.core.errors import InputError
-from betterdb.core.requests import Request
+from betterdb.core.operations import team
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.team import AddTokenRequest, ConnectRequest, RevokeTokenRequest, ShareRequest
+from betterdb.frontends import launcher
 from betterdb.host.children import python_module
 from betterdb.host.home import Home
 
@@ -53,7 +54,7 @@ def list_tokens(arguments: Arguments) -> None:
 
 def add_token(arguments: Arguments) -> None:
     """Make a token and print it, once. A person may have several, which all open the same memory."""
-    made = connect().call("tokens/add", team.AddToken(team=arguments.team, person=arguments.person), team.TokenInfo)
+    made = connect().call("tokens/add", AddTokenRequest(team=arguments.team, person=arguments.person), team.TokenInfo)
     if not printed_json(arguments, made):
         remark(f"Token {made.id}, for {_holder(made)}. It is not shown again.")
         say(made.token or "")
@@ -61,7 +62,7 @@ def add_token(arguments: Arguments) -> None:
 
 def revoke_token(arguments: Arguments) -> None:
     """End a token at once. Its holder's memories stay."""
-    _show_tokens(arguments, connect().call("tokens/revoke", team.RevokeToken(id=arguments.id), team.Tokens))
+    _show_tokens(arguments, connect().call("tokens/revoke", RevokeTokenRequest(id=arguments.id), team.Tokens))
 
 
 def join(arguments: Arguments) -> None:
@@ -69,7 +70,7 @@ def join(arguments: Arguments) -> None:
     token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
     if not token.strip():
         raise InputError("No token was given. Type it when asked, or pipe it in.")
-    member = connect().call("connect", team.Connect(url=arguments.url, token=token), team.Membership)
+    member = connect().call("connect", ConnectRequest(url=arguments.url, token=token), team.Membership)
     if (parts := urlsplit(member.url)).scheme == "http" and parts.hostname not in _LOOPBACK:
         remark("This address is not encrypted: the token and your memories cross the network in clear.")
     if not printed_json(arguments, member):
@@ -79,14 +80,14 @@ def join(arguments: Arguments) -> None:
 
 def leave(arguments: Arguments) -> None:
     """Go back to this machine's own store. What is on the team's server stays there."""
-    connect().call("connect", team.Connect(), type(None))
+    connect().call("connect", ConnectRequest(), type(None))
     if not printed_json(arguments, {"connected": False}):
         say("This machine uses its own store.")
 
 
 def share(arguments: Arguments) -> None:
     """Let your team recall these memories, under your name. Everything else stays personal."""
-    answer = connect().call("share", team.Share(ids=tuple(arguments.ids), shared=not arguments.undo), team.Shared)
+    answer = connect().call("share", ShareRequest(ids=tuple(arguments.ids), shared=not arguments.undo), team.Shared)
     if not printed_json(arguments, answer):
         say(f"Memories that are now {'personal' if arguments.undo else 'shared'}: {len(answer.memories)}.")
 

@@ -1,11 +1,12 @@
 """Commands that move memories between the tiers, and run upkeep."""
 
 from betterdb.cli.common import Arguments, Commands, add_command, add_project, connect, here, printed_json, say
-from betterdb.core import requests
-from betterdb.core.answers import Hit, Listing
 from betterdb.core.errors import InputError
-from betterdb.core.text import one_line
-from betterdb.core.upkeep import JOBS, Report
+from betterdb.core.operations.base import ById, InProject, Latest, Request
+from betterdb.core.operations.hits import Hit, Listing
+from betterdb.core.operations.memories import PinRequest
+from betterdb.core.operations.upkeep import JOBS, MaintainRequest, UndoRequest, UpkeepReport
+from betterdb.core.strings import one_line
 
 _RUNS_LISTED = 120
 
@@ -36,17 +37,17 @@ def maintain(arguments: Arguments) -> None:
     """
     if (arguments.log or arguments.undo is not None) and (arguments.job or arguments.project):
         raise InputError("--log and --undo are about whole runs. Leave out --job and --project.")
-    request: requests.Request
+    request: Request
     if arguments.log:
-        operation, request = "maintain/log", requests.Log(limit=_RUNS_LISTED)
+        operation, request = "maintain/log", Latest(limit=_RUNS_LISTED)
     elif arguments.undo is not None:
-        operation, request = "maintain/undo", requests.Undo(run=arguments.undo or None)
+        operation, request = "maintain/undo", UndoRequest(run=arguments.undo or None)
     else:
         operation = "maintain"
-        request = requests.Maintain(
+        request = MaintainRequest(
             folder=here(), project=arguments.project, jobs=tuple(arguments.job), dry_run=arguments.dry_run
         )
-    report = connect().call(operation, request, Report)
+    report = connect().call(operation, request, UpkeepReport)
     if printed_json(arguments, report):
         return
     for run in report.runs:
@@ -65,11 +66,11 @@ def pin(arguments: Arguments) -> None:
     With no ID, list the project's pinned memories.
     """
     if arguments.id is not None:
-        _move(arguments, "pin", requests.Pin(id=arguments.id, reason=arguments.reason or None), "is pinned")
+        _move(arguments, "pin", PinRequest(id=arguments.id, reason=arguments.reason or None), "is pinned")
         return
     if arguments.reason:
         raise InputError("--reason needs the ID of the memory to pin.")
-    listing = connect().call("pinned", requests.InProject(folder=here(), project=arguments.project), Listing)
+    listing = connect().call("pinned", InProject(folder=here(), project=arguments.project), Listing)
     if not printed_json(arguments, listing):
         rows = (f"{hit.id}  {one_line(hit.text, 80)}  ({hit.pinned})" for hit in listing.memories)
         say("\n".join(rows) or "Nothing is pinned here.")
@@ -77,20 +78,20 @@ def pin(arguments: Arguments) -> None:
 
 def unpin(arguments: Arguments) -> None:
     """Take a memory's pin away."""
-    _move(arguments, "unpin", requests.Show(id=arguments.id), "is not pinned")
+    _move(arguments, "unpin", ById(id=arguments.id), "is not pinned")
 
 
 def archive(arguments: Arguments) -> None:
     """Put a memory into the archive. It is not injected, and can be restored."""
-    _move(arguments, "archive", requests.Show(id=arguments.id), "is in the archive")
+    _move(arguments, "archive", ById(id=arguments.id), "is in the archive")
 
 
 def restore(arguments: Arguments) -> None:
     """Bring a memory back from the archive."""
-    _move(arguments, "restore", requests.Show(id=arguments.id), "is out of the archive")
+    _move(arguments, "restore", ById(id=arguments.id), "is out of the archive")
 
 
-def _move(arguments: Arguments, operation: str, request: requests.Request, outcome: str) -> None:
+def _move(arguments: Arguments, operation: str, request: Request, outcome: str) -> None:
     hit = connect().call(operation, request, Hit)
     if not printed_json(arguments, hit):
         say(f"{hit.id} {outcome}: {one_line(hit.text, 80)}")

@@ -4,8 +4,8 @@ import os
 import subprocess
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, here, printed_json, say
-from betterdb.core import requests
-from betterdb.core.answers import ViewerAddress
+from betterdb.core.operations.base import InProject
+from betterdb.core.operations.viewer import ViewerAddress
 from betterdb.host.children import python_module
 
 
@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
 
 def ui(arguments: Arguments) -> None:
     """Open the viewer in your browser. Its address works until the service stops."""
-    address = connect().call("ui", requests.InProject(folder=here()), ViewerAddress)
+    address = connect().call("ui", InProject(folder=here()), ViewerAddress)
     if not printed_json(arguments, address):
         say(address.url)
     if not arguments.no_open:

@@ -1,1 +1,1 @@
-"""What talks to the service: the Python API and the MCP adapter."""
+"""The agent clients: their transcripts, their hook events, how they are set up, and the relay that they run."""

@@ -19,7 +19,7 @@ TAGS = 50
 HITS = 1_000
 REQUEST_BYTES = 16 * 2**20
 
-CORE_BYTES = 32_000
+PINNED_BYTES = 32_000
 """The text of one project's pinned memories."""
 WORKING_BYTES = 1_000_000
 """One conversation's working state."""

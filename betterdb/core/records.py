@@ -10,7 +10,7 @@ from betterdb.core.times import LAST_MS
 
 LOCAL_OWNER = "local"
 
-HOLE = "\0"
+ERASED = "\0"
 """Stands in a turn's text for each forgotten character, so that the offsets of the rest stay valid."""
 
 BY_REQUEST = "by request"
@@ -25,7 +25,7 @@ Scope = Literal["personal", "shared"]
 Relation = Literal["updates", "extends", "derives", "contradicts"]
 """How a later memory bears on an earlier one."""
 EntityType = Literal["file", "symbol", "package", "service", "person", "error"]
-INSIGHTS: tuple[Kind, ...] = ("decision", "pattern", "warning")
+FACT_KINDS: tuple[Kind, ...] = ("decision", "pattern", "warning")
 """The kinds that state what holds, and so can be overtaken."""
 Role = Literal["user", "assistant", "delegator", "action", "error", "todo"]
 """A delegator is an agent that briefs a subagent. An action is a tool call. A todo lists the unfinished tasks."""
@@ -35,7 +35,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     """Frozen data that is stored as JSON."""
 
 
-class Place(Record, frozen=True, kw_only=True):
+class ProjectLocation(Record, frozen=True, kw_only=True):
     """What the local side knows of a project, for the store side to find it by."""
 
     name: str
@@ -81,7 +81,7 @@ class Origin(Record, frozen=True, kw_only=True):
     session_id: str
     client: str
     source: str
-    place: Place
+    location: ProjectLocation = msgspec.field(name="place")
     is_subagent: bool = False
     owner: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-z]{1,32}\Z")] = LOCAL_OWNER
 
@@ -122,7 +122,7 @@ class Entity(Record, frozen=True, array_like=True):
     name: str
 
 
-class Shelf(Record, frozen=True, array_like=True):
+class Partition(Record, frozen=True, array_like=True):
     """The memories of one owner and scope in one project: what both indexes filter by."""
 
     project: str
@@ -130,15 +130,15 @@ class Shelf(Record, frozen=True, array_like=True):
     scope: Scope
 
 
-class View(Record, frozen=True, kw_only=True):
+class Visibility(Record, frozen=True, kw_only=True):
     """What one reader may see of one project, or of all."""
 
     project: str | None
     owner: str = LOCAL_OWNER
 
-    def includes(self, shelf: Shelf) -> bool:
-        is_teams = shelf.scope == "shared" and team_of(shelf.owner) == team_of(self.owner)
-        return self.project in (None, shelf.project) and (shelf.owner == self.owner or is_teams)
+    def includes(self, partition: Partition) -> bool:
+        is_teams = partition.scope == "shared" and team_of(partition.owner) == team_of(self.owner)
+        return self.project in (None, partition.project) and (partition.owner == self.owner or is_teams)
 
 
 class Filters(Record, frozen=True, kw_only=True):
@@ -226,8 +226,8 @@ class Memory(Record, frozen=True, kw_only=True):
     """Marks a digest, which upkeep made from the memories in `passages`: a hash of what those said."""
 
     @property
-    def shelf(self) -> Shelf:
-        return Shelf(self.project, self.owner, self.scope)
+    def partition(self) -> Partition:
+        return Partition(self.project, self.owner, self.scope)
 
     @property
     def replaced_by(self) -> tuple[str, ...]:
@@ -245,7 +245,7 @@ class Memory(Record, frozen=True, kw_only=True):
         return any(link.id == id for link in self.links)
 
     @property
-    def is_core(self) -> bool:
+    def is_pinned_by_user(self) -> bool:
         """Documents are pinned only so that they last. They would crowd out what the user chose."""
         return bool(self.pinned) and self.kind != "doc"
 

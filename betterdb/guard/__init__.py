@@ -1,1 +1,1 @@
-"""Guard rails: rules, mistakes, decisions, edit loops, checkpoints and a repository's documents."""
+"""Guard rails: rules, edit loops, checkpoints and a repository's documents."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from betterdb.core.records import HOLE, Turn, View
-from betterdb.core.tasks import open_tasks
-from betterdb.core.text import one_line
-from betterdb.guard.mistakes import mistake_id, mistakes_in, runs_in
+from betterdb.core.records import ERASED, Turn, Visibility
+from betterdb.core.strings import one_line
+from betterdb.derive.mistakes import mistake_id, mistakes_in, runs_in
 from betterdb.store.store import Store
-from betterdb.transcripts.outcomes import is_check
+from betterdb.text.outcomes import is_check
+from betterdb.text.tasks import open_tasks
 
 _CONVERSATIONS_READ = 50
 _TURNS_READ = 600
@@ -16,10 +16,10 @@ _FILES = 12
 _MISTAKES = 3
 
 
-def checkpoint(store: Store, view: View, session_id: str) -> list[str]:
+def checkpoint(store: Store, visibility: Visibility, session_id: str) -> list[str]:
     """Return its lines. What hooks reported of the session's tools is a conversation beside that of its transcript."""
-    latest = store.catalog.conversations(view.project or "", _CONVERSATIONS_READ)
-    ours = [each for each in latest if (each.session_id, each.owner) == (session_id, view.owner)]
+    latest = store.catalog.conversations(visibility.project or "", _CONVERSATIONS_READ)
+    ours = [each for each in latest if (each.session_id, each.owner) == (session_id, visibility.owner)]
     talk = next((store.turns.last(each.pk, _TURNS_READ) for each in ours if not each.is_subagent), [])
     reported = next((store.turns.last(each.pk, _TURNS_READ) for each in ours if not each.source), [])
     opening = store.turns.between(talk[0].conversation, 0, 5) if talk and talk[0].position else []
@@ -28,7 +28,7 @@ def checkpoint(store: Store, view: View, session_id: str) -> list[str]:
 
 def _task(turns: Sequence[Turn]) -> Iterator[str]:
     """A prompt such as "go on" names no task, and /compact is no part of one."""
-    said = [turn.text for turn in turns if turn.role == "user" and HOLE not in turn.text]
+    said = [turn.text for turn in turns if turn.role == "user" and ERASED not in turn.text]
     prompts = [text for text in said if not text.startswith("/compact")]
     tasks = [text for text in prompts if len(text[:200].split()) >= _TASK_WORDS or not text.isascii()] or prompts
     if tasks and tasks[0] != tasks[-1]:

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Memory, Place, View
+from betterdb.core.records import Memory, ProjectLocation, Visibility
+from betterdb.core.redaction import redact
 from betterdb.guard.documents import sections, topic_of
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
-from betterdb.transcripts.redact import clean
 
 INDEXER = "guard/indexer/1"
 
@@ -42,11 +42,11 @@ def read_documents(file: Path, path: str) -> Iterator[Document]:
         raise InputError("it is not UTF-8 text")
     original = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     # The whole file is redacted before it is cut. That may take lines out, so each is looked up in the original.
-    text = clean(original.replace("`<private>`", "`‹private›`"))  # a document that explains the tag hides nothing
+    text = redact(original.replace("`<private>`", "`‹private›`"))  # a document that explains the tag hides nothing
     numbers = _line_numbers(original.split("\n"), text.split("\n"))
     for section in sections(topic, text):
-        heading = f"{clean(path)}: {section.title}".removesuffix(": ")
-        yield Document(clean(path), numbers[section.line - 1], topic, f"{heading}\n{section.text}")
+        heading = f"{redact(path)}: {section.title}".removesuffix(": ")
+        yield Document(redact(path), numbers[section.line - 1], topic, f"{heading}\n{section.text}")
 
 
 def _line_numbers(original: list[str], redacted: list[str]) -> list[int]:
@@ -60,11 +60,11 @@ def _line_numbers(original: list[str], redacted: list[str]) -> list[int]:
 
 
 def sync(
-    store: Store, place: Place, owner: str, documents: Sequence[Document], was_read: Callable[[str], bool]
+    store: Store, location: ProjectLocation, owner: str, documents: Sequence[Document], was_read: Callable[[str], bool]
 ) -> tuple[str, Counter[str]]:
     """Return the project's name and what changed. Of the files that `was_read`, what is no longer there is dropped."""
-    project = store.transact(lambda transaction: store.catalog.resolve(transaction, place))
-    held = store.memories.newest(View(project=project.pk, owner=owner), ["doc"], _EVERY)
+    project = store.transact(lambda transaction: store.catalog.resolve(transaction, location))
+    held = store.memories.newest(Visibility(project=project.pk, owner=owner), ["doc"], _EVERY)
     ours = [each for each in held if (each.made_by, each.owner) == (INDEXER, owner) and was_read(each.files[0])]
     known = {each.text: each for each in ours}
     wanted: dict[str, Memory] = {}

@@ -5,8 +5,8 @@ import re
 import msgspec
 
 from betterdb.core.ids import derive_id
-from betterdb.guard.commands import hides_verdict, steps_of
-from betterdb.guard.failures import Failure
+from betterdb.text.commands import hides_verdict, steps_of
+from betterdb.text.failures import Failure
 
 _EDITS = 3
 _KEPT = 20

@@ -14,7 +14,7 @@ from pathspec import GitIgnoreSpec
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.text import one_line
+from betterdb.core.strings import one_line
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
 

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from betterdb.core.answers import Constraint, Constraints, RulesCheck
 from betterdb.core.errors import NotFoundError
-from betterdb.core.text import one_line
+from betterdb.core.operations.rules import Constraint, Constraints, RulesCheck
+from betterdb.core.strings import one_line
+from betterdb.git.files import list_files
+from betterdb.git.subprojects import RULES_FILE
 from betterdb.guard.rule_files import RULE_CHARS, Rule, RuleFile, RuleFiles, matcher
 from betterdb.guard.rule_sources import source_problems
 from betterdb.guard.rules import absolute, breakage, layers_for, rule_line
-from betterdb.host.checkouts import list_files
-from betterdb.transcripts.subprojects import RULES_FILE
 
 _UNCLAIMED_SHOWN = 20
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from betterdb.core.text import one_line
+from betterdb.core.strings import one_line
+from betterdb.git.files import git
 from betterdb.guard.rule_files import Rule, RuleFile
-from betterdb.host.checkouts import git
 
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ \d+.*?^\t([^\n]*)", re.MULTILINE | re.DOTALL)
 _HEADER = re.compile(r"\s*\[\[?\s*([\w.\"' -]+?)\s*\]")

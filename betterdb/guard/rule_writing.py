@@ -9,12 +9,12 @@ from pathlib import Path
 import msgspec
 
 from betterdb.core.errors import InputError
-from betterdb.core.text import printable
+from betterdb.core.redaction import redact
+from betterdb.core.strings import printable
+from betterdb.git.files import list_files
+from betterdb.git.subprojects import RULES_FILE
 from betterdb.guard.rule_files import RULE_CHARS, Rule, parse
-from betterdb.host.checkouts import list_files
 from betterdb.host.files import write_atomically
-from betterdb.transcripts.redact import clean
-from betterdb.transcripts.subprojects import RULES_FILE
 
 _CONTAINERS = {"src", "lib", "app", "apps", "packages", "services", "crates", "cmd", "internal", "pkg", "modules"}
 _CODE = (".py", ".js", ".jsx", ".ts", ".tsx", ".mjs", ".go", ".rs", ".java", ".kt", ".rb", ".cs", ".swift", ".php")
@@ -53,7 +53,7 @@ def draft(root: Path) -> Path:
 
 def add_rule(file: Path, documents: Path, rule: Rule) -> bool:
     """Return False if the file has that rule already."""
-    rule = msgspec.structs.replace(rule, text=clean(rule.text))
+    rule = msgspec.structs.replace(rule, text=redact(rule.text))
     if not 0 < len(rule.text) <= RULE_CHARS:
         raise InputError(f"A rule needs a text of 1 to {RULE_CHARS} characters.")
     content = file.read_bytes() if file.exists() else b""

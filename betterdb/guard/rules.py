@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from betterdb.core.ids import derive_id
+from betterdb.git.repository import find_repository
+from betterdb.git.subprojects import RULES_FILE
 from betterdb.guard.rule_files import Rule, RuleFile, RuleFiles
-from betterdb.transcripts.git import find_repository
-from betterdb.transcripts.subprojects import RULES_FILE
 
 
 @dataclass(frozen=True)

@@ -56,10 +56,10 @@ def trim_outputs(logs: Path) -> None:
                     file.truncate()
 
 
-def end_children(children: Sequence[subprocess.Popen[bytes]], patience_s: float) -> None:
+def end_children(children: Sequence[subprocess.Popen[bytes]], timeout_s: float) -> None:
     for child in children:
         child.terminate()
-    deadline = time.monotonic() + patience_s
+    deadline = time.monotonic() + timeout_s
     for child in children:
         try:
             child.wait(max(0, deadline - time.monotonic()))

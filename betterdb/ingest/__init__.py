@@ -1,1 +1,1 @@
-"""The write path, as plain functions: capture, store, embed, summarize and forget."""
+"""The write path: read transcripts, spool, store, embed and migrate."""

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Batch, Place
+from betterdb.core.records import Batch, ProjectLocation
 from betterdb.host.files import write_atomically
-from betterdb.transcripts.reader import Cursor, Reading, Tally
+from betterdb.ingest.reader import ReadCounts, ReadCursor, TranscriptReader
 
 
 class Capture:
@@ -25,12 +25,12 @@ class Capture:
         path: Path,
         send: Callable[[Batch], None],
         *,
-        project: Place | None,
-        fallback: Place,
+        project: ProjectLocation | None,
+        fallback: ProjectLocation,
         ended: bool,
         live: bool = False,
         is_stored: Callable[[str], bool] | None = None,
-    ) -> Tally:
+    ) -> ReadCounts:
         """Pass what is new in `path` to `send`, which must make it durable.
 
         With `is_stored`, a transcript whose last turn the store does not have is read from its start: the store
@@ -41,17 +41,17 @@ class Capture:
             cursor = _load(file)
             if cursor and is_stored and not all(map(is_stored, {cursor.first_turn, cursor.last_turn} - {""})):
                 cursor = None
-            reading = Reading(path, cursor, project=project, fallback=fallback)
+            reading = TranscriptReader(path, cursor, project=project, fallback=fallback)
             for batch, cursor in _batches(reading, ended):
                 # Live turns go to the head of the queue. Word of the end, sent alone, must not get ahead of them.
                 marked = batch and msgspec.structs.replace(batch, live=live and bool(batch.turns))
-                if marked and (admitted := self._admit(marked, cursor.heading.folder)):
+                if marked and (admitted := self._admit(marked, cursor.state.folder)):
                     send(admitted)
                 write_atomically(file, msgspec.json.encode(cursor), durable=False)
-            return reading.tally
+            return reading.counts
 
 
-def _batches(reading: Reading, ended: bool) -> Iterator[tuple[Batch | None, Cursor]]:
+def _batches(reading: TranscriptReader, ended: bool) -> Iterator[tuple[Batch | None, ReadCursor]]:
     for turns, cursor in reading.batches():
         is_end = cursor.has_ended = ended and cursor.stamp == reading.stamp
         origin = reading.cursor.origin
@@ -65,9 +65,9 @@ def _batches(reading: Reading, ended: bool) -> Iterator[tuple[Batch | None, Curs
         yield Batch(format=1, origin=cursor.origin, turns=(), ended=True), cursor
 
 
-def _load(file: Path) -> Cursor | None:
+def _load(file: Path) -> ReadCursor | None:
     """A lost cursor costs only time: reading again stores nothing twice."""
     try:
-        return msgspec.json.decode(file.read_bytes(), type=Cursor)
+        return msgspec.json.decode(file.read_bytes(), type=ReadCursor)
     except (OSError, msgspec.DecodeError):
         return None

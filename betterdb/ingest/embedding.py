@@ -6,9 +6,9 @@ import structlog
 from msgspec.structs import replace
 
 from betterdb.core.records import Generation, Generations
-from betterdb.ingest.work import work_once
 from betterdb.providers.choice import Models
 from betterdb.store.backlog import Backlog, Claim
+from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
@@ -17,9 +17,9 @@ log = structlog.get_logger()
 
 def embed_next(store: Store, models: Models) -> bool:
     """Embed one batch. Return False if none is due."""
-    if not store.to_embed.due():
+    if not store.backlogs["embed"].due():
         return False
-    return _embed_batch(store, models, store.to_embed, live_generation(store, models))
+    return _embed_batch(store, models, store.backlogs["embed"], live_generation(store, models))
 
 
 def live_generation(store: Store, models: Models) -> Generation:
@@ -30,30 +30,30 @@ def live_generation(store: Store, models: Models) -> Generation:
 
 def reembed_next(store: Store, models: Models) -> bool:
     """Embed one batch for a migration. Return False if none is due."""
-    if not store.to_reembed.due() or (generation := store.vectors.generations().next) is None:
+    if not store.backlogs["reembed"].due() or (generation := store.vectors.generations().next) is None:
         return False
-    return _embed_batch(store, models, store.to_reembed, generation)
+    return _embed_batch(store, models, store.backlogs["reembed"], generation)
 
 
-def unowed_gaps(store: Store) -> Iterator[list[str]]:
+def lost_vectors(store: Store) -> Iterator[list[str]]:
     """Yield pages of the memories whose vector was lost or damaged behind our back, as by an eviction."""
     if live := store.vectors.generations().live:
         for ids in store.memories.all_ids():
             # In this order, and with the record read last, work that goes on meanwhile is not taken for a gap.
-            if lacking := store.vectors.lacking(live, store.to_embed.not_owed(ids)):
+            if lacking := store.vectors.lacking(live, store.backlogs["embed"].absent(ids)):
                 yield list(store.memories.get(lacking))
 
 
-def fill_gaps(store: Store) -> int:
+def restore_lost_vectors(store: Store) -> int:
     """Owe those memories a vector again, and return how many they are."""
-    ids = [id for page in unowed_gaps(store) for id in page]
+    ids = [id for page in lost_vectors(store) for id in page]
 
-    def owe(transaction: Transaction) -> None:
+    def add(transaction: Transaction) -> None:
         if live := store.vectors.generations(transaction).live:
             store.vectors.remove(transaction, live, ids)
-        store.to_embed.owe(transaction, ids, store.clock())
+        store.backlogs["embed"].add(transaction, ids, store.clock())
 
-    store.transact(owe)
+    store.transact(add)
     return len(ids)
 
 
@@ -61,7 +61,7 @@ def _embed_batch(store: Store, models: Models, backlog: Backlog, generation: Gen
     embedder = models.embedder(generation)
 
     def is_wanted(generations: Generations) -> bool:
-        return generation == (generations.live if backlog is store.to_embed else generations.next)
+        return generation == (generations.live if backlog is store.backlogs["embed"] else generations.next)
 
     def embed(claim: Claim) -> None:
         memories = list(store.memories.get(claim.ids).values())

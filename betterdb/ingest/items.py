@@ -9,14 +9,14 @@ import msgspec
 from msgspec.structs import replace
 
 from betterdb.core import limits
+from betterdb.core.decoding import decode_json
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import HOLE, Batch, Origin, Place, Role, Turn
-from betterdb.core.text import shorten
+from betterdb.core.records import ERASED, Batch, Origin, ProjectLocation, Role, Turn
+from betterdb.core.redaction import redact, redact_json
+from betterdb.core.strings import shorten
 from betterdb.core.times import parse_time
 from betterdb.store.store import Store
-from betterdb.transcripts.lines import decode
-from betterdb.transcripts.redact import clean
 
 T = TypeVar("T")
 
@@ -44,28 +44,28 @@ class TextItem(msgspec.Struct):
 def parse_item(raw: bytes) -> Batch | TextItem:
     if len(raw) > limits.LINE_BYTES:
         raise InputError(f"The item is over {limits.LINE_BYTES // 2**20} MB. Push it in parts.")
-    value = decode(raw)
+    value = decode_json(raw)
     if not isinstance(value, dict):
         raise InputError(f"The item is not a JSON object, or is nested over {limits.JSON_DEPTH} deep.")
     if "transcript" not in value:
         batch = _convert(value, Batch)
         if any(turn.conversation != batch.origin.conversation for turn in batch.turns):
             raise InputError("The item mixes turns of different conversations.")
-        return replace(batch, turns=tuple(replace(turn, text=clean(turn.text)) for turn in batch.turns))
-    item = _convert(cleaned(value), TextItem)
+        return replace(batch, turns=tuple(replace(turn, text=redact(turn.text)) for turn in batch.turns))
+    item = _convert(redact_json(value), TextItem)
     if not item.transcript:
         raise InputError("The item has no content.")
     return item
 
 
-def redacted(raw: bytes) -> bytes:
+def redact_item(raw: bytes) -> bytes:
     """Return an item as it may be kept once it is set aside."""
     try:
-        if (value := decode(raw)) is not None:
-            return msgspec.json.encode(cleaned(value))
+        if (value := decode_json(raw)) is not None:
+            return msgspec.json.encode(redact_json(value))
     except RecursionError:
         pass
-    return clean(raw.decode(errors="replace")).encode()
+    return redact(raw.decode(errors="replace")).encode()
 
 
 def origin_of(item: TextItem) -> Origin:
@@ -77,7 +77,7 @@ def origin_of(item: TextItem) -> Origin:
         session_id=session_id,
         client="queue",
         source="betterdb:ingest_queue",
-        place=Place(name=project),
+        location=ProjectLocation(name=project),
     )
 
 
@@ -103,11 +103,11 @@ def _new_turns(item: TextItem, conversation: str, store: Store) -> list[Turn]:
     stored = store.turns.get(list(parts))
     earlier = store.turns.last(conversation, _TURNS_COMPARED)
     # What is left of a cut turn cannot be compared with forgotten text, and so could bring it back.
-    has_holes = any(HOLE in turn.text for turn in earlier)
+    has_erasures = any(ERASED in turn.text for turn in earlier)
     position, exchange = (earlier[-1].position + 1, earlier[-1].exchange) if earlier else (0, 0)
     turns: list[Turn] = []
     for id, (role, text, is_fragment) in parts.items():
-        if id in stored or (is_fragment and (has_holes or any(text in turn.text for turn in earlier))):
+        if id in stored or (is_fragment and (has_erasures or any(text in turn.text for turn in earlier))):
             continue
         if role == "user" or position - exchange >= limits.EXCHANGE_TURNS:
             exchange = position
@@ -150,17 +150,8 @@ def _split(transcript: str) -> Iterator[tuple[Role, str, bool]]:
                 yield role, text.strip(), at_gap
 
 
-def cleaned(value: Any) -> Any:
-    """Redact every string in a JSON value."""
-    if isinstance(value, dict):
-        return {clean(name): cleaned(part) for name, part in value.items()}
-    if isinstance(value, list):
-        return [cleaned(part) for part in value]
-    return clean(value) if isinstance(value, str) else value
-
-
 def _convert(value: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
-        raise InputError(f"The item has the wrong shape: {clean(str(error))[:200]}. See docs/queue.md.") from None
+        raise InputError(f"The item has the wrong shape: {redact(str(error))[:200]}. See docs/queue.md.") from None

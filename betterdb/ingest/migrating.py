@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from betterdb.core.errors import ModelUnavailableError
 from betterdb.core.records import EmbedderChoice, Generation, Generations
 from betterdb.core.times import SECOND_MS
-from betterdb.ingest.work import work_once
 from betterdb.store.backlog import FIRST, Claim
+from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.module_index import ModuleIndex, drop_index, has_search_module
 from betterdb.store.store import Store
@@ -36,11 +36,11 @@ def begin(store: Store, target: Generation, overruled: Sequence[EmbedderChoice] 
             state = replace(state, issued=chosen.number, **{"next" if state.live else "live": chosen})
         state = replace(state, overruled=tuple(each for each in dict.fromkeys(overruled) if not each.fits(chosen)))
         store.vectors.set_generations(transaction, state)
-        store.to_migrate.owe(transaction, _STEERING, FIRST)
-        store.health.clear_stalls(transaction, store.to_migrate.lane, store.to_reembed.lane)
+        store.backlogs["migrate"].add(transaction, _STEERING, FIRST)
+        store.health.clear_stalls(transaction, "migrate", "reembed")
         return chosen
 
-    store.to_reembed.replay()
+    store.backlogs["reembed"].replay()
     return store.transact(write)
 
 
@@ -51,8 +51,8 @@ def cancel(store: Store) -> Generation | None:
         state = store.vectors.generations(transaction)
         if state.next:
             store.vectors.set_generations(transaction, _without_next(store, transaction, state))
-            store.to_migrate.owe(transaction, _STEERING, FIRST)
-            store.health.clear_stalls(transaction, store.to_migrate.lane, store.to_reembed.lane)
+            store.backlogs["migrate"].add(transaction, _STEERING, FIRST)
+            store.health.clear_stalls(transaction, "migrate", "reembed")
         return state.next
 
     return store.transact(write)
@@ -60,14 +60,14 @@ def cancel(store: Store) -> Generation | None:
 
 def progress(store: Store, state: Generations) -> tuple[int, int]:
     """Return how many memories are done, and of how many."""
-    left = store.to_reembed.owed()
+    left = store.backlogs["reembed"].size()
     total = max(state.listed, left)
     return total - left, total
 
 
 def migrate_next(store: Store) -> bool:
     """Take the migration's next step, other than embedding. Return False if none is due."""
-    return work_once(store, store.to_migrate, partial(_steer, store))
+    return work_once(store, store.backlogs["migrate"], partial(_steer, store))
 
 
 def _steer(store: Store, claim: Claim) -> None:
@@ -85,9 +85,9 @@ def _steer(store: Store, claim: Claim) -> None:
             after = _switched(store, transaction, after)
         if after != now:
             store.vectors.set_generations(transaction, after)
-        store.to_migrate.finish(transaction, claim)
+        store.backlogs["migrate"].finish(transaction, claim)
         if after.next or after.retired:
-            store.to_migrate.owe(transaction, _STEERING, store.clock() + _LOOK_AGAIN_MS)
+            store.backlogs["migrate"].add(transaction, _STEERING, store.clock() + _LOOK_AGAIN_MS)
 
     store.transact(write)
 
@@ -96,15 +96,15 @@ def _is_ready(store: Store, target: Generation) -> bool:
     """The same pass lists all memories at the start, and proves at the end that none was missed."""
     # The module's index is made first, so that it takes in each vector as it is written.
     index = ModuleIndex(store.database, target, store.vectors) if has_search_module(store.database) else None
-    if store.to_reembed.owed():
+    if store.backlogs["reembed"].size():
         return False
     count, is_whole = 0, True
     for ids in store.memories.all_ids():
         count += len(ids)
-        if missing := store.vectors.lacking(target, store.to_reembed.not_owed(ids)):
-            store.transact(partial(_owe, store, target, missing))
+        if missing := store.vectors.lacking(target, store.backlogs["reembed"].absent(ids)):
+            store.transact(partial(_add_to_backlog, store, target, missing))
             is_whole = False
-    if (failed := store.to_reembed.failed()) > max(1, count // 10):
+    if (failed := store.backlogs["reembed"].failed()) > max(1, count // 10):
         raise ModelUnavailableError(
             f"{target.model} failed on {failed} of {count} memories, so the old vectors stay in use. "
             "Run `betterdb migrate-embeddings` to try them again, or add --cancel."
@@ -112,22 +112,22 @@ def _is_ready(store: Store, target: Generation) -> bool:
     return is_whole and (index is None or index.is_ready())
 
 
-def _owe(store: Store, target: Generation, ids: Sequence[str], transaction: Transaction) -> None:
+def _add_to_backlog(store: Store, target: Generation, ids: Sequence[str], transaction: Transaction) -> None:
     state = store.vectors.generations(transaction)
     if state.next == target:
-        store.to_reembed.owe(transaction, ids, store.clock())
+        store.backlogs["reembed"].add(transaction, ids, store.clock())
         store.vectors.set_generations(transaction, replace(state, listed=state.listed + len(ids)))
 
 
 def _switched(store: Store, transaction: Transaction, state: Generations) -> Generations:
     """What was owed to the old model is owed no longer. What was written a moment ago is owed to the new one."""
-    store.to_embed.take_over(transaction, store.to_reembed)
-    store.health.clear_stalls(transaction, store.to_embed.lane, store.to_reembed.lane)
+    store.backlogs["embed"].take_over(transaction, store.backlogs["reembed"])
+    store.health.clear_stalls(transaction, "embed", "reembed")
     retired = (*state.retired, *([state.live.number] if state.live else []))
     return replace(state, live=state.next, next=None, listed=0, previous=state.live, retired=retired)
 
 
 def _without_next(store: Store, transaction: Transaction, state: Generations) -> Generations:
-    store.to_reembed.clear(transaction)
+    store.backlogs["reembed"].clear(transaction)
     retired = (*state.retired, *([state.next.number] if state.next else []))
     return replace(state, next=None, listed=0, overruled=(), retired=retired)

@@ -4,19 +4,19 @@ import contextlib
 import itertools
 from collections.abc import Sequence
 
+from betterdb.core.erased import fingerprint, is_erased, with_erasures_of
 from betterdb.core.errors import InputError
-from betterdb.core.holes import fingerprint, is_blank, with_holes_of
 from betterdb.core.ids import derive_id
-from betterdb.core.records import HOLE, Batch, Memory, Origin, Turn
+from betterdb.core.records import ERASED, Batch, Memory, Origin, Turn
 from betterdb.core.times import MINUTE_MS
 from betterdb.ingest import items
-from betterdb.ingest.work import work_once
 from betterdb.store.backlog import Claim
 from betterdb.store.catalog import Conversation
+from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.inbox import SET_ASIDE
 from betterdb.store.store import Store
-from betterdb.transcripts.passages import CUTTER, Passage, cut
+from betterdb.text.passages import CUTTER, Passage, cut
 
 QUIET_MS = 5 * MINUTE_MS
 """A conversation that has not ended is summarized once nothing was said for this long."""
@@ -29,13 +29,15 @@ def store_next(store: Store) -> bool:
 
     def keep_redacted(transaction: Transaction, claim: Claim) -> None:
         if raw := store.inbox.item(claim.ids[0]):
-            store.inbox.replace(transaction, claim.ids[0], items.redacted(raw))
+            store.inbox.replace(transaction, claim.ids[0], items.redact_item(raw))
             with contextlib.suppress(InputError, RecursionError):
                 if isinstance(item := items.parse_item(raw), Batch):
                     store.inbox.sign(transaction, item.receipt, claim.ids[0], SET_ASIDE)
 
     store.inbox.admit()
-    return work_once(store, store.to_store, lambda claim: _store_item(store, claim), on_set_aside=keep_redacted)
+    return work_once(
+        store, store.backlogs["store"], lambda claim: _store_item(store, claim), on_set_aside=keep_redacted
+    )
 
 
 def _store_item(store: Store, claim: Claim) -> None:
@@ -47,7 +49,7 @@ def _store_item(store: Store, claim: Claim) -> None:
         if item:
             store_item(store, transaction, id, item)
         store.inbox.remove(transaction, id)
-        store.to_store.finish(transaction, claim)
+        store.backlogs["store"].finish(transaction, claim)
 
     store.transact(write)
 
@@ -70,7 +72,7 @@ def unforgotten(store: Store, transaction: Transaction, turns: Sequence[Turn], o
         return list(turns)
     store.purges.after_repeat(transaction)
     pairs = zip(turns, fingerprints, strict=True)
-    return [with_holes_of(turn, twins.get(digest, turn), owner) for turn, digest in pairs]
+    return [with_erasures_of(turn, twins.get(digest, turn), owner) for turn, digest in pairs]
 
 
 def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
@@ -79,17 +81,17 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
     offered = {turn.id: turn for turn in batch.turns}
     stored = store.turns.get(list(offered), transaction)
     turns = [turn for turn in offered.values() if turn.id not in stored or _amends(turn, stored[turn.id])]
-    if any(HOLE in turn.text for turn in stored.values()):
+    if any(ERASED in turn.text for turn in stored.values()):
         store.purges.after_repeat(transaction)
-    turns = [turn for turn in unforgotten(store, transaction, turns, batch.origin.owner) if not is_blank(turn)]
+    turns = [turn for turn in unforgotten(store, transaction, turns, batch.origin.owner) if not is_erased(turn)]
     if not turns:
         if known and known.project and batch.ended and known.revision != known.ended_at_revision:
             store.catalog.save_conversation(transaction, known.model_copy(update={"ended_at_revision": known.revision}))
-            owe_summary(store, transaction, known, store.clock())
+            schedule_derivation(store, transaction, known, store.clock())
         return 0
     conversation = known or _new_conversation(store, transaction, batch.origin)
     if not conversation.project:  # it was forgotten, and goes on
-        conversation.project = store.catalog.resolve(transaction, batch.origin.place).pk
+        conversation.project = store.catalog.resolve(transaction, batch.origin.location).pk
         conversation.source = batch.origin.source
     conversation.revision += 1
     if batch.ended:
@@ -98,7 +100,7 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
         conversation.last_said_at_ms, conversation.branch = turns[-1].said_at_ms, turns[-1].branch
     store.catalog.save_conversation(transaction, conversation)
     rewrite_turns(store, transaction, conversation, turns, urgent=batch.live)
-    owe_summary(store, transaction, conversation, store.clock() + (0 if batch.ended else QUIET_MS))
+    schedule_derivation(store, transaction, conversation, store.clock() + (0 if batch.ended else QUIET_MS))
     return sum(turn.id not in stored for turn in turns)
 
 
@@ -123,13 +125,13 @@ def rewrite_turns(
     store.memories.change(transaction, put=passages, remove=gone, urgent=urgent)
 
 
-def owe_summary(store: Store, transaction: Transaction, conversation: Conversation, due_ms: int) -> None:
+def schedule_derivation(store: Store, transaction: Transaction, conversation: Conversation, due_ms: int) -> None:
     """A subagent's work is summed up in its parent's conversation. Mistakes and decisions wait for no quiet."""
-    store.to_find_mistakes.owe(transaction, [conversation.pk], store.clock())
+    store.backlogs["find-mistakes"].add(transaction, [conversation.pk], store.clock())
     if not conversation.is_subagent:
-        store.to_find_decisions.owe(transaction, [conversation.pk], store.clock())
-        store.to_extract.owe(transaction, [conversation.pk], due_ms)
-        store.to_summarize.owe(transaction, [conversation.pk], due_ms)
+        store.backlogs["find-decisions"].add(transaction, [conversation.pk], store.clock())
+        store.backlogs["extract"].add(transaction, [conversation.pk], due_ms)
+        store.backlogs["summarize"].add(transaction, [conversation.pk], due_ms)
 
 
 def derive_memory(conversation: Conversation, **fields: object) -> Memory:
@@ -141,13 +143,13 @@ def derive_memory(conversation: Conversation, **fields: object) -> Memory:
 def _amends(turn: Turn, stored: Turn) -> bool:
     """A fork's repeat leaves the first copy as it is, and nothing overwrites what was forgotten."""
     is_same_turn = (turn.conversation, turn.exchange) == (stored.conversation, stored.exchange)
-    return is_same_turn and turn.text != stored.text and HOLE not in stored.text
+    return is_same_turn and turn.text != stored.text and ERASED not in stored.text
 
 
 def _new_conversation(store: Store, transaction: Transaction, origin: Origin) -> Conversation:
     return Conversation(
         pk=origin.conversation,
-        project=store.catalog.resolve(transaction, origin.place).pk,
+        project=store.catalog.resolve(transaction, origin.location).pk,
         owner=origin.owner,
         session_id=origin.session_id,
         client=origin.client,

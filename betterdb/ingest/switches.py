@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Batch, Place, Record, Turn
+from betterdb.core.records import Batch, ProjectLocation, Record, Turn
 from betterdb.core.times import Clock
 from betterdb.host.files import write_atomically
 
@@ -30,16 +30,16 @@ class Switch(Record, frozen=True, kw_only=True):
     from_ms: int
     until_ms: int | None = None
 
-    def covers(self, place: Place, folder: str, session_id: str) -> bool:
+    def covers(self, location: ProjectLocation, folder: str, session_id: str) -> bool:
         if self.reach == "project":
-            is_inside = PurePosixPath(place.path or "-").is_relative_to(self.value)
-            return is_inside or bool(self.remote and f"{place.remote}/".startswith(f"{self.remote}/"))
+            is_inside = PurePosixPath(location.path or "-").is_relative_to(self.value)
+            return is_inside or bool(self.remote and f"{location.remote}/".startswith(f"{self.remote}/"))
         if self.reach == "pattern":
-            return any(_matches(path, self.value) for path in (folder, place.worktree, place.path) if path)
+            return any(_matches(path, self.value) for path in (folder, location.worktree, location.path) if path)
         return self.reach == "everything" or self.value == session_id
 
-    def covers_files(self, turn: Turn, place: Place) -> bool:
-        paths = (path for file in turn.files for path in (file, str(PurePosixPath(place.worktree, file))))
+    def covers_files(self, turn: Turn, location: ProjectLocation) -> bool:
+        paths = (path for file in turn.files for path in (file, str(PurePosixPath(location.worktree, file))))
         return self.reach == "pattern" and any(_matches(path, self.value) for path in paths)
 
     def was_off_at(self, ms: int) -> bool:
@@ -61,8 +61,8 @@ class Switches:
     def off_now(self) -> list[Switch]:
         return [switch for switch in self._all if switch.until_ms is None]
 
-    def is_off(self, place: Place, folder: str, session_id: str) -> bool:
-        return any(switch.covers(place, folder, session_id) for switch in self.off_now())
+    def is_off(self, location: ProjectLocation, folder: str, session_id: str) -> bool:
+        return any(switch.covers(location, folder, session_id) for switch in self.off_now())
 
     def turn_off(self, reach: Reach, value: str = "", *, remote: str = "", from_ms: int | None = None) -> None:
         with self._lock:
@@ -86,11 +86,11 @@ class Switches:
         if not self._all:
             return batch
         origin = batch.origin
-        covering = [switch for switch in self._all if switch.covers(origin.place, folder, origin.session_id)]
+        covering = [switch for switch in self._all if switch.covers(origin.location, folder, origin.session_id)]
         off_now = [switch for switch in covering if switch.until_ms is None]
 
         def was_off(turn: Turn) -> bool:
-            switches = (*covering, *(each for each in self._all if each.covers_files(turn, origin.place)))
+            switches = (*covering, *(each for each in self._all if each.covers_files(turn, origin.location)))
             return bool(batch.live and off_now) or any(switch.was_off_at(turn.said_at_ms) for switch in switches)
 
         off = [turn for turn in batch.turns if turn.id not in self._withheld and was_off(turn)]

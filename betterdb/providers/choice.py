@@ -92,7 +92,7 @@ class Models:
         width = f", {choice.dim} dimensions" if choice.dim else ""
         raise _mismatch(stored.live, f"the settings ask for {named[1]} ({named[0]}{width})")
 
-    def check_match(self, stored: Generations, patience_s: float) -> None:
+    def check_match(self, stored: Generations, timeout_s: float) -> None:
         """Raise at any mismatch that is known, or that the provider reveals in time. An outage is none."""
         self.check_settings(stored)
         if (live := stored.live) is None or stored.next:
@@ -102,10 +102,10 @@ class Models:
             with contextlib.suppress(BetterDBError):
                 self.embedder(live)
 
-        if patience_s:
+        if timeout_s:
             asking = threading.Thread(target=ask, daemon=True)
             asking.start()
-            asking.join(patience_s)
+            asking.join(timeout_s)
         self._check_name(live)
 
     def _check_name(self, stored: Generation) -> None:

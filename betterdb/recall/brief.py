@@ -3,15 +3,16 @@
 import itertools
 from collections.abc import Sequence
 
-from betterdb.core.records import Kind, Memory, View
-from betterdb.core.text import one_line
+from betterdb.core.operations.hooks import ContextItem
+from betterdb.core.records import Kind, Memory, Visibility
+from betterdb.core.strings import one_line
 from betterdb.core.times import DAY_MS
-from betterdb.recall.injection import Item, memory_item
+from betterdb.recall.injection import memory_item
 from betterdb.recall.reading import open_threads
 from betterdb.recall.succession import is_outdated
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
-from betterdb.transcripts.passages import quote
+from betterdb.text.passages import quote
 
 BRIEF_TOKENS = 1_000
 
@@ -24,37 +25,37 @@ _LINE_CHARS = 240
 _PINNED_CHARS = 1_000
 
 
-def brief(store: Store, view: View, branch: str, session_id: str = "") -> list[Item]:
+def brief(store: Store, visibility: Visibility, branch: str, session_id: str = "") -> list[ContextItem]:
     """Return items by priority. The sections take turns, so that a cut to the budget leaves some of each."""
-    latest = store.catalog.conversations(view.project or "", _CONVERSATIONS_READ)
-    ours = [each for each in latest if each.owner == view.owner and not each.is_subagent]
+    latest = store.catalog.conversations(visibility.project or "", _CONVERSATIONS_READ)
+    ours = [each for each in latest if each.owner == visibility.owner and not each.is_subagent]
     sections = {
-        "Warnings": _standing(store, view, ["warning"]),
-        "Open threads": _live_threads(store, view, ours)[:_PER_SECTION],
-        "Standing decisions": _standing(store, view, ["decision", "pattern"]),
+        "Warnings": _standing(store, visibility, ["warning"]),
+        "Open threads": _live_threads(store, visibility, ours)[:_PER_SECTION],
+        "Standing decisions": _standing(store, visibility, ["decision", "pattern"]),
     }
     columns = (
         [memory_item(memory, f"brief: {title.lower()}", section=title, chars=_LINE_CHARS) for memory in memories]
         for title, memories in sections.items()
     )
     in_turns = (item for row in itertools.zip_longest(*columns) for item in row if item)
-    pinned = {memory.id: memory for memory in store.memories.core(view) if not memory.closed}
+    pinned = {memory.id: memory for memory in store.memories.pinned(visibility) if not memory.closed}
     pinned = {id: memory for id, memory in pinned.items() if not memory.replaced_by}
     core = [memory_item(each, "brief: pinned", section="Pinned", chars=_PINNED_CHARS) for each in pinned.values()]
     rest = {item.id: item for item in (*_where_we_stopped(store, ours, branch, session_id), *in_turns)}
     return [*core, *(item for item in rest.values() if item.id not in pinned)]
 
 
-def _live_threads(store: Store, view: View, latest: Sequence[Conversation]) -> list[Memory]:
+def _live_threads(store: Store, visibility: Visibility, latest: Sequence[Conversation]) -> list[Memory]:
     """A task list is seldom ticked off to its end. Once work has gone on without it for a week, it is left out."""
     since_ms = max((each.last_said_at_ms for each in latest), default=0) - _THREAD_MS
-    return [each for each in open_threads(store, view) if not each.conversation or each.created_at_ms >= since_ms]
+    return [each for each in open_threads(store, visibility) if not each.conversation or each.created_at_ms >= since_ms]
 
 
-def _standing(store: Store, view: View, kinds: Sequence[Kind]) -> list[Memory]:
+def _standing(store: Store, visibility: Visibility, kinds: Sequence[Kind]) -> list[Memory]:
     """What was saved on purpose is more important than what a model noted, and otherwise the latest wins."""
-    latest = [memory for memory in store.memories.newest(view, kinds, _STANDING_READ) if not memory.replaced_by]
-    memories = [memory for memory in latest if not (memory.closed or memory.archived or memory.is_core)]
+    latest = [memory for memory in store.memories.newest(visibility, kinds, _STANDING_READ) if not memory.replaced_by]
+    memories = [memory for memory in latest if not (memory.closed or memory.archived or memory.is_pinned_by_user)]
     distinct = {memory.text.casefold(): memory for memory in reversed(memories)}.values()
     best = sorted(distinct, key=lambda each: (bool(each.stale), -each.importance, -each.created_at_ms))[:_PER_SECTION]
     # The other side of a conflict comes right after it.
@@ -62,13 +63,13 @@ def _standing(store: Store, view: View, kinds: Sequence[Kind]) -> list[Memory]:
     return list({memory.id: memory for memory in sides}.values())
 
 
-def _where_we_stopped(store: Store, latest: Sequence[Conversation], branch: str, session_id: str) -> list[Item]:
+def _where_we_stopped(store: Store, latest: Sequence[Conversation], branch: str, session_id: str) -> list[ContextItem]:
     # The conversation in hand comes last: after a compaction it may be the only one.
     ours = sorted(latest, key=lambda each: (each.session_id == session_id, each.branch != branch))
     return next(filter(None, (_ending(store, conversation, branch) for conversation in ours[:3])), [])
 
 
-def _ending(store: Store, conversation: Conversation, branch: str) -> list[Item]:
+def _ending(store: Store, conversation: Conversation, branch: str) -> list[ContextItem]:
     last = {turn.role: turn for turn in store.turns.last(conversation.pk, _TURNS_READ)}
     talk = sorted((last[role] for role in ("user", "assistant") if role in last), key=lambda turn: turn.position)
     if not talk:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from betterdb.core.records import Filters, View
-from betterdb.recall.periods import Period
+from betterdb.core.records import Filters, Visibility
 from betterdb.recall.similarity import Scale
 from betterdb.store.indexes import VectorIndex
 from betterdb.store.keyword_reader import KeywordReader, Match, Usage
 from betterdb.store.vectors import Floats
+from betterdb.text.periods import Period
 
 _SCORED_ONE_BY_ONE = 1_000
 _MOST_NEIGHBOURS = 2_000
@@ -48,7 +48,7 @@ class Candidate(NamedTuple):
 
 
 def gather(
-    words: Words, meaning: Meaning | None, view: View, filters: Filters, period: Period | None, most: int
+    words: Words, meaning: Meaning | None, visibility: Visibility, filters: Filters, period: Period | None, most: int
 ) -> list[Candidate]:
     """Take the `most` best of each index, and as many again from the period that the query names."""
     matches: dict[str, Match] = {}
@@ -57,12 +57,12 @@ def gather(
         is_period = each is not filters
         wanted = words.reader.ids(each, most) if is_period else []
         if meaning:
-            nearest = _nearest(words.reader, meaning, view, each, most)
+            nearest = _nearest(words.reader, meaning, visibility, each, most)
             cosines |= nearest
             wanted += (id for id in nearest if is_period or meaning.similarity(nearest[id]) >= _LEAST_SIMILARITY)
         matches |= words.reader.search(words.terms, words.usages, each, most, set(wanted))
     if meaning:
-        cosines |= meaning.index.similarities(meaning.vector, view, [id for id in matches if id not in cosines])
+        cosines |= meaning.index.similarities(meaning.vector, visibility, [id for id in matches if id not in cosines])
     return [
         Candidate(id, match, meaning.similarity(cosines[id]) if meaning and id in cosines else None)
         for id, match in matches.items()
@@ -76,11 +76,13 @@ def _during(filters: Filters, period: Period | None) -> list[Filters]:
     return [replace(filters, since_ms=since_ms, until_ms=until_ms)] if since_ms <= until_ms else []
 
 
-def _nearest(reader: KeywordReader, meaning: Meaning, view: View, filters: Filters, most: int) -> dict[str, float]:
+def _nearest(
+    reader: KeywordReader, meaning: Meaning, visibility: Visibility, filters: Filters, most: int
+) -> dict[str, float]:
     """Vector indexes filter by view only. Other filters are the keyword index's, which sees every candidate."""
     allowed = reader.size if filters == Filters() else reader.count(filters)
     if allowed < reader.size and allowed <= _SCORED_ONE_BY_ONE:
-        cosines = meaning.index.similarities(meaning.vector, view, reader.ids(filters, _SCORED_ONE_BY_ONE))
+        cosines = meaning.index.similarities(meaning.vector, visibility, reader.ids(filters, _SCORED_ONE_BY_ONE))
         return {id: cosines[id] for id in sorted(cosines, key=cosines.__getitem__, reverse=True)[:most]}
     enough = min(_MOST_NEIGHBOURS, most * reader.size // max(1, allowed))
-    return meaning.index.nearest(meaning.vector, view, max(most, enough))
+    return meaning.index.nearest(meaning.vector, visibility, max(most, enough))

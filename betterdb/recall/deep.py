@@ -11,7 +11,7 @@ import msgspec
 
 from betterdb.core.errors import BetterDBError, ModelReplyError, ModelUnavailableError
 from betterdb.core.schemas import list_of, object_of
-from betterdb.core.text import one_line
+from betterdb.core.strings import one_line
 from betterdb.providers.models import ChatModel
 from betterdb.recall.ranking import Ranked, best_first
 
@@ -19,7 +19,7 @@ T = TypeVar("T")
 CrossEncoder = Callable[[str, Sequence[str]], Iterator[float]]
 
 RERANKED = 20
-PATIENCE_S = 20.0
+TIMEOUT_S = 20.0
 """For each of the two steps."""
 
 _LOGIT_WEIGHT = 0.03
@@ -69,7 +69,7 @@ def fuse(asked: Sequence[Ranked], reworded: Sequence[Sequence[Ranked]]) -> list[
 
 def rerank(cross_encode: CrossEncoder, query: str, ranked: list[Ranked], notices: list[str]) -> list[Ranked]:
     """The cross-encoder adds to the score. By itself it ranks worse, as it sees nothing of the conversation."""
-    top, deadline = ranked[:RERANKED], time.monotonic() + PATIENCE_S
+    top, deadline = ranked[:RERANKED], time.monotonic() + TIMEOUT_S
 
     def read() -> list[float]:
         logits = []
@@ -100,9 +100,9 @@ def _attempt(step: Callable[[], T], failure: str, notices: list[str]) -> T | Non
     # A daemon, so that a hung model holds up neither the next search nor the service's end.
     threading.Thread(target=run, name="deep-search", daemon=True).start()
     try:
-        return future.result(PATIENCE_S)
+        return future.result(TIMEOUT_S)
     except TimeoutError:
-        notices.append(f"{failure}: the model did not answer within {PATIENCE_S:.0f} seconds.")
+        notices.append(f"{failure}: the model did not answer within {TIMEOUT_S:.0f} seconds.")
     except BetterDBError as error:
         notices.append(f"{failure}. {error}")
     return None

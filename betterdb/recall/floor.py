@@ -5,10 +5,10 @@ import re
 
 from betterdb.core.records import Memory
 from betterdb.recall.candidates import Words
-from betterdb.recall.periods import Period
 from betterdb.store.keyword_reader import rarity
 from betterdb.store.keyword_schema import conversation_number
-from betterdb.store.terms import terms
+from betterdb.text.periods import Period
+from betterdb.text.terms import terms
 
 PLAUSIBLE = 0.5
 """Below this relevance a memory is not worth showing even when asked. From 1 on it is shown unasked."""

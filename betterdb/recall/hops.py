@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from betterdb.core.entities import names_of
 from betterdb.recall.ranking import Ranked, best_first
 from betterdb.recall.succession import Read
 from betterdb.store.graph import Graph
+from betterdb.text.entities import names_of
 
 _SEEDS = 3
 _COMMON = 20
@@ -20,7 +20,7 @@ def hop(graph: Graph, ranked: Sequence[Ranked], read: Read) -> list[Ranked]:
     """A memory gains a share of the score of the hit that leads to it: the rarer the name, the more."""
     seeds = ranked[:_SEEDS]
     edges = [(seed, name) for seed in seeds for name in sorted(names_of(seed.memory))]
-    holders = graph.holders([(seed.memory.shelf, name) for seed, name in edges], _COMMON)
+    holders = graph.holders([(seed.memory.partition, name) for seed, name in edges], _COMMON)
     gains: dict[str, tuple[float, str]] = {}
     for (seed, name), ids in zip(edges, holders, strict=True):
         for id in ids if 1 < len(ids) < _COMMON else ():

@@ -3,11 +3,11 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from betterdb.core.marks import marks
-from betterdb.core.records import BY_REQUEST, Memory, View
-from betterdb.core.text import count_tokens, one_line
+from betterdb.core.operations.hooks import ContextItem
+from betterdb.core.records import BY_REQUEST, Memory, Visibility
+from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import to_day
 from betterdb.recall.search import Query, Searcher
 
@@ -20,7 +20,7 @@ _ITEM_TOKENS = 700
 _PREVIEW_CHARS = 300
 _MARKS_CHARS = 300
 _QUERY_CHARS = 2_000
-_EMBED_PATIENCE_S = 0.3
+_EMBED_TIMEOUT_S = 0.3
 _ADDRESS = re.compile(r"\bhttps?://\S*/(?=[^\s/])")
 """All but the last part. Every link into one repository begins alike, and would pass for the same subject."""
 
@@ -34,20 +34,7 @@ _CAUTION = (
 _TAG_START = re.compile(r"(?:<|&lt;)(?=[\s/\u200b-\u200f]{0,20}(?:betterdb|system|hook_context))", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Item:
-    """One thing to inject."""
-
-    id: str
-    text: str
-    why: str
-    """For the receipt. It quotes nothing."""
-    section: str = ""
-    is_history: bool = True
-    """Otherwise it is to be heeded, as a rule is, and stands before the caution."""
-
-
-def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None = None, chars: int = 0) -> Item:
+def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None = None, chars: int = 0) -> ContextItem:
     """With `chars`, the memory takes one line. Otherwise it is quoted whole, if it is not too long for that."""
     text = memory.text if text is None else text
     source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
@@ -55,12 +42,12 @@ def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None
     label = f"[{to_day(memory.created_at_ms)}, {source}, id {memory.id}]"
     label += f" ({one_line('; '.join(notes), _MARKS_CHARS)})" if (notes := marks(memory)) else ""
     if chars or count_tokens(text) > _ITEM_TOKENS:
-        return Item(memory.id, f"- {label} {one_line(text, chars or _PREVIEW_CHARS)}", why, section)
+        return ContextItem(memory.id, f"- {label} {one_line(text, chars or _PREVIEW_CHARS)}", why, section)
     quoted = "".join(f"\n  > {line}" for line in text.splitlines() if line.strip())
-    return Item(memory.id, f"- {label} {memory.kind}:{quoted}", why, section)
+    return ContextItem(memory.id, f"- {label} {memory.kind}:{quoted}", why, section)
 
 
-def wrap(items: Sequence[Item], notice: str = "") -> str:
+def wrap(items: Sequence[ContextItem], notice: str = "") -> str:
     """Return the text to inject. Capture knows the wrapper, and leaves it out."""
     if not items and not notice:
         return ""
@@ -71,27 +58,27 @@ def wrap(items: Sequence[Item], notice: str = "") -> str:
     return "\n".join((_OPENING, _TAG_START.sub("‹", "\n".join(lines)), _CLOSING))
 
 
-def _by_section(items: Sequence[Item]) -> list[str]:
+def _by_section(items: Sequence[ContextItem]) -> list[str]:
     lines = []
     for section in dict.fromkeys(item.section for item in items):
         lines += [f"{section}:"] * bool(section) + [item.text for item in items if item.section == section]
     return lines
 
 
-def within(items: Sequence[Item], tokens: int, notice: str = "") -> list[Item]:
+def within(items: Sequence[ContextItem], tokens: int, notice: str = "") -> list[ContextItem]:
     """Keep as many whole items as fit, preferring the earlier ones."""
     if count_tokens(wrap(items, notice)) <= tokens:
         return list(items)
-    kept: list[Item] = []
+    kept: list[ContextItem] = []
     for item in items:
         if count_tokens(wrap([*kept, item], notice)) <= tokens:
             kept.append(item)
     return kept
 
 
-def for_prompt(searcher: Searcher, prompt: str, view: View, session_id: str) -> list[Item]:
+def for_prompt(searcher: Searcher, prompt: str, visibility: Visibility, session_id: str) -> list[ContextItem]:
     """The best few memories of other conversations. If those were shown already, the next best do not move up."""
-    query = Query(_ADDRESS.sub("", prompt[:_QUERY_CHARS]), view, limit=_CANDIDATES, patience_s=_EMBED_PATIENCE_S)
+    query = Query(_ADDRESS.sub("", prompt[:_QUERY_CHARS]), visibility, limit=_CANDIDATES, timeout_s=_EMBED_TIMEOUT_S)
     earlier = [each for each in searcher.search(query).ranked if each.memory.session_id != session_id]
     earlier = [each for each in earlier if each.memory.archived != BY_REQUEST]
     best = list(itertools.islice((each for each in earlier if not searcher.is_outdated(each.memory)), _PER_PROMPT))

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from betterdb.core.records import Memory
 from betterdb.recall.candidates import Candidate, Words
-from betterdb.recall.periods import Period
-from betterdb.recall.standing import standing
+from betterdb.recall.score_factors import score_factors
 from betterdb.store.keyword_reader import rarity
+from betterdb.text.periods import Period
 
 Signal = NDArray[np.float64]
 """One value for each candidate, from 0 to 1."""
@@ -81,7 +81,7 @@ def rank(
             Ranked(
                 memory,
                 dict(zip(signals, adds[at].tolist(), strict=True)),
-                standing(memory, now_ms, age_weight) | ({"time": float(timely[at])} if period else {}),
+                score_factors(memory, now_ms, age_weight) | ({"time": float(timely[at])} if period else {}),
             )
             for at in shortlist
             if (memory := memories.get(candidates[at].id))

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from betterdb.core.answers import Detail, Hit
 from betterdb.core.errors import NotFoundError
-from betterdb.core.records import Memory, Turn, View
-from betterdb.core.text import one_line, shorten
+from betterdb.core.operations.hits import Hit
+from betterdb.core.operations.search import Detail
+from betterdb.core.records import Memory, Turn, Visibility
+from betterdb.core.strings import one_line, shorten
 from betterdb.store.store import Store
-from betterdb.transcripts.passages import quote
+from betterdb.text.passages import quote
 
 _POSITIONS_AROUND = 30
 _TURNS_AROUND = 3
@@ -16,11 +17,11 @@ _THREADS_READ = 500
 
 
 def visible(store: Store, ids: Sequence[str], owner: str) -> list[Memory]:
-    view = View(project=None, owner=owner)
-    return [memory for memory in store.memories.get(ids).values() if view.includes(memory.shelf)]
+    visibility = Visibility(project=None, owner=owner)
+    return [memory for memory in store.memories.get(ids).values() if visibility.includes(memory.partition)]
 
 
-def one(store: Store, id: str, owner: str) -> Memory:
+def get_visible(store: Store, id: str, owner: str) -> Memory:
     for memory in visible(store, [id], owner):
         return memory
     raise NotFoundError(f"There is no memory with the id {one_line(id, 40)}. Take an id from a search.")
@@ -34,17 +35,17 @@ def hits(store: Store, memories: Sequence[Memory], scores: Sequence[float] = ())
 
 def detail(store: Store, id: str, owner: str) -> Detail:
     """Return a memory with the turns around it. Those are personal, even if the memory is shared."""
-    memory = one(store, id, owner)
+    memory = get_visible(store, id, owner)
     before, after = _surroundings(store, memory) if memory.spans and memory.owner == owner else ([], [])
     hit = hits(store, [memory])[0]
     fields = {name: getattr(hit, name) for name in hit.__struct_fields__}
     return Detail(**fields, before=before, after=after, passages=memory.passages)
 
 
-def open_threads(store: Store, view: View) -> list[Memory]:
+def open_threads(store: Store, visibility: Visibility) -> list[Memory]:
     """The latest first, each wording once. Closing one closes its earlier twins."""
     latest: dict[tuple[str, str], Memory] = {}
-    for memory in store.memories.newest(view, ["thread"], _THREADS_READ):
+    for memory in store.memories.newest(visibility, ["thread"], _THREADS_READ):
         latest.setdefault((memory.owner, memory.text.casefold()), memory)
     return [memory for memory in latest.values() if not (memory.closed or memory.archived or memory.replaced_by)]
 

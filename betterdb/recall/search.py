@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from betterdb.core.errors import BetterDBError
-from betterdb.core.records import Filters, Memory, View
+from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.providers.choice import Models
 from betterdb.providers.models import Floats
 from betterdb.providers.reranker import cross_encode
@@ -15,31 +15,31 @@ from betterdb.recall.archive import hot_first
 from betterdb.recall.candidates import Meaning, Words, gather
 from betterdb.recall.floor import Floor
 from betterdb.recall.hops import hop
-from betterdb.recall.later_word import COMPARED, put_later_word_first
-from betterdb.recall.periods import find_period
+from betterdb.recall.newer_statement import COMPARED, put_newer_statement_first
 from betterdb.recall.ranking import Ranked, rank
 from betterdb.recall.similarity import QueryEmbedder, Scale
 from betterdb.recall.variety import vary
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
-from betterdb.store.terms import lone_symbols, terms
+from betterdb.text.periods import find_period
+from betterdb.text.terms import lone_symbols, terms
 
 __all__ = ["Found", "Query", "Ranked", "Searcher"]
 
 _CANDIDATES = 100
-_EMBED_PATIENCE_S = 10.0
+_EMBED_TIMEOUT_S = 10.0
 
 
 @dataclass(frozen=True)
 class Query:
     text: str
-    view: View
+    visibility: Visibility
     limit: int = 5
     filters: Filters = field(default_factory=Filters)
     as_of_ms: int | None = None
     """Answer as of then: it is the query's today, and nothing later is found."""
     deep: bool = False
-    patience_s: float = _EMBED_PATIENCE_S
+    timeout_s: float = _EMBED_TIMEOUT_S
     """How long to wait for the embedder before keywords answer alone."""
     archived: bool = False
     """Search the archive even if hot memories answer."""
@@ -71,7 +71,7 @@ class Searcher:
         ranked = self._search(wide, notices)
         if wordings := deep.rewrites(self._models.chat, query.text, notices):
             # An embedder that just failed is not waited for again.
-            wide = replace(wide, patience_s=0) if notices else wide
+            wide = replace(wide, timeout_s=0) if notices else wide
             ranked = deep.fuse(ranked, [self._search(replace(wide, text=text), []) for text in wordings])
         reranked = deep.rerank(self._cross_encoder, query.text, ranked, notices)
         return Found(self._current_first(query, reranked), notices)
@@ -84,7 +84,7 @@ class Searcher:
             self._embedder.embed("warm up", index.generation)
 
     def _search(self, query: Query, notices: list[str]) -> list[Ranked]:
-        deadline = time.monotonic() + query.patience_s
+        deadline = time.monotonic() + query.timeout_s
         now_ms = self._store.clock() if query.as_of_ms is None else query.as_of_ms
         filters = query.filters if query.as_of_ms is None else query.filters.until(query.as_of_ms)
         period = find_period(query.text, now_ms)
@@ -92,13 +92,13 @@ class Searcher:
 
         index = self._indexes.vectors
         embedding = self._embedder.embed(subject.strip() or query.text, index.generation) if index else None
-        reader, asked = self._indexes.keywords.reader(query.view), terms(subject) or lone_symbols(subject)
+        reader, asked = self._indexes.keywords.reader(query.visibility), terms(subject) or lone_symbols(subject)
         words = Words(reader, asked, reader.usages(asked))
         embedded = _await(embedding, deadline, notices) if embedding else None
         meaning = Meaning(index, *embedded) if index and embedded else None
 
         most = max(_CANDIDATES, query.limit)
-        candidates = gather(words, meaning, query.view, filters, period, most)
+        candidates = gather(words, meaning, query.visibility, filters, period, most)
         if meaning and self._store.vectors.generations().live != meaning.index.generation:
             # A migration switched meanwhile, and may have dropped the vectors that were just searched.
             self._indexes.catch_up()
@@ -115,19 +115,19 @@ class Searcher:
         best = [
             replace(each, relevance=floor.relevance(each.memory, similarities.get(each.memory.id))) for each in best
         ]
-        return self._current_first(query, put_later_word_first(best, subject, similarities))
+        return self._current_first(query, put_newer_statement_first(best, subject, similarities))
 
     def _read(self, query: Query, ids: list[str]) -> dict[str, Memory]:
         """The store has the last word, so a forgotten memory is gone before the indexes hear of it."""
         memories = self._store.memories
-        found = {id: memory for id, memory in memories.get(ids).items() if query.view.includes(memory.shelf)}
+        found = {id: memory for id, memory in memories.get(ids).items() if query.visibility.includes(memory.partition)}
         return found if query.as_of_ms is None else succession.as_of(memories, found, query.as_of_ms)
 
     def _read_filtered(self, query: Query, ids: list[str]) -> dict[str, Memory]:
         """For memories that were reached by a link or an entity, and so have passed no filter yet."""
         filters = query.filters if query.as_of_ms is None else query.filters.until(query.as_of_ms)
         if ids and filters != Filters():
-            ids = list(self._indexes.keywords.reader(query.view).search((), {}, filters, 0, ids))
+            ids = list(self._indexes.keywords.reader(query.visibility).search((), {}, filters, 0, ids))
         return self._read(query, ids)
 
     def _current_first(self, query: Query, ranked: list[Ranked]) -> list[Ranked]:

@@ -4,19 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from betterdb.core.entities import entities_of, normal
-from betterdb.core.records import Entity, Filters, Memory, View
+from betterdb.core.records import Entity, Filters, Memory, Visibility
 from betterdb.store.keyword_reader import KeywordReader
 from betterdb.store.store import Store
-from betterdb.store.terms import terms
+from betterdb.text.entities import entities_of, normal
+from betterdb.text.terms import terms
 
 _MATCHES_READ = 1_000
 _RELATED = 10
 
 
-def story(store: Store, keywords: KeywordReader, name: str, view: View, most: int) -> list[Memory]:
+def story(store: Store, keywords: KeywordReader, name: str, visibility: Visibility, most: int) -> list[Memory]:
     """Return the latest `most`. The keyword index adds the places where no pattern took the name for one."""
-    nodes = [(shelf, normal(name)) for shelf in store.memories.shelves(view)]
+    nodes = [(partition, normal(name)) for partition in store.memories.partitions(visibility)]
     named = {id for ids in store.graph.holders(nodes, most) for id in ids}
     asked = terms(name)
     matches = keywords.search(asked, keywords.usages(asked), Filters(), _MATCHES_READ)
@@ -24,12 +24,12 @@ def story(store: Store, keywords: KeywordReader, name: str, view: View, most: in
     found = [
         memory
         for id, memory in store.memories.get(list(named | matches.keys())).items()
-        if view.includes(memory.shelf) and (id in named or whole.search(memory.text.casefold()))
+        if visibility.includes(memory.partition) and (id in named or whole.search(memory.text.casefold()))
     ]
     return sorted(found, key=lambda memory: (memory.created_at_ms, memory.position, memory.id))[-most:]
 
 
-def cast(memories: Sequence[Memory], name: str) -> tuple[Entity | None, list[Entity]]:
+def related_entities(memories: Sequence[Memory], name: str) -> tuple[Entity | None, list[Entity]]:
     """Return the entity itself, if it is known as one, and those most often named with it."""
     entities = [entity for entity, _ in Counter(each for m in memories for each in entities_of(m)).most_common()]
     itself = [entity for entity in entities if f"/{normal(entity.name)}".endswith(f"/{normal(name)}")]

@@ -8,7 +8,7 @@ import msgspec
 from betterdb.core.records import Memory
 from betterdb.recall.ranking import Ranked, best_first
 from betterdb.store.memories import Memories
-from betterdb.store.terms import terms
+from betterdb.text.terms import terms
 
 Read = Callable[[list[str]], dict[str, Memory]]
 

@@ -9,7 +9,7 @@ import sys
 import time
 
 from betterdb.core.errors import BetterDBError
-from betterdb.host import presence
+from betterdb.host import service_info
 from betterdb.host.files import try_lock
 from betterdb.host.home import Home
 
@@ -21,7 +21,7 @@ def main() -> int:
     home = Home.from_environment()
     # A caller that checks whether a service runs holds the lock for an instant.
     for _ in range(5):
-        if _held_until_exit := try_lock(presence.lock_file(home)):
+        if _held_until_exit := try_lock(service_info.lock_file(home)):
             break
         time.sleep(0.02)
     else:
@@ -29,7 +29,7 @@ def main() -> int:
             raise BetterDBError("Another service uses this data folder. Give each server a BETTERDB_HOME of its own.")
         return 0
     settings = home.settings()
-    presence.leave_card(home, settings)
+    service_info.write_service_info(home, settings)
     # Imported only by the process that won the lock: it takes a second.
     from betterdb.host.logs import log_to
     from betterdb.service.supervisor import run_service

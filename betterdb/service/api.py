@@ -12,7 +12,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from betterdb.core import limits
-from betterdb.core.answers import Progress
+from betterdb.core.decoding import is_too_deep
 from betterdb.core.errors import (
     AccessError,
     BetterDBError,
@@ -22,12 +22,12 @@ from betterdb.core.errors import (
     RateLimitError,
     StoreUnavailableError,
 )
+from betterdb.core.operations.base import Progress
 from betterdb.host.files import full_disk
 from betterdb.host.logs import describe
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_here
 from betterdb.service.hooks.responder import Responder
-from betterdb.transcripts.lines import is_too_deep
 
 log = structlog.get_logger()
 

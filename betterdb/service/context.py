@@ -4,28 +4,28 @@ import os
 import threading
 import time
 
-from betterdb.core.answers import Pids
+from betterdb.core.operations.status import Pids
 from betterdb.core.records import Generations
 from betterdb.core.settings import Settings
 from betterdb.guard.rule_files import RuleFiles
-from betterdb.host import presence
+from betterdb.host import service_info
 from betterdb.host.home import Home
 from betterdb.ingest.capture import Capture
 from betterdb.ingest.spool import Spool
 from betterdb.ingest.switches import Switches
+from betterdb.memories.forget.purging import Purger
 from betterdb.providers.choice import Models
 from betterdb.recall.search import Searcher
-from betterdb.service.crew import Crew
-from betterdb.service.embedded_valkey import EmbeddedValkey, embedded_url
-from betterdb.service.git_checks import GitChecks
+from betterdb.service.background.watcher import Watcher
+from betterdb.service.background.workers import WorkerSupervisor
 from betterdb.service.hooks.receipts import Receipts
 from betterdb.service.hooks.sessions import Sessions
-from betterdb.service.hooks.watcher import Watcher
-from betterdb.service.purging import Purger
-from betterdb.service.team.link import Link
+from betterdb.service.team.client import TeamClient
 from betterdb.store.database import Database
+from betterdb.store.embedded_valkey import EmbeddedValkey, embedded_url
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
+from betterdb.upkeep.git_checks import GitChecks
 
 
 class Context:
@@ -35,10 +35,10 @@ class Context:
         self.valkey = None if settings.valkey_url else EmbeddedValkey(home)
         self.store = Store(Database(settings.valkey_url or embedded_url(home)))
         self.models = Models.from_settings(settings)
-        self.crew = Crew(self.store, self.models, home.folder("logs"))
+        self.workers = WorkerSupervisor(self.store, self.models, home.folder("logs"))
         self.switches = Switches(home.folder("switches"), self.store.clock)
         self.capture = Capture(home.folder("cursors"), self.switches.admit)
-        self.team = Link.saved(home)
+        self.team = TeamClient.saved(home)
         """While it is set, memories are kept on the team's server and not in `store`."""
         self.spool = Spool(
             home.folder("spool"), lambda item, first: (self.team or self.store.inbox).push(item, first=first)
@@ -70,7 +70,7 @@ class Context:
         with self._announcing:
             stored = self.store.vectors.generations()
             if stored != self._announced:
-                presence.leave_generations(self.home, stored if stored.satisfy(self.settings.embedder) else None)
+                service_info.write_generations(self.home, stored if stored.satisfy(self.settings.embedder) else None)
                 self._announced = stored
 
     def drop_cached_briefs(self) -> None:
@@ -78,4 +78,4 @@ class Context:
             cached.unlink(missing_ok=True)
 
     def pids(self) -> Pids:
-        return Pids(service=os.getpid(), valkey=self.valkey.pid if self.valkey else None, workers=self.crew.pids)
+        return Pids(service=os.getpid(), valkey=self.valkey.pid if self.valkey else None, workers=self.workers.pids)

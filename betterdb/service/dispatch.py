@@ -7,75 +7,103 @@ from typing import Any
 
 import msgspec
 
-from betterdb.core import requests, team
 from betterdb.core.errors import InputError, NotFoundError
+from betterdb.core.operations import team
+from betterdb.core.operations.backup import TransferRequest
+from betterdb.core.operations.base import ById, InProject, Latest, Request
+from betterdb.core.operations.embeddings import MigrateRequest
+from betterdb.core.operations.forget import ForgetRequest
+from betterdb.core.operations.history import AboutRequest
+from betterdb.core.operations.hooks import BriefRequest, SwitchRequest
+from betterdb.core.operations.index import IndexRequest
+from betterdb.core.operations.ingest import IngestRequest
+from betterdb.core.operations.memories import PinRequest, RememberRequest, UpdateOrCloseRequest, UpdateRequest
+from betterdb.core.operations.projects import MergeRequest
+from betterdb.core.operations.rules import ConstraintsRequest
+from betterdb.core.operations.search import ListRequest, SearchRequest
+from betterdb.core.operations.team import AddTokenRequest, ConnectRequest, RevokeTokenRequest, ShareRequest
+from betterdb.core.operations.upkeep import MaintainRequest, UndoRequest
 from betterdb.core.records import LOCAL_OWNER
-from betterdb.service import backups, forgetting, history, operations, resources, searching, tools, upkeep
+from betterdb.memories.forget import forgetting
+from betterdb.memories.sharing import share
 from betterdb.service.context import Context
-from betterdb.service.doctor import doctor
-from betterdb.service.hooks import controls
-from betterdb.service.indexing import index
-from betterdb.service.ingesting import Ingestion
-from betterdb.service.migration import migrate
-from betterdb.service.sharing import share
-from betterdb.service.status import status
-from betterdb.service.team import member, tokens
+from betterdb.service.handlers import backup, history, hooks, memories, resources, search, team, upkeep
+from betterdb.service.handlers.doctor import doctor
+from betterdb.service.handlers.embeddings import migrate
+from betterdb.service.handlers.forget import forget_tool
+from betterdb.service.handlers.index import index
+from betterdb.service.handlers.ingest import Ingestion
+from betterdb.service.handlers.memories import (
+    archive,
+    pin,
+    pinned,
+    restore,
+    store_insight,
+    unpin,
+    update,
+    update_memory,
+)
+from betterdb.service.handlers.projects import merge, projects
+from betterdb.service.handlers.rules import get_constraints
+from betterdb.service.handlers.search import get_memory, list_memories, list_open_threads, search_context, show
+from betterdb.service.handlers.status import replay, status
+from betterdb.service.team import member
 
 
 @dataclass(frozen=True)
 class Operation:
-    request: type[requests.Request]
+    request: type[Request]
     run: Callable[[Context, Any, str], object]
     needs_store: bool = True
 
 
 OPERATIONS = {
-    "status": Operation(requests.Request, lambda context, _, owner: status(context, owner), needs_store=False),
-    "doctor": Operation(requests.Request, doctor, needs_store=False),
-    "ingest": Operation(requests.Ingest, lambda context, request, _: Ingestion(context, request).run()),
-    "index": Operation(requests.Index, index),
-    "search": Operation(requests.Search, searching.search),
-    "remember": Operation(requests.Remember, operations.remember),
-    "show": Operation(requests.Show, operations.show),
-    "list": Operation(requests.Browse, operations.browse),
-    "forget": Operation(requests.Forget, forgetting.forget),
-    "close": Operation(requests.Show, operations.close),
-    "history": Operation(requests.Show, history.history),
-    "about": Operation(requests.About, history.about),
-    "update": Operation(requests.Update, history.update),
-    "pin": Operation(requests.Pin, upkeep.pin),
-    "unpin": Operation(requests.Show, upkeep.unpin),
-    "pinned": Operation(requests.InProject, upkeep.pinned),
-    "archive": Operation(requests.Show, upkeep.archive),
-    "restore": Operation(requests.Show, upkeep.restore),
-    "brief": Operation(requests.Briefing, controls.brief),
-    "maintain": Operation(requests.Maintain, upkeep.maintain),
-    "maintain/undo": Operation(requests.Undo, upkeep.undo),
-    "maintain/log": Operation(requests.Log, upkeep.log),
-    "log": Operation(requests.Log, controls.log),
-    "switch": Operation(requests.Switch, controls.switch, needs_store=False),
-    "export": Operation(requests.Transfer, backups.export),
-    "import": Operation(requests.Transfer, backups.import_),
-    "replay": Operation(requests.Request, operations.replay),
-    "migrate-embeddings": Operation(requests.Migrate, migrate),
-    "projects": Operation(requests.Request, operations.projects),
-    "share": Operation(team.Share, share),
-    "connect": Operation(team.Connect, member.connect, needs_store=False),
-    "tokens": Operation(requests.Request, tokens.listing),
-    "tokens/add": Operation(team.AddToken, tokens.add),
-    "tokens/revoke": Operation(team.RevokeToken, tokens.revoke),
-    "projects/merge": Operation(requests.Merge, operations.merge),
-    "tools/search_context": Operation(requests.Search, tools.search_context),
-    "tools/store_insight": Operation(requests.Remember, tools.store_insight),
-    "tools/list_open_threads": Operation(requests.InProject, tools.list_open_threads),
-    "tools/get_memory": Operation(requests.Show, tools.get_memory),
-    "tools/update_memory": Operation(requests.Revise, tools.update_memory),
-    "tools/get_constraints": Operation(requests.Constraints, tools.get_constraints, needs_store=False),
-    "tools/run_maintenance": Operation(requests.Maintain, upkeep.run_maintenance),
-    "tools/status": Operation(requests.Request, resources.status, needs_store=False),
-    "tools/shared_summary": Operation(requests.Request, resources.shared_summary),
-    "tools/personal_summary": Operation(requests.Request, resources.personal_summary),
-    "tools/forget": Operation(requests.Forget, tools.forget),
+    "status": Operation(Request, lambda context, _, owner: status(context, owner), needs_store=False),
+    "doctor": Operation(Request, doctor, needs_store=False),
+    "ingest": Operation(IngestRequest, lambda context, request, _: Ingestion(context, request).run()),
+    "index": Operation(IndexRequest, index),
+    "search": Operation(SearchRequest, search.search),
+    "remember": Operation(RememberRequest, memories.remember),
+    "show": Operation(ById, show),
+    "list": Operation(ListRequest, list_memories),
+    "forget": Operation(ForgetRequest, forgetting.forget),
+    "close": Operation(ById, memories.close),
+    "history": Operation(ById, history.history),
+    "about": Operation(AboutRequest, history.about),
+    "update": Operation(UpdateRequest, update),
+    "pin": Operation(PinRequest, pin),
+    "unpin": Operation(ById, unpin),
+    "pinned": Operation(InProject, pinned),
+    "archive": Operation(ById, archive),
+    "restore": Operation(ById, restore),
+    "brief": Operation(BriefRequest, hooks.brief),
+    "maintain": Operation(MaintainRequest, upkeep.maintain),
+    "maintain/undo": Operation(UndoRequest, upkeep.undo),
+    "maintain/log": Operation(Latest, upkeep.log),
+    "log": Operation(Latest, hooks.log),
+    "switch": Operation(SwitchRequest, hooks.switch, needs_store=False),
+    "export": Operation(TransferRequest, backup.export),
+    "import": Operation(TransferRequest, backup.import_),
+    "replay": Operation(Request, replay),
+    "migrate-embeddings": Operation(MigrateRequest, migrate),
+    "projects": Operation(Request, projects),
+    "share": Operation(ShareRequest, share),
+    "connect": Operation(ConnectRequest, member.connect, needs_store=False),
+    "tokens": Operation(Request, team.listing),
+    "tokens/add": Operation(AddTokenRequest, team.add),
+    "tokens/revoke": Operation(RevokeTokenRequest, team.revoke),
+    "projects/merge": Operation(MergeRequest, merge),
+    "tools/search_context": Operation(SearchRequest, search_context),
+    "tools/store_insight": Operation(RememberRequest, store_insight),
+    "tools/list_open_threads": Operation(InProject, list_open_threads),
+    "tools/get_memory": Operation(ById, get_memory),
+    "tools/update_memory": Operation(UpdateOrCloseRequest, update_memory),
+    "tools/get_constraints": Operation(ConstraintsRequest, get_constraints, needs_store=False),
+    "tools/run_maintenance": Operation(MaintainRequest, upkeep.run_maintenance),
+    "tools/status": Operation(Request, resources.status, needs_store=False),
+    "tools/shared_summary": Operation(Request, resources.shared_summary),
+    "tools/personal_summary": Operation(Request, resources.personal_summary),
+    "tools/forget": Operation(ForgetRequest, forget_tool),
 }
 
 
@@ -96,7 +124,7 @@ def run_here(context: Context, name: str, fields: object) -> object:
     return member.run_connected(context, link, name, _request(operation, fields))
 
 
-def _request(operation: Operation, fields: object) -> requests.Request:
+def _request(operation: Operation, fields: object) -> Request:
     try:
         return msgspec.convert(fields, operation.request)
     except (ValueError, RecursionError) as error:

@@ -15,16 +15,16 @@ from starlette.applications import Starlette
 from betterdb.core.errors import BetterDBError, InputError, OutageError
 from betterdb.core.settings import Settings
 from betterdb.core.version import __version__
-from betterdb.host import presence
+from betterdb.host import service_info
 from betterdb.host.children import trim_outputs
 from betterdb.host.home import Home
 from betterdb.host.logs import describe
 from betterdb.service.api import build_app
+from betterdb.service.background.brief_cache import BriefCache
+from betterdb.service.background.index_check import check_indexes_monthly
 from betterdb.service.context import Context
-from betterdb.service.hooks.briefs import BriefCache
 from betterdb.service.hooks.responder import Responder
-from betterdb.service.status import expects_summaries
-from betterdb.service.upkeep import check_indexes_monthly
+from betterdb.service.problems import expects_summaries
 from betterdb.service.viewer.server import Viewer
 
 log = structlog.get_logger()
@@ -42,10 +42,10 @@ def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | 
         if context.valkey:
             cleanup.callback(context.valkey.stop)
             context.valkey.keep_running()
-        cleanup.callback(context.crew.stop)
+        cleanup.callback(context.workers.stop)
         with contextlib.suppress(OutageError):
             context.store.check_format()
-            context.crew.keep_running()
+            context.workers.keep_running()
         _in_background(context, _follow_changes)
         _in_background(context, _purge)
         _in_background(context, _check_against_git)
@@ -73,16 +73,16 @@ def _supervise(context: Context) -> None:
         context.valkey.keep_running()
     idle_s = context.settings.idle_seconds
     # After an upgrade the next caller starts the new version. Hooks alone would never replace this one.
-    is_abandoned = not context.home.path.exists() or presence.installed_version() != __version__
-    if is_abandoned or (idle_s and time.monotonic() - context.last_used > idle_s and not _owes_work(context)):
+    is_abandoned = not context.home.path.exists() or service_info.installed_version() != __version__
+    if is_abandoned or (idle_s and time.monotonic() - context.last_used > idle_s and not _has_work(context)):
         context.stopping.set()
         return
-    context.crew.keep_running()
+    context.workers.keep_running()
     trim_outputs(context.home.path / "logs")
     context.stopping.wait(_TICK_S)
 
 
-def _owes_work(context: Context) -> bool:
+def _has_work(context: Context) -> bool:
     """Work that waits for a model keeps the service up, however long the outage, so that no command is needed."""
     store = context.store
     if context.spool:
@@ -90,9 +90,12 @@ def _owes_work(context: Context) -> bool:
     try:
         return (
             bool(store.inbox)
-            or context.purger.is_owed()
+            or context.purger.is_pending()
             or any(
-                backlog.owed() and (backlog not in (store.to_summarize, store.to_judge) or expects_summaries(context))
+                backlog.size()
+                and (
+                    backlog not in (store.backlogs["summarize"], store.backlogs["judge"]) or expects_summaries(context)
+                )
                 for backlog in store.backlogs.values()
             )
         )
@@ -110,7 +113,7 @@ def _follow_changes(context: Context) -> None:
 
 def _purge(context: Context) -> None:
     context.open()
-    context.purger.purge_if_owed()
+    context.purger.purge_if_pending()
     context.stopping.wait(_TICK_S)
 
 

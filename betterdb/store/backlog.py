@@ -91,7 +91,7 @@ class Backlog:
         self._due, self._leases, self._strikes, self._failed = self._keys
         self._held: Claim | None = None
 
-    def owe(self, transaction: Transaction, ids: Iterable[str], due_ms: int) -> None:
+    def add(self, transaction: Transaction, ids: Iterable[str], due_ms: int) -> None:
         """This takes the lease from whoever works on one of them, so that the work is done again."""
         if ids := list(ids):
             self.cancel(transaction, ids)
@@ -113,7 +113,7 @@ class Backlog:
         transaction.add("COPY", other._failed, self._failed)
         other.clear(transaction)
 
-    def not_owed(self, ids: Sequence[str]) -> list[str]:
+    def absent(self, ids: Sequence[str]) -> list[str]:
         """Return those that are neither owed nor set aside."""
         due, failed = self._database.call_many([("ZMSCORE", self._due, *ids), ("HMGET", self._failed, *ids)])
         return [id for id, ms, error in zip(ids, due, failed, strict=True) if ms is None and error is None]
@@ -152,7 +152,7 @@ class Backlog:
     def replay(self) -> int:
         return int(self._database.call("EVAL", _REPLAY, 4, *self._keys, self._clock()))
 
-    def owed(self) -> int:
+    def size(self) -> int:
         return int(self._database.call("ZCARD", self._due))
 
     def due(self) -> int:

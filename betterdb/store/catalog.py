@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 from redis_om import Field, HashModel
 
 from betterdb.core.ids import derive_id, is_id
-from betterdb.core.records import Place
+from betterdb.core.records import ProjectLocation
 from betterdb.store import keys
 from betterdb.store.database import Database, Transaction, texts
 
 
-class Entry(HashModel):  # type: ignore[misc]
+class CatalogEntry(HashModel):  # type: ignore[misc]
     class Meta:
         global_key_prefix = keys.PREFIX
 
@@ -22,7 +22,7 @@ class Entry(HashModel):  # type: ignore[misc]
         return None
 
 
-class Project(Entry, index=True):  # type: ignore[call-arg]
+class Project(CatalogEntry, index=True):  # type: ignore[call-arg]
     pk: str = Field(primary_key=True)
     name: str
     path: str = ""
@@ -33,7 +33,7 @@ class Project(Entry, index=True):  # type: ignore[call-arg]
         model_key_prefix = "project"
 
 
-class Conversation(Entry, index=True):  # type: ignore[call-arg]
+class Conversation(CatalogEntry, index=True):  # type: ignore[call-arg]
     pk: str = Field(primary_key=True)
     project: str
     owner: str
@@ -52,7 +52,7 @@ class Conversation(Entry, index=True):  # type: ignore[call-arg]
         model_key_prefix = "conversation"
 
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=CatalogEntry)
 
 
 class Catalog:
@@ -81,33 +81,33 @@ class Catalog:
             return found
         return load_entries(self._database, Project, [self._alias(f"name:{name}")])
 
-    def find(self, place: Place, *, adopts_names: bool = True) -> Project | None:
-        if not place.path:
-            named = self.named(place.name)
-            return named[0] if len(named) == 1 else self.project(self._alias(f"name:{place.name}"))
-        for alias in _aliases(place):
+    def find(self, location: ProjectLocation, *, adopts_names: bool = True) -> Project | None:
+        if not location.path:
+            named = self.named(location.name)
+            return named[0] if len(named) == 1 else self.project(self._alias(f"name:{location.name}"))
+        for alias in _aliases(location):
             project = self.project(self._alias(alias))
             # A folder that now holds a clone of something else is not the project that was there before.
-            if project and not (alias.startswith("path:") and "" != project.remote != place.remote != ""):
+            if project and not (alias.startswith("path:") and "" != project.remote != location.remote != ""):
                 return project
-        if place.is_gone and (project := self._repository_above(place.path)):
+        if location.is_gone and (project := self._repository_above(location.path)):
             return project
         # Memories saved under a bare name belong to the first folder of that name that turns up.
-        project = self.project(self._alias(f"name:{place.name}")) if adopts_names else None
+        project = self.project(self._alias(f"name:{location.name}")) if adopts_names else None
         return project if project and not project.path else None
 
-    def resolve(self, transaction: Transaction, place: Place, *, adopts_names: bool = True) -> Project:
+    def resolve(self, transaction: Transaction, location: ProjectLocation, *, adopts_names: bool = True) -> Project:
         """Find the place's project or make one, and learn the place's aliases."""
         transaction.watch(keys.ALIASES)
-        aliases = _aliases(place)
-        known = self.find(place, adopts_names=adopts_names)
-        project = known or Project(pk=derive_id(*aliases), name=place.name)
-        if place.path and not (place.is_gone and project.path):
-            facts = {"path": place.path, "remote": place.remote, "is_repository": place.is_repository}
+        aliases = _aliases(location)
+        known = self.find(location, adopts_names=adopts_names)
+        project = known or Project(pk=derive_id(*aliases), name=location.name)
+        if location.path and not (location.is_gone and project.path):
+            facts = {"path": location.path, "remote": location.remote, "is_repository": location.is_repository}
             project = project.model_copy(update=facts)
         if project != known:
             self.save_project(transaction, project)
-        if (place.path or not known) and (new := [alias for alias in aliases if self._alias(alias) != project.pk]):
+        if (location.path or not known) and (new := [alias for alias in aliases if self._alias(alias) != project.pk]):
             transaction.hset(keys.ALIASES, dict.fromkeys(new, project.pk))
         return project
 
@@ -197,12 +197,12 @@ def load_entries(database: Database, kind: type[E], ids: Iterable[str]) -> list[
     return [kind(**{name.decode(): value.decode() for name, value in hash.items()}) for hash in hashes if hash]
 
 
-def _aliases(place: Place) -> list[str]:
+def _aliases(location: ProjectLocation) -> list[str]:
     """The strongest evidence first."""
-    if not place.path:
-        return [f"name:{place.name}"]
-    aliases = [f"{kind}:{value}" for kind, value in (("remote", place.remote), ("clone", place.clone)) if value]
-    return aliases + list(dict.fromkeys(_path_alias(path) for path in (place.path, place.worktree) if path))
+    if not location.path:
+        return [f"name:{location.name}"]
+    aliases = [f"{kind}:{value}" for kind, value in (("remote", location.remote), ("clone", location.clone)) if value]
+    return aliases + list(dict.fromkeys(_path_alias(path) for path in (location.path, location.worktree) if path))
 
 
 def _path_alias(path: str) -> str:

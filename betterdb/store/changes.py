@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from betterdb.core.records import Record, Shelf
+from betterdb.core.records import Partition, Record
 from betterdb.store import keys
 from betterdb.store.database import Database, Transaction
 
@@ -14,7 +14,7 @@ _PAGE = 200
 
 class Change(Record, frozen=True, array_like=True):
     id: str
-    shelf: Shelf
+    partition: Partition
     """Where it is, or where it was."""
     vector_only: bool = False
 

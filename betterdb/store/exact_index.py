@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from betterdb.core.records import Generation, Shelf, View
+from betterdb.core.records import Generation, Partition, Visibility
 from betterdb.host.files import write_atomically
 from betterdb.store.changes import Change
 from betterdb.store.vectors import Floats, Vectors
@@ -24,10 +24,10 @@ _TOLERANCE = 1e-3
 class _Manifest(msgspec.Struct):
     generation: Generation
     position: str
-    rows: list[tuple[Shelf, int]]
+    rows: list[tuple[Partition, int]]
 
 
-class _ShelfFile:
+class _PartitionFile:
     """Rows of an id and a vector. A removed row is zeroed and used again."""
 
     def __init__(self, path: Path, dim: int) -> None:
@@ -98,11 +98,11 @@ class ExactIndex:
         self.generation = generation
         self._folder = folder
         self._vectors = vectors
-        self._unsynced: set[_ShelfFile] = set()
+        self._unsynced: set[_PartitionFile] = set()
         try:
             manifest = msgspec.json.decode((folder / "manifest.json").read_bytes(), type=_Manifest)
             self.position = manifest.position
-            self._files = {shelf: self._open(shelf) for shelf, _ in manifest.rows}
+            self._files = {partition: self._open(partition) for partition, _ in manifest.rows}
             if manifest.generation != generation or not all(self._files[s].is_sound(n) for s, n in manifest.rows):
                 self.clear()
         except (OSError, ValueError):
@@ -115,40 +115,44 @@ class ExactIndex:
 
     def apply(self, changes: Sequence[Change]) -> None:
         stored = self._vectors.get(self.generation, list({change.id for change in changes}), cold=False)
-        by_shelf: defaultdict[Shelf, dict[str, Floats | None]] = defaultdict(dict)
+        by_partition: defaultdict[Partition, dict[str, Floats | None]] = defaultdict(dict)
         for change in changes:
             where, vector = stored.get(change.id, (None, None))
-            by_shelf[change.shelf][change.id] = vector if where == msgspec.structs.astuple(change.shelf) else None
-        for shelf, vectors in by_shelf.items():
-            if shelf not in self._files:
-                self._files = self._files | {shelf: self._open(shelf)}  # a new dict, as searches read the old
-            self._files[shelf].write(vectors)
-            self._unsynced.add(self._files[shelf])
+            by_partition[change.partition][change.id] = (
+                vector if where == msgspec.structs.astuple(change.partition) else None
+            )
+        for partition, vectors in by_partition.items():
+            if partition not in self._files:
+                self._files = self._files | {partition: self._open(partition)}  # a new dict, as searches read the old
+            self._files[partition].write(vectors)
+            self._unsynced.add(self._files[partition])
 
     def commit(self, position: str) -> None:
         while self._unsynced:
             self._unsynced.pop().sync()
         manifest = _Manifest(
-            self.generation, position, [(shelf, len(file.rows)) for shelf, file in self._files.items()]
+            self.generation, position, [(partition, len(file.rows)) for partition, file in self._files.items()]
         )
         write_atomically(self._folder / "manifest.json", msgspec.json.encode(manifest), durable=False)
         self.position = position
 
-    def nearest(self, query: Floats, view: View, most: int) -> dict[str, float]:
-        pairs = (pair for file in self._visible(view) for pair in file.nearest(query, most))
+    def nearest(self, query: Floats, visibility: Visibility, most: int) -> dict[str, float]:
+        pairs = (pair for file in self._visible(visibility) for pair in file.nearest(query, most))
         return {id: score for score, id in heapq.nlargest(most, pairs)}
 
-    def similarities(self, query: Floats, view: View, ids: Sequence[str]) -> dict[str, float]:
-        held = {id: score for file in self._visible(view) for id, score in file.similarities(query, ids).items()}
+    def similarities(self, query: Floats, visibility: Visibility, ids: Sequence[str]) -> dict[str, float]:
+        held = {id: score for file in self._visible(visibility) for id, score in file.similarities(query, ids).items()}
         cold = [id for id in ids if id not in held]
-        return held | self._vectors.similarities(self.generation, query, view, cold) if cold else held
+        return held | self._vectors.similarities(self.generation, query, visibility, cold) if cold else held
 
-    def ids(self, shelf: Shelf) -> set[str]:
-        rows = self._files[shelf].rows["id"].tolist() if shelf in self._files else []
+    def ids(self, partition: Partition) -> set[str]:
+        rows = self._files[partition].rows["id"].tolist() if partition in self._files else []
         return {f"{id:016x}" for id in rows if id != _FREE}
 
-    def _visible(self, view: View) -> list[_ShelfFile]:
-        return [file for shelf, file in self._files.items() if view.includes(shelf)]
+    def _visible(self, visibility: Visibility) -> list[_PartitionFile]:
+        return [file for partition, file in self._files.items() if visibility.includes(partition)]
 
-    def _open(self, shelf: Shelf) -> _ShelfFile:
-        return _ShelfFile(self._folder / f"{shelf.project}.{shelf.owner}.{shelf.scope}", self.generation.dim)
+    def _open(self, partition: Partition) -> _PartitionFile:
+        return _PartitionFile(
+            self._folder / f"{partition.project}.{partition.owner}.{partition.scope}", self.generation.dim
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Memory, Shelf
+from betterdb.core.records import Memory, Partition
 from betterdb.store import keys
 from betterdb.store.database import Database, Transaction, texts
 
@@ -24,7 +24,7 @@ class Graph:
 
     def add(self, transaction: Transaction, memory: Memory, nodes: Iterable[str]) -> None:
         """For a memory that has no edges. It must be watched."""
-        if digests := sorted({_digest(memory.shelf, node) for node in nodes}):
+        if digests := sorted({_digest(memory.partition, node) for node in nodes}):
             transaction.add("HSET", keys.EDGES, memory.id, " ".join(digests))
             for digest in digests:
                 transaction.add("ZADD", keys.node(digest), memory.created_at_ms, memory.id)
@@ -33,11 +33,11 @@ class Graph:
         if ids:
             transaction.add("EVAL", _REMOVE, 1, keys.EDGES, keys.node(""), *ids)
 
-    def holders(self, nodes: Sequence[tuple[Shelf, str]], most: int) -> list[list[str]]:
+    def holders(self, nodes: Sequence[tuple[Partition, str]], most: int) -> list[list[str]]:
         """Return each node's latest memories."""
         commands = [("ZREVRANGE", keys.node(_digest(*node)), 0, most - 1) for node in nodes]
         return [texts(reply) for reply in self._database.call_many(commands)]
 
 
-def _digest(shelf: Shelf, node: str) -> str:
-    return derive_id(shelf.project, shelf.owner, shelf.scope, node)
+def _digest(partition: Partition, node: str) -> str:
+    return derive_id(partition.project, partition.owner, partition.scope, node)

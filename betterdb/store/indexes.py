@@ -9,7 +9,7 @@ from typing import Protocol
 import structlog
 
 from betterdb.core.errors import OutageError
-from betterdb.core.records import Generation, Shelf, View
+from betterdb.core.records import Generation, Partition, Visibility
 from betterdb.host.files import full_disk
 from betterdb.host.logs import describe
 from betterdb.store.changes import Change
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 _PAGE = 2_000
 _MENDED_AT_ONCE = 250
 """Few, so that writes wait little, and so that tantivy soon has enough small segments to merge the rest in."""
-_ANY_SHELF = Shelf("", "", "personal")
+_ANY_PARTITION = Partition("", "", "personal")
 """The keyword index reads a memory's shelf from the memory."""
 
 
@@ -34,10 +34,10 @@ class VectorIndex(Protocol):
     name: str
     generation: Generation
 
-    def nearest(self, query: Floats, view: View, most: int) -> dict[str, float]:
+    def nearest(self, query: Floats, visibility: Visibility, most: int) -> dict[str, float]:
         """The best first."""
 
-    def similarities(self, query: Floats, view: View, ids: Sequence[str]) -> dict[str, float]:
+    def similarities(self, query: Floats, visibility: Visibility, ids: Sequence[str]) -> dict[str, float]:
         """Leaves out those that have no vector."""
 
 
@@ -84,8 +84,8 @@ class Indexes:
     def mend(self) -> bool:
         """Write back a little of what a scrub took off the disk. Return False if nothing is left."""
         with self._lock:
-            if ids := self.keywords.stranded(_MENDED_AT_ONCE):
-                self.keywords.apply([Change(id, _ANY_SHELF) for id in ids])
+            if ids := self.keywords.in_unlinked_segments(_MENDED_AT_ONCE):
+                self.keywords.apply([Change(id, _ANY_PARTITION) for id in ids])
                 self.keywords.commit(self.keywords.position)
             return bool(ids)
 
@@ -132,9 +132,9 @@ class Indexes:
         log.info("rebuilding an index", index=type(index).__name__)
         head = self._store.changes.head()
         index.clear()
-        for shelf in self._store.memories.shelves():
-            for ids in self._store.memories.ids(shelf):
-                index.apply([Change(id, shelf) for id in ids])
+        for partition in self._store.memories.partitions():
+            for ids in self._store.memories.ids(partition):
+                index.apply([Change(id, partition) for id in ids])
         index.commit(head)
 
 

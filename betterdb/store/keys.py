@@ -1,6 +1,6 @@
 """Every key. Apart from the inbox, none is one that the TypeScript version uses."""
 
-from betterdb.core.records import Shelf
+from betterdb.core.records import Partition
 
 INBOX = "betterdb:ingest_queue"
 """List of JSON items. Any producer may push to it."""
@@ -19,7 +19,7 @@ GENERATIONS = f"{PREFIX}:generations"
 PROJECTS = f"{PREFIX}:projects"
 ALIASES = f"{PREFIX}:aliases"
 """Hash: a remote, clone, path or name to a project's id."""
-SHELVES = f"{PREFIX}:shelves"
+PARTITIONS = f"{PREFIX}:shelves"
 FORGOTTEN = f"{PREFIX}:forgotten"
 """Hash: the id of a forgotten memory or project to when that was, so that it is not derived or imported again."""
 IMPORTING = f"{PREFIX}:importing"
@@ -59,14 +59,14 @@ def vector_index(generation: int) -> str:
     return f"{PREFIX}:vectors:{generation}"
 
 
-def shelf(shelf: Shelf, kind: str) -> str:
+def partition(partition: Partition, kind: str) -> str:
     """Sorted set of memory ids, by when they were said."""
-    return f"{PREFIX}:shelf:{shelf.project}:{shelf.owner}:{shelf.scope}:{kind}"
+    return f"{PREFIX}:shelf:{partition.project}:{partition.owner}:{partition.scope}:{kind}"
 
 
-def core(shelf: Shelf) -> str:
+def pinned(partition: Partition) -> str:
     """Set of the ids of a shelf's pinned memories."""
-    return f"{PREFIX}:core:{shelf.project}:{shelf.owner}:{shelf.scope}"
+    return f"{PREFIX}:core:{partition.project}:{partition.owner}:{partition.scope}"
 
 
 def digests_of(memory: str) -> str:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import tantivy
 from tantivy import Occur, Query
 
-from betterdb.core.records import Filters, View
-from betterdb.store.keyword_schema import EVERY_MEMORY, SCHEMA, any_mark, conditions, view_marks
-from betterdb.store.terms import terms as terms_of
+from betterdb.core.records import Filters, Visibility
+from betterdb.store.keyword_schema import EVERY_MEMORY, SCHEMA, any_mark, conditions, visibility_marks
+from betterdb.text.terms import terms as terms_of
 
 _MOST_TERMS = 32
 _RARE = 300
@@ -54,16 +54,18 @@ class Match(NamedTuple):
 class KeywordReader:
     """One view of one state of the index. `counts` keeps each view's memories and conversations as last counted."""
 
-    def __init__(self, searcher: tantivy.Searcher, view: View, counts: dict[View, tuple[int, int]]) -> None:
+    def __init__(
+        self, searcher: tantivy.Searcher, visibility: Visibility, counts: dict[Visibility, tuple[int, int]]
+    ) -> None:
         self._searcher = searcher
-        in_view = any_mark(mark for mark in view_marks(view) if searcher.doc_freq("mark", mark))
+        in_view = any_mark(mark for mark in visibility_marks(visibility) if searcher.doc_freq("mark", mark))
         self._indexed = searcher.doc_freq("mark", EVERY_MEMORY)
         self.size = self._count(in_view)
-        self._view = [] if self.size == searcher.num_docs else [in_view]
-        counted_at, self.conversations = counts.get(view, (0, 1))
+        self._visible = [] if self.size == searcher.num_docs else [in_view]
+        counted_at, self.conversations = counts.get(visibility, (0, 1))
         if self.size and abs(self.size - counted_at) > self.size // 100:  # counting is slow, and an estimate will do
             self.conversations = max(1, round(searcher.cardinality(in_view, "conversation")))
-            counts[view] = self.size, self.conversations
+            counts[visibility] = self.size, self.conversations
 
     def conversation_size(self, conversation: int) -> int:
         return self._searcher.doc_freq("mark", f"conversation:{conversation}")
@@ -144,7 +146,7 @@ class KeywordReader:
         return Usage(holders, boost, sums)
 
     def _within(self, query: Query, filters: Filters) -> Query:
-        musts = [Query.const_score_query(condition, 0) for condition in (*self._view, *conditions(filters))]
+        musts = [Query.const_score_query(condition, 0) for condition in (*self._visible, *conditions(filters))]
         return Query.boolean_query([(Occur.Must, each) for each in (query, *musts)]) if musts else query
 
     def _numbers(self, field: str, hits: Sequence[tuple[float, tantivy.DocAddress]]) -> list[int]:

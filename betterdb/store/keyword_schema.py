@@ -7,8 +7,8 @@ import tantivy
 from tantivy import FieldType, Occur, Query
 
 from betterdb.core.ids import team_of
-from betterdb.core.records import Filters, Memory, View
-from betterdb.store.terms import lone_symbols, terms
+from betterdb.core.records import Filters, Memory, Visibility
+from betterdb.text.terms import lone_symbols, terms
 
 EVERY_MEMORY = "memory"
 
@@ -72,8 +72,11 @@ def _parts(path: str) -> tuple[str, ...]:
     return PurePosixPath(path.replace("\\", "/")).parts
 
 
-def view_marks(view: View) -> list[str]:
-    return [f"{reader}:{view.project or ''}" for reader in (f"owner:{view.owner}", f"shared:{team_of(view.owner)}")]
+def visibility_marks(visibility: Visibility) -> list[str]:
+    return [
+        f"{reader}:{visibility.project or ''}"
+        for reader in (f"owner:{visibility.owner}", f"shared:{team_of(visibility.owner)}")
+    ]
 
 
 def any_mark(marks: Iterable[str]) -> Query:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tantivy
 
-from betterdb.core.records import View
+from betterdb.core.records import Visibility
 from betterdb.host.files import write_atomically
 from betterdb.store.changes import Change
 from betterdb.store.keyword_reader import KeywordReader
@@ -27,7 +27,7 @@ class KeywordIndex:
         self._folder = folder
         self._position_file = folder / f"position.{_VERSION}"
         self._memories = memories
-        self._conversation_counts: dict[View, tuple[int, int]] = {}
+        self._conversation_counts: dict[Visibility, tuple[int, int]] = {}
         self._writer: tantivy.IndexWriter | None = None
         try:
             self.position = self._position_file.read_text()
@@ -67,18 +67,18 @@ class KeywordIndex:
         write_atomically(self._position_file, position.encode(), durable=False)
         self.position = position
 
-    def reader(self, view: View) -> KeywordReader:
+    def reader(self, visibility: Visibility) -> KeywordReader:
         """Return what this view holds right now."""
         searcher, readers = self._state
-        if view not in readers:
-            readers[view] = KeywordReader(searcher, view, self._conversation_counts)
-        return readers[view]
+        if visibility not in readers:
+            readers[visibility] = KeywordReader(searcher, visibility, self._conversation_counts)
+        return readers[visibility]
 
     def unlink_deleted(self) -> None:
         """Take the terms of deleted documents off the disk now, however large the index is.
 
         A segment's files keep those terms, and tantivy offers no way to force a merge. So such a segment's files are
-        unlinked, and it lives on through its memory maps until `stranded` has been indexed again. If the process ends
+        unlinked, and it lives on through its memory maps until `in_unlinked_segments` has been indexed again. If the process ends
         before that, the index does not open and is rebuilt.
         """
         self._writer = self._writer or self._index.writer(_WRITER_BYTES, 1)
@@ -88,7 +88,7 @@ class KeywordIndex:
             for file in files if has_deleted else ():
                 file.unlink(missing_ok=True)
 
-    def stranded(self, most: int) -> list[str]:
+    def in_unlinked_segments(self, most: int) -> list[str]:
         """Return some of the memories whose segment has no files. Tantivy drops it once it is empty or merged."""
         unlinked = {number for number, (files, _) in enumerate(self._segments()) if not files[0].exists()}
         searcher = self._index.searcher()
@@ -105,7 +105,7 @@ class KeywordIndex:
     def _reload(self) -> None:
         """Readers of the old state are dropped, since they would hold its deleted files open."""
         self._index.reload()
-        self._state: tuple[tantivy.Searcher, dict[View, KeywordReader]] = self._index.searcher(), {}
+        self._state: tuple[tantivy.Searcher, dict[Visibility, KeywordReader]] = self._index.searcher(), {}
 
 
 def _check_segments(folder: Path) -> None:

@@ -7,7 +7,7 @@ from typing import get_args
 
 import msgspec
 
-from betterdb.core.records import INSIGHTS, Kind, Memory, Shelf, View, basis_of
+from betterdb.core.records import FACT_KINDS, Kind, Memory, Partition, Visibility, basis_of
 from betterdb.core.times import Clock
 from betterdb.store import keys
 from betterdb.store.backlog import FIRST, Backlog
@@ -55,7 +55,7 @@ class Memories:
         before = self.get([*(memory.id for memory in put), *remove], transaction)
         self._write(transaction, before, [_keep_state(new, before.get(new.id)) for new in put], remove, urgent)
 
-    def restate(self, transaction: Transaction, memories: Sequence[Memory]) -> None:
+    def update_state(self, transaction: Transaction, memories: Sequence[Memory]) -> None:
         """Write memories that were read in this transaction, with their new pins, tiers and uses."""
         self._write(transaction, self.get([memory.id for memory in memories], transaction), memories, (), False)
 
@@ -71,13 +71,13 @@ class Memories:
         gone = [id for id in remove if id in before]
         outdated = self._outdated_digests(transaction, before, put, gone)
         before, gone = before | outdated, list(dict.fromkeys((*gone, *outdated)))
-        put = self._founded(transaction, before, [memory for memory in put if memory.id not in outdated])
+        put = self._without_stale_digests(transaction, before, [memory for memory in put if memory.id not in outdated])
         if not put and not gone:
             return
         loosened = unlinked(before, put, gone, partial(self._as_written, transaction))
         before = before | self.get([id for id in loosened if id not in before], transaction)
         put = list(({memory.id: memory for memory in put} | loosened).values())
-        self._owe_links(transaction, before, put, gone, loosened)
+        self._schedule_linking(transaction, before, put, gone, loosened)
         replaced = [before[memory.id] for memory in put if memory.id in before]
         for memory in (*replaced, *(before[id] for id in gone)):
             self._unlist(transaction, memory)
@@ -94,11 +94,11 @@ class Memories:
                     self._vectors.move(transaction, generation, memory)
         for backlog in (self._to_embed, self._to_reembed) if generations.next else (self._to_embed,):
             backlog.cancel(transaction, gone)
-            backlog.owe(transaction, reworded, FIRST if urgent else self._clock())
+            backlog.add(transaction, reworded, FIRST if urgent else self._clock())
         touched = (*replaced, *(before[id] for id in gone), *put)
-        self._changes.add(transaction, dict.fromkeys(Change(memory.id, memory.shelf) for memory in touched))
+        self._changes.add(transaction, dict.fromkeys(Change(memory.id, memory.partition) for memory in touched))
 
-    def _owe_links(
+    def _schedule_linking(
         self,
         transaction: Transaction,
         before: dict[str, Memory],
@@ -106,12 +106,14 @@ class Memories:
         gone: Sequence[str],
         loosened: Container[str],
     ) -> None:
-        retold = [each.id for each in put if each.id not in before or _told(each) != _told(before[each.id])]
+        retold = [
+            each.id for each in put if each.id not in before or _link_inputs(each) != _link_inputs(before[each.id])
+        ]
         self._graph.remove(transaction, [id for id in (*gone, *retold) if id in before])
-        self._to_link.owe(transaction, {*retold, *(each.id for each in put if each.id in loosened)}, self._clock())
-        insights = [each for each in put if each.kind in INSIGHTS]
-        new = [each.id for each in insights if each.id not in before or each.shelf != before[each.id].shelf]
-        self._to_judge.owe(transaction, new, self._clock())
+        self._to_link.add(transaction, {*retold, *(each.id for each in put if each.id in loosened)}, self._clock())
+        insights = [each for each in put if each.kind in FACT_KINDS]
+        new = [each.id for each in insights if each.id not in before or each.partition != before[each.id].partition]
+        self._to_judge.add(transaction, new, self._clock())
         for backlog in (self._to_link, self._to_judge):
             backlog.cancel(transaction, gone)
 
@@ -136,7 +138,9 @@ class Memories:
         transaction.watch(*sets)
         return self.get(sorted(texts(list(self._database.call("SUNION", *sets)))), transaction) if sets else {}
 
-    def _founded(self, transaction: Transaction, before: dict[str, Memory], put: Sequence[Memory]) -> list[Memory]:
+    def _without_stale_digests(
+        self, transaction: Transaction, before: dict[str, Memory], put: Sequence[Memory]
+    ) -> list[Memory]:
         """Leave out a new digest whose sources have changed since it was made, as in an older export."""
         new = {memory.id: memory.passages for memory in put if memory.basis and memory.id not in before}
         sources = self.get([id for ids in new.values() for id in ids], transaction) | {each.id: each for each in put}
@@ -146,27 +150,31 @@ class Memories:
             if memory.id not in new or memory.basis == basis_of(sources[id] for id in memory.passages if id in sources)
         ]
 
-    def misfiled(self, memories: Sequence[Memory]) -> list[str]:
+    def missing_from_lists(self, memories: Sequence[Memory]) -> list[str]:
         """Return those that a list lacks."""
-        reads = [("ZSCORE", keys.shelf(each.shelf, each.kind), each.id) for each in memories]
-        listed, shelves = self._database.call_many(reads), set(self.shelves())
-        core = {each.id for shelf in {m.shelf for m in memories if m.is_core} for each in self.core(_own(shelf))}
+        reads = [("ZSCORE", keys.partition(each.partition, each.kind), each.id) for each in memories]
+        listed, partitions = self._database.call_many(reads), set(self.partitions())
+        core = {
+            each.id
+            for partition in {m.partition for m in memories if m.is_pinned_by_user}
+            for each in self.pinned(_own(partition))
+        }
         return [
             each.id
             for each, score in zip(memories, listed, strict=True)
-            if score is None or each.shelf not in shelves or (each.is_core and each.id not in core)
+            if score is None or each.partition not in partitions or (each.is_pinned_by_user and each.id not in core)
         ]
 
-    def refile(self, transaction: Transaction, memory: Memory) -> None:
+    def add_to_lists(self, transaction: Transaction, memory: Memory) -> None:
         self._list(transaction, memory)
-        self._changes.add(transaction, [Change(memory.id, memory.shelf)])
+        self._changes.add(transaction, [Change(memory.id, memory.partition)])
 
-    def strike_off(self, transaction: Transaction, shelf: Shelf, id: str) -> None:
+    def remove_from_lists(self, transaction: Transaction, partition: Partition, id: str) -> None:
         """Take the id of a memory that does not exist off a shelf's lists."""
         for kind in KINDS:
-            transaction.add("ZREM", keys.shelf(shelf, kind), id)
-        transaction.add("SREM", keys.core(shelf), id)
-        self._changes.add(transaction, [Change(id, shelf)])
+            transaction.add("ZREM", keys.partition(partition, kind), id)
+        transaction.add("SREM", keys.pinned(partition), id)
+        self._changes.add(transaction, [Change(id, partition)])
 
     def mark_forgotten(self, transaction: Transaction, ids: Sequence[str], *, forgotten: bool = True) -> None:
         if ids and forgotten:
@@ -193,8 +201,13 @@ class Memories:
 
     def is_empty(self, transaction: Transaction, project: str) -> bool:
         """Say whether nobody has a memory in the project."""
-        transaction.watch(keys.SHELVES)
-        lists = [keys.shelf(shelf, kind) for shelf in self.shelves() if shelf.project == project for kind in KINDS]
+        transaction.watch(keys.PARTITIONS)
+        lists = [
+            keys.partition(partition, kind)
+            for partition in self.partitions()
+            if partition.project == project
+            for kind in KINDS
+        ]
         transaction.watch(*lists)
         return not lists or not self._database.call("EXISTS", *lists)
 
@@ -212,41 +225,47 @@ class Memories:
     def replaced(self, conversation: str) -> list[Memory]:
         return list(self.get(texts(list(self._database.call("SMEMBERS", keys.replaced_in(conversation))))).values())
 
-    def shelves(self, view: View | None = None) -> list[Shelf]:
-        members = self._database.call("SMEMBERS", keys.SHELVES)
-        shelves = (msgspec.json.decode(member, type=Shelf) for member in sorted(members))
-        return [shelf for shelf in shelves if view is None or view.includes(shelf)]
+    def partitions(self, visibility: Visibility | None = None) -> list[Partition]:
+        members = self._database.call("SMEMBERS", keys.PARTITIONS)
+        partitions = (msgspec.json.decode(member, type=Partition) for member in sorted(members))
+        return [partition for partition in partitions if visibility is None or visibility.includes(partition)]
 
-    def counts(self, view: View) -> dict[str, int]:
+    def counts(self, visibility: Visibility) -> dict[str, int]:
         """Count memories by project."""
-        lists = [(shelf, kind) for shelf in self.shelves(view) for kind in KINDS]
-        sizes = self._database.call_many([("ZCARD", keys.shelf(*pair)) for pair in lists])
+        lists = [(partition, kind) for partition in self.partitions(visibility) for kind in KINDS]
+        sizes = self._database.call_many([("ZCARD", keys.partition(*pair)) for pair in lists])
         counts: dict[str, int] = {}
-        for (shelf, _), size in zip(lists, sizes, strict=True):
-            counts[shelf.project] = counts.get(shelf.project, 0) + size
+        for (partition, _), size in zip(lists, sizes, strict=True):
+            counts[partition.project] = counts.get(partition.project, 0) + size
         return counts
 
-    def newest(self, view: View, kinds: Sequence[Kind], most: int, *, only_shared: bool = False) -> list[Memory]:
-        shelves = [shelf for shelf in self.shelves(view) if shelf.scope == "shared" or not only_shared]
-        lists = [keys.shelf(shelf, kind) for shelf in shelves for kind in kinds]
+    def newest(
+        self, visibility: Visibility, kinds: Sequence[Kind], most: int, *, only_shared: bool = False
+    ) -> list[Memory]:
+        partitions = [
+            partition for partition in self.partitions(visibility) if partition.scope == "shared" or not only_shared
+        ]
+        lists = [keys.partition(partition, kind) for partition in partitions for kind in kinds]
         replies = self._database.call_many([("ZREVRANGE", key, 0, most - 1, "WITHSCORES") for key in lists])
         pairs = ((float(ms), id) for reply in replies for id, ms in zip(reply[::2], reply[1::2], strict=True))
         return list(self.get([id.decode() for _, id in heapq.nlargest(most, pairs)]).values())
 
-    def core(self, view: View, transaction: Transaction | None = None) -> list[Memory]:
+    def pinned(self, visibility: Visibility, transaction: Transaction | None = None) -> list[Memory]:
         """Return the pinned memories, the most important and then the latest first."""
-        sets = [keys.core(shelf) for shelf in self.shelves(view)]
+        sets = [keys.pinned(partition) for partition in self.partitions(visibility)]
         if transaction:
             transaction.watch(*sets)
         pinned = self.get(texts(list(self._database.call("SUNION", *sets)))).values() if sets else ()
         return sorted(pinned, key=lambda memory: (-memory.importance, -memory.created_at_ms, memory.id))
 
-    def ids(self, shelf: Shelf, kinds: Sequence[Kind] = KINDS) -> Iterator[list[str]]:
+    def ids(self, partition: Partition, kinds: Sequence[Kind] = KINDS) -> Iterator[list[str]]:
         """Yield pages of ids. All that stay on the shelf meanwhile are included, and some may be repeated."""
         for kind in kinds:
             cursor = None
             while cursor != 0:
-                cursor, pairs = self._database.call("ZSCAN", keys.shelf(shelf, kind), cursor or 0, "COUNT", _PAGE)
+                cursor, pairs = self._database.call(
+                    "ZSCAN", keys.partition(partition, kind), cursor or 0, "COUNT", _PAGE
+                )
                 if pairs:
                     yield [id.decode() for id, _ in pairs]
 
@@ -257,12 +276,12 @@ class Memories:
 
     def _list(self, transaction: Transaction, memory: Memory) -> None:
         transaction.add("SET", keys.memory(memory.id), msgspec.json.encode(memory))
-        transaction.add("ZADD", keys.shelf(memory.shelf, memory.kind), memory.created_at_ms, memory.id)
-        transaction.add("SADD", keys.SHELVES, msgspec.json.encode(memory.shelf))
+        transaction.add("ZADD", keys.partition(memory.partition, memory.kind), memory.created_at_ms, memory.id)
+        transaction.add("SADD", keys.PARTITIONS, msgspec.json.encode(memory.partition))
         for source in memory.passages if memory.basis else ():
             transaction.add("SADD", keys.digests_of(source), memory.id)
-        if memory.is_core:
-            transaction.add("SADD", keys.core(memory.shelf), memory.id)
+        if memory.is_pinned_by_user:
+            transaction.add("SADD", keys.pinned(memory.partition), memory.id)
         if memory.conversation:
             transaction.add("ZADD", _conversation_key(memory), memory.exchange, memory.id)
             if memory.replaced_by:
@@ -270,11 +289,11 @@ class Memories:
 
     def _unlist(self, transaction: Transaction, memory: Memory) -> None:
         transaction.add("DEL", keys.memory(memory.id))
-        transaction.add("ZREM", keys.shelf(memory.shelf, memory.kind), memory.id)
+        transaction.add("ZREM", keys.partition(memory.partition, memory.kind), memory.id)
         for source in memory.passages if memory.basis else ():
             transaction.add("SREM", keys.digests_of(source), memory.id)
-        if memory.is_core:
-            transaction.add("SREM", keys.core(memory.shelf), memory.id)
+        if memory.is_pinned_by_user:
+            transaction.add("SREM", keys.pinned(memory.partition), memory.id)
         if memory.conversation:
             transaction.add("ZREM", _conversation_key(memory), memory.id)
             if memory.links:
@@ -285,17 +304,17 @@ def _conversation_key(memory: Memory) -> str:
     return (keys.passages_of if memory.kind == "passage" else keys.derived_from)(memory.conversation)
 
 
-def _told(memory: Memory) -> object:
+def _link_inputs(memory: Memory) -> object:
     """What its edges in the graph, and its links, are made from."""
-    return memory.text, memory.shelf, memory.created_at_ms, memory.files, memory.renamed, memory.entities
+    return memory.text, memory.partition, memory.created_at_ms, memory.files, memory.renamed, memory.entities
 
 
-def _own(shelf: Shelf) -> View:
-    return View(project=shelf.project, owner=shelf.owner)
+def _own(partition: Partition) -> Visibility:
+    return Visibility(project=partition.project, owner=partition.owner)
 
 
-def _place(memory: Memory) -> tuple[Shelf, bool]:
-    return memory.shelf, memory.cold
+def _place(memory: Memory) -> tuple[Partition, bool]:
+    return memory.partition, memory.cold
 
 
 def _only_grows(old: Memory, new: Memory) -> bool:

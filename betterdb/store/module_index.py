@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from valkey.exceptions import ResponseError
 
 from betterdb.core.ids import team_of
-from betterdb.core.records import Generation, View
+from betterdb.core.records import Generation, Visibility
 from betterdb.store import keys
 from betterdb.store.database import Database
 from betterdb.store.vectors import Floats, Vectors
@@ -15,7 +15,7 @@ from betterdb.store.vectors import Floats, Vectors
 _EF_RUNTIME = 200
 """The module's default of 10 misses many true neighbours."""
 _MOST_NEIGHBOURS = 10_000
-_BACKFILL_PATIENCE_S = 3
+_BACKFILL_TIMEOUT_S = 3
 
 
 def has_search_module(database: Database) -> bool:
@@ -57,7 +57,7 @@ class ModuleIndex:
             drop_index(self._database, self.generation.number)
             return
         # Until it has taken in what is already stored, it answers with too little and no error.
-        deadline = time.monotonic() + _BACKFILL_PATIENCE_S
+        deadline = time.monotonic() + _BACKFILL_TIMEOUT_S
         while not self.is_ready() and time.monotonic() < deadline:
             time.sleep(0.02)
 
@@ -78,11 +78,11 @@ class ModuleIndex:
         drop_index(self._database, self.generation.number)
         self._create()
 
-    def nearest(self, query: Floats, view: View, most: int) -> dict[str, float]:
+    def nearest(self, query: Floats, visibility: Visibility, most: int) -> dict[str, float]:
         # Only opaque ids go into the filter: tags ignore case and split on commas.
-        where = f"(@owner:{{{view.owner}}} | (@scope:{{shared}} @owner:{{{team_of(view.owner)}*}}))"
-        if view.project is not None:
-            where = f"(@project:{{{view.project}}} {where})"
+        where = f"(@owner:{{{visibility.owner}}} | (@scope:{{shared}} @owner:{{{team_of(visibility.owner)}*}}))"
+        if visibility.project is not None:
+            where = f"(@project:{{{visibility.project}}} {where})"
         most = min(most, _MOST_NEIGHBOURS)
         knn = f"{where}=>[KNN {most} @vector $query EF_RUNTIME {max(most, _EF_RUNTIME)} AS distance]"
         options = ("PARAMS", 2, "query", query.astype("<f4").tobytes(), "RETURN", 1, "distance", "LIMIT", 0, most)
@@ -99,5 +99,5 @@ class ModuleIndex:
         pairs = sorted((float(fields[1]), key.decode().rpartition(":")[2]) for key, fields in rows if fields)
         return {id: 1 - distance for distance, id in pairs}
 
-    def similarities(self, query: Floats, view: View, ids: Sequence[str]) -> dict[str, float]:
-        return self._vectors.similarities(self.generation, query, view, ids)
+    def similarities(self, query: Floats, visibility: Visibility, ids: Sequence[str]) -> dict[str, float]:
+        return self._vectors.similarities(self.generation, query, visibility, ids)

@@ -10,11 +10,11 @@ from betterdb.core.ids import owner_id
 from betterdb.core.records import Record
 from betterdb.core.times import Clock
 from betterdb.store import keys
-from betterdb.store.catalog import Entry, load_entries
+from betterdb.store.catalog import CatalogEntry, load_entries
 from betterdb.store.database import Database, Transaction
 
 
-class User(Entry, index=True):  # type: ignore[call-arg]
+class User(CatalogEntry, index=True):  # type: ignore[call-arg]
     """A person, or with no name, a team itself. The key is the owner id of their memories."""
 
     pk: str = Field(primary_key=True)

@@ -2,12 +2,12 @@
 
 import msgspec
 
-from betterdb.core.upkeep import Job, Run
+from betterdb.core.operations.upkeep import UpkeepJob, UpkeepRun
 from betterdb.store import keys
 from betterdb.store.database import Database, Transaction
 
 _RUNS_KEPT = 120
-_decode = msgspec.json.Decoder(Run).decode
+_decode = msgspec.json.Decoder(UpkeepRun).decode
 
 
 class Runs:
@@ -19,17 +19,17 @@ class Runs:
             transaction.watch(keys.UPKEEP_TIMES)
         return {job.decode(): int(ms) for job, ms in self._database.call("HGETALL", keys.UPKEEP_TIMES).items()}
 
-    def mark_due(self, transaction: Transaction, job: Job, now_ms: int) -> None:
+    def mark_due(self, transaction: Transaction, job: UpkeepJob, now_ms: int) -> None:
         transaction.hset(keys.UPKEEP_TIMES, {job: now_ms})
 
-    def latest(self, owner: str, most: int) -> list[Run]:
+    def latest(self, owner: str, most: int) -> list[UpkeepRun]:
         return [_decode(raw) for raw in self._database.call("LRANGE", keys.runs(owner), 0, most - 1)]
 
-    def get(self, owner: str, id: str, transaction: Transaction) -> Run | None:
+    def get(self, owner: str, id: str, transaction: Transaction) -> UpkeepRun | None:
         transaction.watch(keys.runs(owner))
         return next((run for run in self.latest(owner, _RUNS_KEPT) if run.id == id), None)
 
-    def save(self, transaction: Transaction, owner: str, run: Run) -> None:
+    def save(self, transaction: Transaction, owner: str, run: UpkeepRun) -> None:
         key = keys.runs(owner)
         transaction.watch(key)
         ids = [each.id for each in self.latest(owner, _RUNS_KEPT)]

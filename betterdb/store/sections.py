@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from betterdb.core.summaries import Notes
+from betterdb.core.notes import Notes
 from betterdb.store import keys
 from betterdb.store.database import Database, Transaction
 

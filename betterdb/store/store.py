@@ -41,7 +41,7 @@ class Store:
         self.to_upkeep = Backlog(database, "upkeep", clock)
         self.backlogs = {backlog.lane: backlog for backlog in vars(self).values() if isinstance(backlog, Backlog)}
 
-        self.inbox = Inbox(database, self.to_store.lane)
+        self.inbox = Inbox(database, "store")
         self.catalog = Catalog(database)
         self.turns = Turns(database)
         self.changes = ChangeLog(database)
@@ -69,4 +69,4 @@ class Store:
 
     def queued(self) -> int:
         """Count the items whose text is not yet stored."""
-        return len(self.inbox) + self.to_store.owed()
+        return len(self.inbox) + self.backlogs["store"].size()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.records import HOLE, Turn
+from betterdb.core.records import ERASED, Turn
 from betterdb.store import keys
 from betterdb.store.database import Database, Transaction, texts
 
@@ -27,7 +27,7 @@ class Turns:
         for turn in turns:
             transaction.add("SET", keys.turn(turn.id), msgspec.json.encode(turn))
             transaction.add("ZADD", keys.turns_of(turn.conversation), turn.position, turn.id)
-            if HOLE in turn.text and turn.fingerprint:
+            if ERASED in turn.text and turn.fingerprint:
                 transaction.add("HSET", keys.FINGERPRINTS, turn.fingerprint, turn.id)
 
     def forgotten_like(self, fingerprints: Sequence[str]) -> dict[str, Turn]:

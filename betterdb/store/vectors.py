@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from betterdb.core.errors import ModelReplyError
-from betterdb.core.records import Generation, Generations, Memory, Shelf, View
+from betterdb.core.records import Generation, Generations, Memory, Partition, Visibility
 from betterdb.store import keys
 from betterdb.store.changes import Change, ChangeLog
 from betterdb.store.database import Database, Transaction, damaged_reply
@@ -43,15 +43,15 @@ class Vectors:
             # The search module would store a vector of another width, and silently leave it out of the index.
             if vector.shape != (generation.dim,):
                 raise ModelReplyError(f"The embedder gave {len(vector)} dimensions, where {generation} is stored.")
-            fields = {_field(memory): vector.astype("<f4").tobytes(), **msgspec.structs.asdict(memory.shelf)}
+            fields = {_field(memory): vector.astype("<f4").tobytes(), **msgspec.structs.asdict(memory.partition)}
             transaction.add("DEL", key := keys.vector(generation.number, memory.id))
             transaction.hset(key, fields)
-        self._changes.add(transaction, (Change(memory.id, memory.shelf, vector_only=True) for memory, _ in pairs))
+        self._changes.add(transaction, (Change(memory.id, memory.partition, vector_only=True) for memory, _ in pairs))
 
     def move(self, transaction: Transaction, generation: Generation, memory: Memory) -> None:
         """File a memory's vector under the memory's new shelf, or in or out of the index."""
         key = keys.vector(generation.number, memory.id)
-        transaction.add("EVAL", _MOVE, 1, key, _field(memory), *msgspec.structs.astuple(memory.shelf))
+        transaction.add("EVAL", _MOVE, 1, key, _field(memory), *msgspec.structs.astuple(memory.partition))
 
     def remove(self, transaction: Transaction, generation: Generation, ids: Sequence[str]) -> None:
         if ids:
@@ -70,11 +70,13 @@ class Vectors:
         prefix = keys.vector(generation.number, "")
         return ([key.removeprefix(prefix) for key in page] for page in self._database.scan(prefix))
 
-    def similarities(self, generation: Generation, query: Floats, view: View, ids: Sequence[str]) -> dict[str, float]:
+    def similarities(
+        self, generation: Generation, query: Floats, visibility: Visibility, ids: Sequence[str]
+    ) -> dict[str, float]:
         return {
             id: float(vector @ query)
             for id, ((project, owner, scope), vector) in self.get(generation, ids).items()
-            if view.includes(Shelf(project, owner, "shared" if scope == "shared" else "personal"))
+            if visibility.includes(Partition(project, owner, "shared" if scope == "shared" else "personal"))
         }
 
     def lacking(self, generation: Generation, ids: Sequence[str]) -> list[str]:
@@ -96,7 +98,7 @@ class Vectors:
             is_odd = raw is not None and len(raw) != 4 * generation.dim
             if is_odd and self._database.call("HSTRLEN", keys.vector(generation.number, id), field) != len(raw):
                 raise damaged_reply()
-        rows = [(hot or (cold and kept), *shelf) for hot, kept, *shelf in rows]
+        rows = [(hot or (cold and kept), *partition) for hot, kept, *partition in rows]
         return {
             id: (tuple(part.decode() for part in row[1:]), np.frombuffer(row[0], dtype="<f4"))
             for id, row in zip(ids, rows, strict=True)

@@ -1,1 +1,1 @@
-"""Keeps the store true and tidy: links between memories, staleness, consolidation and the archive."""
+"""Keeps the store true and tidy: duplicates, digests, the archive, repairs and checks against git."""

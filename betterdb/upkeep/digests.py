@@ -12,18 +12,18 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import ModelReplyError
 from betterdb.core.ids import derive_id
+from betterdb.core.notes import is_apology
 from betterdb.core.records import Kind, Memory, basis_of
+from betterdb.core.redaction import redact
 from betterdb.core.schemas import object_of
-from betterdb.core.summaries import is_apology
-from betterdb.core.text import one_line
+from betterdb.core.strings import one_line
 from betterdb.core.times import DAY_MS, to_day
 from betterdb.providers.models import ChatModel
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
-from betterdb.store.terms import terms
-from betterdb.transcripts.redact import clean
+from betterdb.text.terms import terms
+from betterdb.text.wording import may_differ
 from betterdb.upkeep.duplicates import MERGED_KINDS, neighbourhoods
-from betterdb.upkeep.wording import may_differ
 
 TOPIC = "upkeep/topic"
 KNOWLEDGE = "upkeep/knowledge"
@@ -109,7 +109,7 @@ def introduce(store: Store, chat: ChatModel, id: str) -> None:
     quotes = seen.text.partition("\n")[2]
     try:
         reply = chat.complete(_INSTRUCTIONS, quotes, _SCHEMA, 0).encode(errors="replace")
-        summary = one_line(clean(msgspec.json.decode(reply, type=_Reply).summary), 600)
+        summary = one_line(redact(msgspec.json.decode(reply, type=_Reply).summary), 600)
     except (msgspec.DecodeError, RecursionError):
         summary = ""
     if not summary or is_apology(summary):
@@ -161,7 +161,7 @@ def _keywords(group: Sequence[Memory]) -> str:
 
 
 def _digest(store: Store, id: str, made_by: str, kind: Kind, text: str, sources: Sequence[Memory]) -> Memory:
-    project, owner, scope = msgspec.structs.astuple(sources[0].shelf)
+    project, owner, scope = msgspec.structs.astuple(sources[0].partition)
     return Memory(
         id=id,
         kind=kind,

@@ -6,8 +6,8 @@ import numpy as np
 
 from betterdb.core.records import Kind, Memory
 from betterdb.store.store import Store
-from betterdb.store.terms import terms
-from betterdb.upkeep.wording import may_differ, unmatched
+from betterdb.text.terms import terms
+from betterdb.text.wording import may_differ, unmatched
 
 MERGED_KINDS: tuple[Kind, ...] = ("decision", "pattern", "warning")
 """Passages and summaries are the record of what was said when, so a repeat among them is no duplicate."""

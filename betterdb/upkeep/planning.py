@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from betterdb.core.records import Kind, Memory, Shelf
-from betterdb.core.upkeep import Action, Job, Step
+from betterdb.core.operations.upkeep import Action, UpkeepJob, UpkeepStep
+from betterdb.core.records import Kind, Memory, Partition
 from betterdb.store.memories import KINDS
 from betterdb.store.store import Store
 from betterdb.upkeep import digests, use
@@ -33,42 +33,44 @@ class Planner:
     """Keeps the count for one run."""
 
     store: Store
-    jobs: Sequence[Job]
+    jobs: Sequence[UpkeepJob]
     _groups: int = 0
     _moved: Counter[str] = field(default_factory=Counter)
 
-    def plan(self, shelf: Shelf) -> list[Move]:
+    def plan(self, partition: Partition) -> list[Move]:
         moves: list[Move] = []
         used = self.store.uses.pending()
         if "nightly" in self.jobs:
-            moves += self._merges(shelf, used)
+            moves += self._merges(partition, used)
         if "weekly" in self.jobs:
-            moves += self._digests(shelf, {move.after.id: move.after for move in moves})
+            moves += self._digests(partition, {move.after.id: move.after for move in moves})
             spared = {*used, *(each.id for move in moves for each in move.read)}
-            for memory in self._idlest(shelf, use.is_due_for_archive, spared):
+            for memory in self._idlest(partition, use.is_due_for_archive, spared):
                 after = replace(memory, archived=f"unused for {use.ARCHIVE_DAYS} days")
                 moves.append(Move(Action("archive", memory.id), after, (memory,)))
         if "monthly" in self.jobs:
-            for memory in self._idlest(shelf, use.is_due_for_unindexing, set(used)):
+            for memory in self._idlest(partition, use.is_due_for_unindexing, set(used)):
                 moves.append(Move(Action("unindex", memory.id), replace(memory, cold=True), (memory,)))
         return moves
 
-    def _merges(self, shelf: Shelf, used: dict[str, int]) -> Iterator[Move]:
-        for kept, twins in find_duplicates(self.store, self._read(shelf, MERGED_KINDS, lambda each: not each.archived)):
+    def _merges(self, partition: Partition, used: dict[str, int]) -> Iterator[Move]:
+        for kept, twins in find_duplicates(
+            self.store, self._read(partition, MERGED_KINDS, lambda each: not each.archived)
+        ):
             if self._groups == GROUPS:
                 return
-            twins = [each for each in twins if each.id not in used][: MEMORIES - self._moved[shelf.project]]
+            twins = [each for each in twins if each.id not in used][: MEMORIES - self._moved[partition.project]]
             self._groups += bool(twins)
-            self._moved[shelf.project] += len(twins)
+            self._moved[partition.project] += len(twins)
             for twin in twins:
                 after = replace(twin, archived=f"repeats {kept.id}", merged_into=kept.id)
                 yield Move(Action("merge", twin.id, (kept.id,)), after, (twin, kept))
 
-    def _digests(self, shelf: Shelf, merged: dict[str, Memory]) -> Iterator[Move]:
-        read = self._read(shelf, KINDS, lambda each: not each.spans or digests.may_state_a_habit(each))
+    def _digests(self, partition: Partition, merged: dict[str, Memory]) -> Iterator[Move]:
+        read = self._read(partition, KINDS, lambda each: not each.spans or digests.may_state_a_habit(each))
         memories = [merged.get(each.id, each) for each in read]
         stored = {each.id for each in memories}
-        finders: dict[Step, Callable[[Store, Sequence[Memory]], Iterator[Memory]]] = {
+        finders: dict[UpkeepStep, Callable[[Store, Sequence[Memory]], Iterator[Memory]]] = {
             "distil": digests.find_knowledge,
             "summarize": digests.find_topics,
         }
@@ -80,19 +82,19 @@ class Planner:
                     self._groups += 1
                     yield Move(Action(step, digest.id, digest.passages), digest)
 
-    def _idlest(self, shelf: Shelf, is_due: Callable[[Memory, int], bool], spared: set[str]) -> list[Memory]:
+    def _idlest(self, partition: Partition, is_due: Callable[[Memory, int], bool], spared: set[str]) -> list[Memory]:
         """The least important go first, and of those the longest idle."""
         now_ms = self.store.clock()
-        due = (each for each in self._scan(shelf, KINDS) if each.id not in spared and is_due(each, now_ms))
-        room = MEMORIES - self._moved[shelf.project]
+        due = (each for each in self._scan(partition, KINDS) if each.id not in spared and is_due(each, now_ms))
+        room = MEMORIES - self._moved[partition.project]
         idlest = heapq.nsmallest(room, due, key=lambda m: (m.importance, use.idle_since_ms(m), m.created_at_ms, m.id))
         chosen = list({each.id: each for each in idlest}.values())
-        self._moved[shelf.project] += len(chosen)
+        self._moved[partition.project] += len(chosen)
         return chosen
 
-    def _read(self, shelf: Shelf, kinds: Sequence[Kind], is_wanted: Callable[[Memory], bool]) -> list[Memory]:
-        return list({each.id: each for each in self._scan(shelf, kinds) if is_wanted(each)}.values())
+    def _read(self, partition: Partition, kinds: Sequence[Kind], is_wanted: Callable[[Memory], bool]) -> list[Memory]:
+        return list({each.id: each for each in self._scan(partition, kinds) if is_wanted(each)}.values())
 
-    def _scan(self, shelf: Shelf, kinds: Sequence[Kind]) -> Iterator[Memory]:
-        for ids in self.store.memories.ids(shelf, kinds):
-            yield from (each for each in self.store.memories.get(ids).values() if each.shelf == shelf)
+    def _scan(self, partition: Partition, kinds: Sequence[Kind]) -> Iterator[Memory]:
+        for ids in self.store.memories.ids(partition, kinds):
+            yield from (each for each in self.store.memories.get(ids).values() if each.partition == partition)

@@ -7,12 +7,12 @@ from functools import partial
 import structlog
 
 from betterdb.core.errors import ModelReplyError, ModelUnavailableError
-from betterdb.core.records import View
+from betterdb.core.operations.upkeep import JOBS, UpkeepJob
+from betterdb.core.records import Visibility
 from betterdb.core.times import DAY_MS
-from betterdb.core.upkeep import JOBS, Job
-from betterdb.ingest.work import work_once
 from betterdb.providers.models import ChatModel
 from betterdb.store.backlog import Claim
+from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 from betterdb.upkeep import digests, runs
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 _HOUR = 3
 
 
-def owe_due_jobs(store: Store) -> None:
+def schedule_due_jobs(store: Store) -> None:
     """A job whose time has passed since it was last due is owed once, however many times the machine slept through."""
 
     def write(transaction: Transaction) -> None:
@@ -33,29 +33,29 @@ def owe_due_jobs(store: Store) -> None:
                 store.runs.mark_due(transaction, job, now_ms)
             elif last[job] < _latest_time_ms(job, now_ms):
                 store.runs.mark_due(transaction, job, now_ms)
-                store.to_upkeep.owe(transaction, [job], at)
+                store.backlogs["upkeep"].add(transaction, [job], at)
 
     store.transact(write)
 
 
 def upkeep_next(store: Store, chat: ChatModel) -> bool:
     """Run one job for every owner, or introduce one topic. Return False if nothing is due."""
-    return work_once(store, store.to_upkeep, partial(_work, store, chat))
+    return work_once(store, store.backlogs["upkeep"], partial(_work, store, chat))
 
 
 def _work(store: Store, chat: ChatModel, claim: Claim) -> None:
     if jobs := [job for job in JOBS if job in claim.ids]:
-        for owner in sorted({shelf.owner for shelf in store.memories.shelves()}):
-            run = runs.carry_out(store, View(project=None, owner=owner), jobs, chat)
+        for owner in sorted({partition.owner for partition in store.memories.partitions()}):
+            run = runs.carry_out(store, Visibility(project=None, owner=owner), jobs, chat)
             log.info("upkeep", run=run.id, job=jobs[0], outcome=run.outcome)
     else:
         # The summary serves as it is, and the next weekly run asks again.
         with contextlib.suppress(ModelUnavailableError, ModelReplyError):
             digests.introduce(store, chat, claim.ids[0])
-    store.transact(lambda transaction: store.to_upkeep.finish(transaction, claim))
+    store.transact(lambda transaction: store.backlogs["upkeep"].finish(transaction, claim))
 
 
-def _latest_time_ms(job: Job, now_ms: int) -> int:
+def _latest_time_ms(job: UpkeepJob, now_ms: int) -> int:
     """03:00 local time: on every day, on Sundays, or on the first of the month."""
     day = datetime.fromtimestamp(now_ms / 1000) - timedelta(hours=_HOUR)
     days_back = {"nightly": 0, "weekly": day.isoweekday() % 7, "monthly": day.day - 1}[job]

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from betterdb.core.entities import named_in
 from betterdb.core.records import Memory
-from betterdb.core.text import one_line
+from betterdb.core.strings import one_line
 from betterdb.core.times import DAY_MS
+from betterdb.git.branches import Branches
+from betterdb.git.commits import Commits, FileEdit
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
-from betterdb.upkeep.branches import Branches
-from betterdb.upkeep.commits import Commits, Edit
+from betterdb.text.entities import named_in
 
 _OWN_WORK_MS = 3 * DAY_MS
 _REWRITTEN = 0.3
@@ -55,7 +55,9 @@ class Checker:
         def write(transaction: Transaction) -> None:
             # One that changed meanwhile is in the change log, and so is checked again.
             current = self._store.memories.get(list(checked), transaction)
-            self._store.memories.restate(transaction, [checked[id] for id in current if current[id] == memories[id]])
+            self._store.memories.update_state(
+                transaction, [checked[id] for id in current if current[id] == memories[id]]
+            )
 
         if checked:
             self._store.transact(write)
@@ -93,7 +95,7 @@ class Checker:
             return None  # it tells of the deletion
         return _Fate(path, last.path, first.new_blob if is_own else first.old_blob, last.new_blob)
 
-    def _is_own_work(self, memory: Memory, path: str, edit: Edit) -> bool:
+    def _is_own_work(self, memory: Memory, path: str, edit: FileEdit) -> bool:
         """Work is talked about before it is committed. The commit that brings it does not outdate the talk."""
         if not memory.conversation:
             return path in memory.uncommitted or (bool(memory.commit) and self._commits.place_of(memory.commit) is None)

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from betterdb.core.errors import OutageError
 from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.core.times import DAY_MS
+from betterdb.memories.tiers import unarchived
 from betterdb.store.store import Store
-from betterdb.upkeep.tiers import hot
 
 ARCHIVE_DAYS = 90
 UNINDEX_DAYS = 180
@@ -23,7 +23,7 @@ def promoted(memory: Memory, used_at_ms: int) -> Memory:
     """A day counts once. Use ends the idleness that a memory was archived for, but overrules no request or merge."""
     is_new_day = used_at_ms // DAY_MS > memory.used_at_ms // DAY_MS or not memory.uses
     memory = replace(memory, uses=memory.uses + is_new_day, used_at_ms=max(used_at_ms, memory.used_at_ms))
-    return memory if memory.archived == BY_REQUEST or memory.merged_into else hot(memory)
+    return memory if memory.archived == BY_REQUEST or memory.merged_into else unarchived(memory)
 
 
 def idle_since_ms(memory: Memory) -> int:

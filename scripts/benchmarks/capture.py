@@ -8,12 +8,12 @@ from pathlib import Path
 
 from workbench import print_table
 
-from betterdb.core.records import Place, Turn
-from betterdb.guard.decisions import Judge, candidates
-from betterdb.guard.mistakes import mistakes_in, runs_in
+from betterdb.core.records import ProjectLocation, Turn
+from betterdb.derive.decisions import Judge, candidates
+from betterdb.derive.mistakes import mistakes_in, runs_in
+from betterdb.ingest.reader import NotATranscriptError, TranscriptReader
+from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.providers.builtin import BuiltinEmbedder
-from betterdb.transcripts.finding import find_transcripts
-from betterdb.transcripts.reader import NotATranscriptError, Reading
 
 LABELS = Path(__file__).with_name("labels") / "capture.csv"
 """Model-labelled. A prompt is named by its turn's id, and a tool result by its call's."""
@@ -22,7 +22,7 @@ LABELS = Path(__file__).with_name("labels") / "capture.csv"
 def conversations(folder: Path) -> Iterator[list[Turn]]:
     for file in find_transcripts(folder):
         with contextlib.suppress(NotATranscriptError):
-            reading = Reading(file, None, project=None, fallback=Place(name="benchmark"))
+            reading = TranscriptReader(file, None, project=None, fallback=ProjectLocation(name="benchmark"))
             yield [turn for turns, _ in reading.batches() for turn in turns]
 
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import msgspec
 from workbench import CachedEmbedder, data_folder, in_process, print_table, search
 
-from betterdb.core.records import LOCAL_OWNER, Memory, Place
+from betterdb.core.records import LOCAL_OWNER, Memory, ProjectLocation
 from betterdb.core.times import DAY_MS
+from betterdb.derive.linking import link_next
 from betterdb.ingest.embedding import embed_next
-from betterdb.ingest.remembering import remember
+from betterdb.memories.remembering import remember
 from betterdb.providers.choice import Models
 from betterdb.service.context import Context
 from betterdb.store.store import Store
-from betterdb.upkeep.linking import link_next
 
 
 class Case(msgspec.Struct):
@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
 def save(context: Context, project: str, texts: Sequence[str], days_ago: int) -> list[str]:
     then_ms = context.store.clock() - days_ago * DAY_MS
     stores = (Store(context.store.database, (then_ms + n).__int__) for n in range(len(texts)))
-    place = Place(name=project)
+    place = ProjectLocation(name=project)
     return [remember(s, t, place, owner=LOCAL_OWNER, kind="decision").id for s, t in zip(stores, texts, strict=True)]
 
 

@@ -29,16 +29,18 @@ from pathlib import Path
 import msgspec
 
 from betterdb import BetterDBError, MemoryStore
-from betterdb.clients import launcher
-from betterdb.clients.connection import Connection
 from betterdb.clients.hook_command import hook_command
-from betterdb.core.answers import Hit, MigrationResult, Status
-from betterdb.core.records import Turn, View
-from betterdb.core.requests import Migrate, Request
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.embeddings import MigrateRequest, MigrationResult
+from betterdb.core.operations.hits import Hit
+from betterdb.core.operations.status import Status
+from betterdb.core.records import Turn, Visibility
+from betterdb.frontends import launcher
+from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
-from betterdb.service.embedded_valkey import embedded_url
 from betterdb.store import keys
 from betterdb.store.database import Database
+from betterdb.store.embedded_valkey import embedded_url
 from betterdb.store.memories import KINDS
 from betterdb.store.store import Store
 from tests.support import transcripts
@@ -109,7 +111,7 @@ class Trial:
         return talk
 
     def migrate(self) -> None:
-        request = Migrate(model=("wide", "words")[self.migrations % 2])
+        request = MigrateRequest(model=("wide", "words")[self.migrations % 2])
         insist(lambda: self.service.call("migrate-embeddings", request, MigrationResult), 3_600)
         self.migrations += 1
 
@@ -141,8 +143,8 @@ class Trial:
 
         insist(is_embedded)
         insist(lambda: not held[0] & self._leases())
-        lane = store.to_reembed
-        insist(lambda: not lane.owed() or (store.health.last_success_ms(lane.lane) or 0) > killed_ms)
+        lane = store.backlogs["reembed"]
+        insist(lambda: not lane.size() or (store.health.last_success_ms(lane.lane) or 0) > killed_ms)
 
     def is_settled(self) -> bool:
         state = self.status()
@@ -152,7 +154,7 @@ class Trial:
         """Count each word in turns and saved memories, and in what search can return."""
         database = self.store.database
         raws = [raw for page in database.scan(keys.turn("")) for raw in database.get_many(page) if raw]
-        memories = self.store.memories.newest(View(project=None), KINDS, 10**6)
+        memories = self.store.memories.newest(Visibility(project=None), KINDS, 10**6)
         saved = [each.text for each in memories if not each.conversation]
         turns = [msgspec.json.decode(raw, type=Turn).text for raw in raws]
         passages = [each.text for each in memories if each.kind == "passage"]

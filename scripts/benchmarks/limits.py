@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 from workbench import BETTERDB, betterdb, data_folder, print_table
 
-from betterdb.transcripts.redact import clean
+from betterdb.core.redaction import redact
 
 MB = 10**6
 KEY = "PRIVATE " + "KEY-----"
@@ -115,7 +115,7 @@ def redaction() -> None:
         times = []
         for _ in range(3):
             started = time.process_time()
-            clean(text)
+            redact(text)
             times.append(time.process_time() - started)
         return min(times)
 

@@ -15,10 +15,11 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from betterdb import BetterDBError, MemoryStore
-from betterdb.clients import launcher
-from betterdb.clients.connection import Connection
-from betterdb.core.answers import MigrationResult, Status
-from betterdb.core.requests import Migrate, Request
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.embeddings import MigrateRequest, MigrationResult
+from betterdb.core.operations.status import Status
+from betterdb.frontends import launcher
+from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
 
 _PARTS = ("invoice", "webhook", "login", "checkout", "export", "upload")
@@ -30,7 +31,7 @@ def run(home: Home, to_model: str, count: int) -> bool:
         memory.remember(f"The {part} job timed out in run {number}, so its limit was raised.", project="shop")
     while service.call("status", Request(), Status).unembedded:
         time.sleep(1)
-    plan = service.call("migrate-embeddings", Migrate(model=to_model, dry_run=True), MigrationResult)
+    plan = service.call("migrate-embeddings", MigrateRequest(model=to_model, dry_run=True), MigrationResult)
 
     seen: Counter[str] = Counter(dict.fromkeys(("searches", "errors", "empty", "by keyword only"), 0))
 
@@ -46,7 +47,7 @@ def run(home: Home, to_model: str, count: int) -> bool:
     search(_PARTS[0])
     started, parts = time.monotonic(), itertools.cycle(_PARTS)
     with ThreadPoolExecutor(1) as thread:
-        migration = thread.submit(service.call, "migrate-embeddings", Migrate(model=to_model), MigrationResult)
+        migration = thread.submit(service.call, "migrate-embeddings", MigrateRequest(model=to_model), MigrationResult)
         while not migration.done():
             search(next(parts))
             time.sleep(0.1)

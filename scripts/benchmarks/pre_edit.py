@@ -20,7 +20,7 @@ from workbench import betterdb, data_folder, in_process, print_table
 
 from betterdb.clients.hook_command import hook_command
 from betterdb.core.records import Kind, Memory
-from betterdb.transcripts import places
+from betterdb.git import locations
 
 COMPONENTS = 50
 RULES = 500
@@ -73,7 +73,7 @@ def main() -> None:
         if not arguments.keep:
             with in_process(home) as context:
                 store = context.store
-                store.transact(lambda transaction: store.catalog.resolve(transaction, places.locate(str(folder))))
+                store.transact(lambda transaction: store.catalog.resolve(transaction, locations.locate(str(folder))))
                 Synthetic(words=30).fill(store, "shop", 0, arguments.memories, about_a_file)
                 context.indexes.catch_up()
         betterdb("search", "warm up", "--project", "shop")

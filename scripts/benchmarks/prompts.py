@@ -14,7 +14,7 @@ from coding import Question, read_questions
 from workbench import CachedEmbedder, betterdb, data_folder, in_process, ingest, print_table
 
 from betterdb.clients.hook_command import hook_command
-from betterdb.core.records import View
+from betterdb.core.records import Visibility
 from betterdb.recall.injection import for_prompt
 
 PROJECT = "corpus"
@@ -48,7 +48,7 @@ def main() -> None:
             ingest(context, arguments.transcripts, CachedEmbedder(arguments.work), PROJECT)
 
             def chosen(prompt: str) -> str:
-                return "".join(item.text for item in for_prompt(context.searcher, prompt, View(project=None), ""))
+                return "".join(item.text for item in for_prompt(context.searcher, prompt, Visibility(project=None), ""))
 
             chosen("warm up")
             time.sleep(WARM_UP_S)

@@ -11,7 +11,7 @@ from synthetic import Synthetic
 from workbench import betterdb, data_folder, in_process, interleaved, print_table
 
 from betterdb import MemoryStore
-from betterdb.clients import launcher
+from betterdb.frontends import launcher
 from betterdb.host.home import Home
 
 SMALL = 1_000

@@ -8,11 +8,11 @@ from statistics import fmean
 from synthetic import Synthetic
 from workbench import data_folder, print_table
 
-from betterdb.core.records import View
+from betterdb.core.records import Visibility
 from betterdb.host.children import end_children, start_child
-from betterdb.service.embedded_valkey import embedded_url, find_server
 from betterdb.store.changes import Change
 from betterdb.store.database import Database
+from betterdb.store.embedded_valkey import embedded_url, find_server
 from betterdb.store.exact_index import ExactIndex
 from betterdb.store.module_index import ModuleIndex
 from betterdb.store.store import Store
@@ -30,17 +30,20 @@ def recall(store: Store, folder: Path, memories: int) -> dict[str, dict[str, flo
     module = ModuleIndex(store.database, synthetic.generation, store.vectors)
     while not module.is_ready():
         time.sleep(0.5)
-    for shelf in store.memories.shelves():
-        for ids in store.memories.ids(shelf):
-            exact.apply([Change(id, shelf) for id in ids])
-    views = {"all projects": View(project=None)}
+    for partition in store.memories.partitions():
+        for ids in store.memories.ids(partition):
+            exact.apply([Change(id, partition) for id in ids])
+    views = {"all projects": Visibility(project=None)}
     views |= {
-        f"a project of {share:.0%}": View(project=store.catalog.named(name)[0].pk) for name, share in PROJECTS.items()
+        f"a project of {share:.0%}": Visibility(project=store.catalog.named(name)[0].pk)
+        for name, share in PROJECTS.items()
     }
     queries = synthetic.embedder.embed(synthetic.queries(QUERIES))
     rows = {}
-    for name, view in views.items():
-        pairs = [(list(exact.nearest(q, view, CANDIDATES)), module.nearest(q, view, CANDIDATES)) for q in queries]
+    for name, visibility in views.items():
+        pairs = [
+            (list(exact.nearest(q, visibility, CANDIDATES)), module.nearest(q, visibility, CANDIDATES)) for q in queries
+        ]
         rows[name] = {
             f"of the exact top {top}": fmean(id in found for true, found in pairs for id in true[:top])
             for top in (10, CANDIDATES)

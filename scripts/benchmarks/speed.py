@@ -10,7 +10,7 @@ from coding import read_questions
 from peer import MemPalace
 from workbench import CachedEmbedder, betterdb, data_folder, in_process, ingest, interleaved, print_table
 
-from betterdb.core.records import View
+from betterdb.core.records import Visibility
 from betterdb.providers.builtin import BuiltinEmbedder
 from betterdb.store.memories import KINDS
 
@@ -39,7 +39,7 @@ def main() -> None:
 
     with data_folder(arguments.work / "speed") as home, in_process(home) as context:
         ingest(context, arguments.transcripts, CachedEmbedder(arguments.work))
-        texts = [each.embedded_text for each in context.store.memories.newest(View(project=None), KINDS, 10**6)]
+        texts = [each.embedded_text for each in context.store.memories.newest(Visibility(project=None), KINDS, 10**6)]
 
     with data_folder(arguments.work / "speed"), ThreadPoolExecutor(1) as beside:
         # At the same time, so that a busy machine slows both alike.

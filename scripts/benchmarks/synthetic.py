@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Generation, Generations, Memory, Place, Span
+from betterdb.core.records import Generation, Generations, Memory, ProjectLocation, Span
 from betterdb.providers.builtin import BuiltinEmbedder
 from betterdb.providers.models import Floats, unit_rows
 from betterdb.store.database import Transaction
@@ -49,7 +49,7 @@ class Synthetic:
         """Write the project's memories with these numbers."""
         live = Generations(live=self.generation)
         store.transact(lambda transaction: store.vectors.set_generations(transaction, live))
-        id = store.transact(lambda transaction: store.catalog.resolve(transaction, Place(name=project)).pk)
+        id = store.transact(lambda transaction: store.catalog.resolve(transaction, ProjectLocation(name=project)).pk)
         for first in range(start, end, _PAGE):
             texts = self._texts(min(_PAGE, end - first), self._length)
             memories = [vary(_passage(id, number, text)) for number, text in enumerate(texts, first)]
@@ -85,5 +85,5 @@ def _write(
     store.memories.change(transaction, put=memories)
     store.vectors.put(transaction, generation, list(zip(memories, vectors, strict=True)))
     # The store is measured at rest, and these texts name no entity and claim nothing that could be linked.
-    for backlog in (store.to_embed, store.to_link):
+    for backlog in (store.backlogs["embed"], store.backlogs["link"]):
         backlog.cancel(transaction, [memory.id for memory in memories])

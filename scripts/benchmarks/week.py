@@ -16,9 +16,9 @@ from typing import Any
 
 from workbench import CachedEmbedder, data_folder, in_process, print_table, work_off
 
-from betterdb.core.text import count_tokens, one_line
+from betterdb.clients.claude_code.transcript import typed_text
+from betterdb.core.strings import count_tokens, one_line
 from betterdb.service.hooks.responder import Responder
-from betterdb.transcripts.claude_code import typed_text
 
 Event = dict[str, Any]
 EDITS = ("Edit", "Write", "MultiEdit")

@@ -16,29 +16,30 @@ import msgspec
 import numpy as np
 import structlog
 
-from betterdb.clients import launcher
-from betterdb.core import requests
-from betterdb.core.answers import Hit
-from betterdb.core.records import LOCAL_OWNER, Filters, Generation, Memory, Place, View
-from betterdb.guard.noticing import decisions_next, mistakes_next
+from betterdb.core.operations.hits import Hit
+from betterdb.core.operations.search import SearchRequest
+from betterdb.core.records import LOCAL_OWNER, Filters, Generation, Memory, ProjectLocation, Visibility
+from betterdb.derive.extracting import extract_next
+from betterdb.derive.linking import link_next
+from betterdb.derive.storing_decisions import decisions_next
+from betterdb.derive.storing_mistakes import mistakes_next
+from betterdb.frontends import launcher
 from betterdb.host.home import Home
 from betterdb.ingest.embedding import embed_next
-from betterdb.ingest.extracting import extract_next
+from betterdb.ingest.reader import NotATranscriptError
 from betterdb.ingest.storing import store_next
+from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.providers.builtin import BuiltinEmbedder
 from betterdb.providers.choice import Models
 from betterdb.providers.models import Floats
 from betterdb.recall import deep as deep_search
-from betterdb.service import searching
 from betterdb.service.context import Context
-from betterdb.store.terms import terms
-from betterdb.transcripts.finding import find_transcripts
-from betterdb.transcripts.reader import NotATranscriptError
-from betterdb.upkeep.linking import link_next
+from betterdb.service.handlers import search as searching
+from betterdb.text.terms import terms
 
 BETTERDB = str(Path(sys.executable).with_name("betterdb"))
 
-deep_search.PATIENCE_S = 600  # recall must not depend on how busy the machine is
+deep_search.TIMEOUT_S = 600  # recall must not depend on how busy the machine is
 structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
 
 
@@ -98,14 +99,14 @@ class CachedEmbedder:
 
 def ingest(context: Context, path: Path, embedder: CachedEmbedder, project: str | None = None) -> None:
     """What `betterdb ingest --wait` and the workers do."""
-    store, place = context.store, Place(name=project) if project else None
+    store, location = context.store, ProjectLocation(name=project) if project else None
     for file in find_transcripts(path):
         with contextlib.suppress(NotATranscriptError):
             context.capture.read(
                 file,
                 lambda batch: store.inbox.push(msgspec.json.encode(batch)),
-                project=place,
-                fallback=Place(name="benchmark"),
+                project=location,
+                fallback=ProjectLocation(name="benchmark"),
                 ended=True,
             )
     work_off(context, embedder)
@@ -129,7 +130,7 @@ def search(
     related: bool = False,
     as_of: str | None = None,
 ) -> list[Hit]:
-    request = requests.Search(
+    request = SearchRequest(
         folder="/",
         project=project,
         all_projects=project is None,
@@ -147,13 +148,13 @@ def search(
 
 def baselines(context: Context, query: str, project: str | None, limit: int) -> dict[str, list[Memory]]:
     """Each index by itself, over the same memories."""
-    view = View(project=context.store.catalog.named(project)[0].pk if project else None)
-    reader, index = context.indexes.keywords.reader(view), context.indexes.vectors
+    visibility = Visibility(project=context.store.catalog.named(project)[0].pk if project else None)
+    reader, index = context.indexes.keywords.reader(visibility), context.indexes.vectors
     assert index
     vector = context.models.embedder(index.generation).embed([query])[0]
     scores: dict[str, Mapping[str, object]] = {
         "BM25 alone": reader.search((), reader.usages(terms(query)), Filters(), limit),
-        "vectors alone": index.nearest(vector, view, limit),
+        "vectors alone": index.nearest(vector, visibility, limit),
     }
     return {name: list(context.store.memories.get(list(ids)).values()) for name, ids in scores.items()}
 

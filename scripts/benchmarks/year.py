@@ -17,16 +17,16 @@ from coding import HITS, Hits, Question, has_evidence, read_questions
 from msgspec.structs import replace
 from workbench import CachedEmbedder, data_folder, in_process, ingest, print_table
 
-from betterdb.core.records import Memory, View
+from betterdb.core.records import Memory, Visibility
 from betterdb.core.times import DAY_MS
 from betterdb.ingest.embedding import embed_next
 from betterdb.providers.choice import Models
-from betterdb.recall import search, standing
+from betterdb.recall import score_factors, search
 from betterdb.service.context import Context
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 from betterdb.upkeep.runs import carry_out
-from betterdb.upkeep.schedule import owe_due_jobs, upkeep_next
+from betterdb.upkeep.schedule import schedule_due_jobs, upkeep_next
 
 DAYS = 365
 OPENED_A_DAY = 10
@@ -47,7 +47,7 @@ def deal_out(store: Store, start_ms: int, days: int) -> None:
     def move(page: Sequence[Memory], transaction: Transaction) -> None:
         times = [day[m.conversation] + min(DAY_MS - 1, m.created_at_ms - began[m.conversation]) for m in page]
         moved = [replace(each, created_at_ms=ms, stored_at_ms=ms) for each, ms in zip(page, times, strict=True)]
-        store.memories.restate(transaction, moved)
+        store.memories.update_state(transaction, moved)
 
     for start in range(0, len(memories), 500):
         store.transact(partial(move, memories[start : start + 500]))
@@ -65,14 +65,14 @@ def live(context: Context, models: Models, now: list[int], days: int) -> None:
         for _ in range(OPENED_A_DAY):
             if pool := again if chance.random() < 0.2 else recent:
                 store.uses.note(chance.choice(pool).id, now[0])
-        owe_due_jobs(store)
+        schedule_due_jobs(store)
         while upkeep_next(store, models.chat) or embed_next(store, models):
             pass
 
 
 def score(context: Context, sets: dict[str, list[Question]]) -> dict[str, float]:
     def answer(question: Question) -> Hits:
-        found = context.searcher.search(search.Query(question.question, View(project=None), HITS))
+        found = context.searcher.search(search.Query(question.question, Visibility(project=None), HITS))
         return [(each.memory.text, each.memory.source) for each in found.ranked]
 
     context.indexes.catch_up()
@@ -88,9 +88,9 @@ def variants(context: Context, sets: dict[str, list[Question]]) -> Iterator[tupl
         return hot if any(relevance(each.memory) >= 1 for each in hot) else list(ranked)  # type: ignore[operator]
 
     changes = {
-        "with no factor for use": patch.multiple(standing, MOST_FOR_USE=0),
-        "with use up to 1.1×": patch.multiple(standing, MOST_FOR_USE=0.1),
-        "with use up to 2×": patch.multiple(standing, MOST_FOR_USE=1),
+        "with no factor for use": patch.multiple(score_factors, MOST_FOR_USE=0),
+        "with use up to 1.1×": patch.multiple(score_factors, MOST_FOR_USE=0.1),
+        "with use up to 2×": patch.multiple(score_factors, MOST_FOR_USE=1),
         "with an age weight of 0.1": patch.object(
             context.models, "settings", replace(context.settings, age_weight=0.1)
         ),
@@ -98,7 +98,7 @@ def variants(context: Context, sets: dict[str, list[Question]]) -> Iterator[tupl
         "with no archive once anything hot is relevant": patch.multiple(search, hot_first=strictly),
     }
     for name, change in changes.items():
-        with patch.multiple(standing, MOST_FOR_USE=0.1), change:
+        with patch.multiple(score_factors, MOST_FOR_USE=0.1), change:
             yield f"… {name}", score(context, sets)
 
 
@@ -108,14 +108,14 @@ def open_answers(context: Context, models: Models, sets: dict[str, list[Question
         (question, each.memory)
         for questions in sets.values()
         for question in questions
-        for each in context.searcher.search(search.Query(question.question, View(project=None), 20)).ranked
+        for each in context.searcher.search(search.Query(question.question, Visibility(project=None), 20)).ranked
     )
     answers = {memory.id for question, memory in found if has_evidence(question, [(memory.text, "")])}
     for _ in range(5):
         now[0] += DAY_MS
         for id in answers:
             context.store.uses.note(id, now[0])
-        carry_out(context.store, View(project=None), ["nightly"], models.chat)
+        carry_out(context.store, Visibility(project=None), ["nightly"], models.chat)
 
 
 def main() -> None:
@@ -147,9 +147,9 @@ def main() -> None:
         print_table("evidence in 5", rows | dict(variants(context, sets)))
         open_answers(context, models, sets, now)
         rows = {"asked again": score(context, sets)}
-        with patch.multiple(standing, MOST_FOR_USE=0):
+        with patch.multiple(score_factors, MOST_FOR_USE=0):
             rows["… with no factor for use"] = score(context, sets)
-        with patch.multiple(standing, MOST_FOR_USE=0.1):
+        with patch.multiple(score_factors, MOST_FOR_USE=0.1):
             rows["… with use up to 1.1×"] = score(context, sets)
         print_table("once the answers were opened", rows)
 

@@ -8,7 +8,7 @@ import numpy as np
 from betterdb.core.records import Filters, Turn
 from betterdb.store import keys
 from betterdb.store.memories import KINDS
-from betterdb.store.terms import terms
+from betterdb.text.terms import terms
 from betterdb.upkeep import repair
 from tests.simulation.models import WORD, vector_of
 from tests.support.pipeline import EVERYTHING, dump
@@ -62,13 +62,15 @@ def check_vectors(world):
     assert held == {keys.vector(live.number, each.id) for each in memories}, "vectors are missing or left over"
     vectors = store.vectors.get(live, [each.id for each in memories]) if memories else {}
     for memory in memories:
-        assert vectors[memory.id][0] == msgspec.structs.astuple(memory.shelf), "a vector is on the wrong shelf"
+        assert vectors[memory.id][0] == msgspec.structs.astuple(memory.partition), "a vector is on the wrong shelf"
 
 
 def check_tiers(world):
     store = world.truth
     memories = {each.id: each for each in store.memories.newest(EVERYTHING, KINDS, 10_000)}
-    assert {each.id for each in store.memories.core(EVERYTHING)} == {id for id, m in memories.items() if m.is_core}
+    assert {each.id for each in store.memories.pinned(EVERYTHING)} == {
+        id for id, m in memories.items() if m.is_pinned_by_user
+    }
     for memory in memories.values():
         assert not (memory.pinned and memory.archived), "a pinned memory is in the archive"
         assert memory.archived or not (memory.cold or memory.merged_into), "a hot memory is treated as archived"
@@ -80,11 +82,11 @@ def check_indexes(world):
     indexes.catch_up()
     store = world.truth
     memories = store.memories.newest(EVERYTHING, KINDS, 10_000)
-    for project in {None, *(shelf.project for shelf in store.memories.shelves())}:
-        view = msgspec.structs.replace(EVERYTHING, project=project)
-        visible = [each for each in memories if view.includes(each.shelf)]
+    for project in {None, *(partition.project for partition in store.memories.partitions())}:
+        visibility = msgspec.structs.replace(EVERYTHING, project=project)
+        visible = [each for each in memories if visibility.includes(each.partition)]
         words = {word for each in visible for word in WORD.findall(each.text)} | world.acknowledged
-        reader, asked = indexes.keywords.reader(view), [terms(word) for word in words]
+        reader, asked = indexes.keywords.reader(visibility), [terms(word) for word in words]
         found = {id for each in asked for id in reader.search(each, reader.usages(each), Filters(), 1_000)}
         assert sorted(reader.ids(Filters(), 1_000)) == sorted(each.id for each in visible), (
             "the keyword index disagrees"
@@ -92,7 +94,7 @@ def check_indexes(world):
         assert found == {each.id for each in visible if WORD.search(each.text)}, "keywords are out of date"
         if index := indexes.vectors:
             query = vector_of("query", index.generation.dim, "")
-            cosines = index.nearest(query, view, 1_000)
+            cosines = index.nearest(query, visibility, 1_000)
             visible = [each for each in visible if not each.cold]
             assert set(cosines) == {each.id for each in visible}, "the vector index disagrees"
             assert all(abs(cosines[each.id] - _right_vector(index.generation, each) @ query) < 1e-4 for each in visible)

@@ -4,7 +4,9 @@ import inspect
 import sys
 import textwrap
 
-from betterdb.ingest import capture, embedding, forgetting, migrating, storing, summarizing
+from betterdb.derive import summarizing
+from betterdb.ingest import capture, embedding, migrating, storing
+from betterdb.memories.forget import erasing
 from betterdb.store.backlog import Backlog
 from betterdb.store.indexes import Indexes
 from betterdb.store.memories import Memories
@@ -26,7 +28,7 @@ BUGS = {
         "    if not (turns := list(offered.values())):",
     ),
     "a dead worker's lease never ends": (Backlog.claim, "now + LEASE_MS", '"+inf"'),
-    "a forget keeps the summary": (forgetting.write_holes, "in derived])", "in []])"),
+    "a forget keeps the summary": (erasing.write_erased_turns, "in derived])", "in []])"),
     "a summary is stored after its text was forgotten": (
         summarizing._summarize,
         "conversation.forgets == seen.forgets",
@@ -44,7 +46,11 @@ BUGS = {
         "in generations.in_use[:1]",
     ),
     "a digest outlives its source": (Memories._outdated_digests, "if sets else", "if False else"),
-    "a migration switches before it is whole": (migrating._is_ready, "if store.to_reembed.owed():", "if False:"),
+    "a migration switches before it is whole": (
+        migrating._is_ready,
+        'if store.backlogs["reembed"].size():',
+        "if False:",
+    ),
     "a cancelled migration's vectors stay": (migrating._without_next, "retired=retired", "retired=state.retired"),
     "an index moves on before it has read a change": (
         Indexes._read_log,

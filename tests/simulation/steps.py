@@ -11,17 +11,20 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-from betterdb.core.records import Place
-from betterdb.core.requests import Forget
+from betterdb.core.operations.forget import ForgetRequest
+from betterdb.core.operations.upkeep import JOBS
+from betterdb.core.records import ProjectLocation
 from betterdb.core.times import DAY_MS
-from betterdb.core.upkeep import JOBS
-from betterdb.guard import noticing
+from betterdb.derive import extracting, judging, linking, storing_mistakes, summarizing
+from betterdb.derive.storing_decisions import decisions_next
 from betterdb.host.home import Home
-from betterdb.ingest import embedding, extracting, forgetting, merging, migrating, remembering, storing, summarizing
+from betterdb.ingest import embedding, migrating, storing
+from betterdb.memories import merging, remembering, tiers
+from betterdb.memories.forget import erasing
+from betterdb.memories.forget.forgetting import forget as forget_operation
 from betterdb.recall.search import Query, Searcher
-from betterdb.service.forgetting import forget as forget_operation
 from betterdb.store.memories import KINDS
-from betterdb.upkeep import judging, linking, runs, schedule, tiers, use
+from betterdb.upkeep import runs, schedule, use
 from tests.simulation.models import WIDTHS, WORD
 from tests.support.pipeline import EVERYTHING
 
@@ -83,12 +86,12 @@ def judge(world, process):
 
 @job(1)
 def find_mistakes(world, process):
-    return noticing.mistakes_next(process.store)
+    return storing_mistakes.mistakes_next(process.store)
 
 
 @job(1)
 def find_decisions(world, process):
-    return noticing.decisions_next(process.store, process.models)
+    return decisions_next(process.store, process.models)
 
 
 @job(6)
@@ -99,13 +102,13 @@ def reembed(world, process):
 @job(5)
 def steer(world, process):
     truth = world.truth
-    if not truth.to_migrate.due():
+    if not truth.backlogs["migrate"].due():
         return False
     live, before = truth.vectors.generations().live, _memories(world)
     did_work = migrating.migrate_next(process.store)
     if live and (now := truth.vectors.generations().live) != live:
         kept = [memory.id for memory in _memories(world) if memory in before]
-        lacking = set(truth.vectors.lacking(now, kept)) - set(truth.to_embed.failures(1_000))
+        lacking = set(truth.vectors.lacking(now, kept)) - set(truth.backlogs["embed"].failures(1_000))
         assert not lacking, "the migration switched to vectors that were not whole"
     return did_work
 
@@ -148,8 +151,8 @@ def capture(world, process):
     ended, live = world.random.random() < 0.6, world.random.random() < 0.5
     for name, project in CONVERSATIONS.items():
         if words := list(world.written[name]):
-            place, path = Place(name=project), _transcript(world, name)
-            process.capture.read(path, process.spool.send, project=place, fallback=place, ended=ended, live=live)
+            location, path = ProjectLocation(name=project), _transcript(world, name)
+            process.capture.read(path, process.spool.send, project=location, fallback=location, ended=ended, live=live)
             world.acknowledged.update(words)
 
 
@@ -171,8 +174,8 @@ def push_text(world, process):
 
 @step(2)
 def remember(world, process):
-    word, place = world.new_word(), Place(name=world.random.choice(("shop", "depot")))
-    remembering.remember(process.store, f"Always keep {word} in mind.", place, owner="local", kind="decision")
+    word, location = world.new_word(), ProjectLocation(name=world.random.choice(("shop", "depot")))
+    remembering.remember(process.store, f"Always keep {word} in mind.", location, owner="local", kind="decision")
     world.acknowledged.add(word)
     return word
 
@@ -186,7 +189,7 @@ def forget(world, process):
     words = set() if is_derived else set(WORD.findall(memory.text))
     world.doubtful |= words
     acknowledged = set(world.acknowledged)
-    forgetting.forget(process.store, [memory])
+    erasing.erase_memories(process.store, [memory])
     # A `remember` that has not returned may yet repeat its write, and then it rightly comes after the forget.
     world.forgotten |= words if memory.conversation else words & acknowledged
     return f"{memory.kind} {sorted(words)}"
@@ -202,7 +205,7 @@ def forget_matching(world, process):
         store=process.store, home=Home(world.folder), valkey=None, indexes=Mock(), purger=Mock(wait=list)
     )
     try:
-        forget_operation(context, Forget(matching=word, confirmed=True), "local")
+        forget_operation(context, ForgetRequest(matching=word, confirmed=True), "local")
     finally:  # a match takes its whole passage, which is a prompt and its reply
         exchanges = (world.written[name][at : at + 2] for name in CONVERSATIONS for at in range(0, 100, 2))
         world.doubtful.update(next((each for each in exchanges if word in each), [word]))
@@ -217,7 +220,7 @@ def remember_alike(world, process):
         return [remember.run(world, process) for _ in range(3)]
     for end in world.random.sample(("", ".", "!", "..."), 2):
         remembering.remember(
-            process.store, f"Leave the build green{end}", Place(name="shop"), owner="local", kind="pattern"
+            process.store, f"Leave the build green{end}", ProjectLocation(name="shop"), owner="local", kind="pattern"
         )
     return None
 
@@ -227,7 +230,7 @@ def wake_up(world, process):
     """The machine has slept."""
     days = world.random.choice((1, 40, 100, 200))
     world.weather.now_ms += days * DAY_MS
-    schedule.owe_due_jobs(process.store)
+    schedule.schedule_due_jobs(process.store)
     return days
 
 

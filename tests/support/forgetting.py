@@ -1,16 +1,16 @@
 """Forgets in a `Pipeline`, as the service does."""
 
-from betterdb.ingest import pending
-from betterdb.ingest.forgetting import erase
-from betterdb.ingest.selecting import Selection, targets_in, words_pattern
+from betterdb.memories.forget import pending
+from betterdb.memories.forget.erasing import erase
+from betterdb.memories.forget.selecting import Selection, targets_in, words_pattern
 
 
 def forget_where(pipeline, matching=None, owner="local", **conditions):
     store = pipeline.store
     selection = Selection(owner=owner, words=matching and words_pattern(matching), **conditions)
-    sieve = pending.sieve_for(store, selection)
-    for each in pending.find_pending(store, pipeline.folder / "spool", sieve):
-        pending.settle(store, each, sieve)
+    pending_filter = pending.filter_for_selection(store, selection)
+    for each in pending.find_pending(store, pipeline.folder / "spool", pending_filter):
+        pending.settle(store, each, pending_filter)
     for target in targets_in(store, selection):
         erase(store, target)
     pipeline.extract()

@@ -10,7 +10,7 @@ import numpy as np
 
 from betterdb.core.records import Generation
 from betterdb.providers.models import unit_rows
-from betterdb.store.terms import terms
+from betterdb.text.terms import terms
 
 NOTES = {
     "gist": "Moved invoices to integer cents",

@@ -2,25 +2,25 @@
 
 import msgspec
 
-from betterdb.core.records import Place, View
+from betterdb.core.records import ProjectLocation, Visibility
 from betterdb.core.settings import Settings
+from betterdb.derive.extracting import extract_next
+from betterdb.derive.judging import judge_next
+from betterdb.derive.linking import link_next
+from betterdb.derive.summarizing import summarize_next
 from betterdb.ingest.capture import Capture
 from betterdb.ingest.embedding import embed_next
-from betterdb.ingest.extracting import extract_next
-from betterdb.ingest.remembering import remember
 from betterdb.ingest.storing import store_next
-from betterdb.ingest.summarizing import summarize_next
+from betterdb.memories.remembering import remember
 from betterdb.providers.choice import Models
 from betterdb.recall.injection import for_prompt, wrap
 from betterdb.recall.search import Query, Searcher
 from betterdb.store.indexes import Indexes
 from betterdb.store.memories import KINDS
 from betterdb.store.store import Store
-from betterdb.upkeep.judging import judge_next
-from betterdb.upkeep.linking import link_next
 from tests.support.models import ScriptedChat, WordEmbedder
 
-EVERYTHING = View(project=None)
+EVERYTHING = Visibility(project=None)
 
 
 class Pipeline:
@@ -42,16 +42,16 @@ class Pipeline:
         def push(batch):
             self.store.inbox.push(msgspec.json.encode(batch))
 
-        place = Place(name=project) if project else None
-        return self.capture.read(path, push, project=place, fallback=Place(name="shop"), ended=ended)
+        location = ProjectLocation(name=project) if project else None
+        return self.capture.read(path, push, project=location, fallback=ProjectLocation(name="shop"), ended=ended)
 
     def ingest(self, path, project=None, ended=True):
-        tally = self.send(path, project, ended)
+        counts = self.send(path, project, ended)
         self.run(store_next)
-        return tally
+        return counts
 
     def remember(self, text, project="shop", owner="local", kind="decision", **more):
-        return remember(self.store, text, Place(name=project), owner=owner, kind=kind, **more)
+        return remember(self.store, text, ProjectLocation(name=project), owner=owner, kind=kind, **more)
 
     def run(self, step, *arguments):
         """Work until nothing is left, moving the clock past every back-off."""
@@ -78,16 +78,16 @@ class Pipeline:
     def summarize(self):
         self.run(summarize_next, self.chat)
 
-    def view(self, project):
-        return View(project=self.store.catalog.named(project)[0].pk) if project else EVERYTHING
+    def visibility(self, project):
+        return Visibility(project=self.store.catalog.named(project)[0].pk) if project else EVERYTHING
 
     def search(self, text, project=None, **more):
         self.indexes.catch_up()
-        return [each.memory for each in self.searcher.search(Query(text, self.view(project), **more)).ranked]
+        return [each.memory for each in self.searcher.search(Query(text, self.visibility(project), **more)).ranked]
 
     def injected(self, prompt):
         self.indexes.catch_up()
-        return wrap(for_prompt(self.searcher, prompt, self.view("shop"), "another"))
+        return wrap(for_prompt(self.searcher, prompt, self.visibility("shop"), "another"))
 
     def memories(self, *kinds):
         return self.store.memories.newest(EVERYTHING, kinds or KINDS, 10_000)

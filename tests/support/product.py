@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 
-from betterdb.clients import launcher
+from betterdb.frontends import launcher
 from betterdb.host.home import Home
 
 

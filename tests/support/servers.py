@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from betterdb.core.errors import StoreUnavailableError
-from betterdb.service.embedded_valkey import find_server
 from betterdb.store.database import Database
+from betterdb.store.embedded_valkey import find_server
 
 
 def eventually(condition, seconds=60):

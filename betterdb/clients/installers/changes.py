@@ -12,7 +12,7 @@ import msgspec
 
 from betterdb.clients.hook_command import hook_command
 from betterdb.clients.installers import entries
-from betterdb.clients.installers.documents import Document, read_document, replace_file, rewritten
+from betterdb.clients.installers.documents import SettingsDocument, read_document, replace_file, rewritten
 from betterdb.clients.installers.skills import skill_files
 from betterdb.clients.installers.table import Client
 from betterdb.core.errors import InputError
@@ -21,7 +21,7 @@ from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
 
 
-class Change(Protocol):
+class SetupChange(Protocol):
     @property
     def path(self) -> Path: ...
 
@@ -36,10 +36,10 @@ class Change(Protocol):
 
 
 @dataclass(frozen=True)
-class Edit:
+class SettingsEdit:
     path: Path
     what: str
-    change: Callable[[Document], None]
+    change: Callable[[SettingsDocument], None]
     afterwards: Callable[[], None] = lambda: None
 
     def is_needed(self) -> bool:
@@ -91,7 +91,7 @@ def fired_file(client: Client, home: Home) -> Path:
     return home.path / "hooks" / "fired" / client.name
 
 
-def installing(client: Client, home: Home) -> list[Change]:
+def installing(client: Client, home: Home) -> list[SetupChange]:
     command = hook_command(home, client.name)
     hooks, server, skills = (
         entries.hook_entries(client, command),
@@ -99,40 +99,40 @@ def installing(client: Client, home: Home) -> list[Change]:
         skill_files(client, home),
     )
 
-    def add_hooks(document: Document) -> None:
+    def add_hooks(document: SettingsDocument) -> None:
         if client.has_flat_hooks:
             document.setdefault("version", 1)
         entries.set_hooks(document, hooks)
 
-    def add_server(document: Document) -> None:
+    def add_server(document: SettingsDocument) -> None:
         entries.set_server(document, client, server)
 
     return [
-        Edit(
+        SettingsEdit(
             client.hooks_file,
             f"on {', '.join(hooks)}, run {command}",
             add_hooks,
             # That the old hooks fired says nothing of the new ones.
             lambda: fired_file(client, home).unlink(missing_ok=True),
         ),
-        Edit(client.servers_file, f"register the MCP server {entries.SERVER}", add_server),
+        SettingsEdit(client.servers_file, f"register the MCP server {entries.SERVER}", add_server),
         Skills(client.folder / "skills", f"write {', '.join(file.parent.name for file in skills)}", dict(skills)),
     ]
 
 
-def uninstalling(client: Client, home: Home) -> list[Change]:
-    def remove_server(document: Document) -> None:
+def uninstalling(client: Client, home: Home) -> list[SetupChange]:
+    def remove_server(document: SettingsDocument) -> None:
         entries.set_server(document, client, None)
 
     return [
-        Edit(client.hooks_file, "remove our hooks", lambda document: entries.set_hooks(document, {})),
-        Edit(client.servers_file, f"remove the MCP server {entries.SERVER}", remove_server),
+        SettingsEdit(client.hooks_file, "remove our hooks", lambda document: entries.set_hooks(document, {})),
+        SettingsEdit(client.servers_file, f"remove the MCP server {entries.SERVER}", remove_server),
         Skills(client.folder / "skills", "remove our skills", dict.fromkeys(skill_files(client, home))),
     ]
 
 
-def saving_settings(home: Home) -> Change:
+def saving_settings(home: Home) -> SetupChange:
     """Clients give hooks and servers other environments than the user's shell has. A value may be secret."""
     names = (field.encode_name for field in msgspec.structs.fields(Settings))
     given = {name: value for name in names if (value := os.environ.get(name, "").strip())}
-    return Edit(home.settings_file, f"save {', '.join(given)}", lambda document: document.update(given))
+    return SettingsEdit(home.settings_file, f"save {', '.join(given)}", lambda document: document.update(given))

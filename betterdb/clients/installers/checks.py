@@ -9,14 +9,14 @@ from pathlib import Path
 
 from betterdb.clients.installers import entries
 from betterdb.clients.installers.changes import fired_file, is_present
-from betterdb.clients.installers.documents import Document, read_document
+from betterdb.clients.installers.documents import SettingsDocument, read_document
 from betterdb.clients.installers.skills import skill_files
 from betterdb.clients.installers.table import Client, known_clients
-from betterdb.core.answers import Finding
 from betterdb.core.errors import InputError
+from betterdb.core.operations.doctor import Finding
 from betterdb.core.times import to_day
+from betterdb.host.files import modified_at
 from betterdb.host.home import Home
-from betterdb.transcripts.finding import modified_at
 
 _TYPESCRIPT_HOOK = re.compile(r"\.betterdb[/\\]bin[/\\]|betterdb.*[/\\]hooks[/\\][\w-]+\.ts")
 _SILENCE_S = 24 * 3600
@@ -100,7 +100,7 @@ def _staleness(command: str, home: Home) -> str | None:
     return None if Path(data_folder) == home.path else f"use the data folder {data_folder}, not {home.path}"
 
 
-def _off_switch(client: Client, settings: Document) -> str | None:
+def _off_switch(client: Client, settings: SettingsDocument) -> str | None:
     if settings.get("disableAllHooks") is True:
         return f"disableAllHooks from {client.hooks_file}"
     if _nested(settings, "hooksConfig", "enabled") is False:

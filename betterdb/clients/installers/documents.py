@@ -12,17 +12,17 @@ from typing import Any
 from betterdb.core.errors import InputError
 from betterdb.host.files import write_atomically
 
-Document = MutableMapping[str, Any]
+SettingsDocument = MutableMapping[str, Any]
 
 _INDENT = re.compile(r"\s*\{\r?\n([ \t]+)")
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path) -> SettingsDocument:
     """A file that is missing or blank is an empty document."""
     return _parse(path, _read(path))
 
 
-def rewritten(path: Path, change: Callable[[Document], None]) -> bytes | None:
+def rewritten(path: Path, change: Callable[[SettingsDocument], None]) -> bytes | None:
     """Return the file's content after `change`, or None if that changes nothing."""
     raw = _read(path)
     document = _parse(path, raw)
@@ -73,7 +73,7 @@ def _read(path: Path) -> bytes:
         raise _unreadable(path, error.strerror) from error
 
 
-def _parse(path: Path, raw: bytes) -> Document:
+def _parse(path: Path, raw: bytes) -> SettingsDocument:
     try:
         text = raw.decode("utf-8-sig")
         if path.suffix == ".toml":
@@ -89,7 +89,7 @@ def _parse(path: Path, raw: bytes) -> Document:
     return document
 
 
-def _render(path: Path, document: Document, before: str) -> str:
+def _render(path: Path, document: SettingsDocument, before: str) -> str:
     if path.suffix == ".toml":
         import tomlkit
 

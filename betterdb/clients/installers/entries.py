@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple
 
-from betterdb.clients.installers.documents import Document
+from betterdb.clients.installers.documents import SettingsDocument
 from betterdb.clients.installers.table import Client
 from betterdb.host.home import Home
 
@@ -33,7 +33,7 @@ def hook_entries(client: Client, command: str) -> dict[str, list[Any]]:
     return entries
 
 
-def registered_hooks(document: Document) -> Iterator[Registered]:
+def registered_hooks(document: SettingsDocument) -> Iterator[Registered]:
     """Anyone's. What is not of the expected shape is passed over."""
     events = document.get("hooks")
     for event, entries in events.items() if isinstance(events, dict) else ():
@@ -42,11 +42,11 @@ def registered_hooks(document: Document) -> Iterator[Registered]:
                 yield Registered(event, group, number, _command(handler))
 
 
-def our_hooks(document: Document) -> list[Registered]:
+def our_hooks(document: SettingsDocument) -> list[Registered]:
     return [hook for hook in registered_hooks(document) if _OUR_HOOK.search(hook.command)]
 
 
-def set_hooks(document: Document, wanted: Mapping[str, list[Any]]) -> None:
+def set_hooks(document: SettingsDocument, wanted: Mapping[str, list[Any]]) -> None:
     """Make `wanted` our only hooks. They keep their place, because Codex files its trust in a hook under that."""
     places = {hook.event: hook.group for hook in reversed(our_hooks(document))}
     if not wanted and not places:
@@ -76,7 +76,7 @@ def server_entry(client: Client, home: Home) -> dict[str, Any]:
     }
 
 
-def find_server(document: Document, client: Client) -> Any:
+def find_server(document: SettingsDocument, client: Client) -> Any:
     """Return whatever is registered under our server's name."""
     servers = document.get(client.servers_key)
     return servers.get(SERVER) if isinstance(servers, Mapping) else None
@@ -89,7 +89,7 @@ def is_our_server(entry: object) -> bool:
     return arguments[-1:] == ["mcp"] and "betterdb" in f"{entry.get('command')} {arguments}"
 
 
-def set_server(document: Document, client: Client, wanted: Mapping[str, Any] | None) -> None:
+def set_server(document: SettingsDocument, client: Client, wanted: Mapping[str, Any] | None) -> None:
     """Options that the user has added to our entry stay, and so does another program's entry of the same name."""
     entry = find_server(document, client)
     if entry is None:
@@ -104,12 +104,12 @@ def set_server(document: Document, client: Client, wanted: Mapping[str, Any] | N
             document.pop(client.servers_key, None)
 
 
-def has_plugin(document: Document) -> bool:
+def has_plugin(document: SettingsDocument) -> bool:
     plugins = document.get("enabledPlugins")
     return isinstance(plugins, dict) and plugins.get(PLUGIN) is True
 
 
-def _section(document: Document, key: str) -> Document:
+def _section(document: SettingsDocument, key: str) -> SettingsDocument:
     if document.get(key) is None:
         document[key] = {}
     if not isinstance(section := document[key], MutableMapping):

@@ -6,24 +6,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from betterdb.clients.events import Event
+from betterdb.clients.tool_calls import ToolCall, tool_call
 from betterdb.core.errors import BetterDBError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import LOCAL_OWNER, Place, View
-from betterdb.core.requests import Advise
-from betterdb.core.text import count_tokens, one_line
+from betterdb.core.operations.hooks import AdviceRequest, ContextItem
+from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
+from betterdb.core.strings import count_tokens, one_line
+from betterdb.git import locations
 from betterdb.guard.advice import advise
-from betterdb.guard.failures import failure_of
 from betterdb.guard.loops import Loops
 from betterdb.guard.rule_files import RULE_CHARS
 from betterdb.guard.rules import Layer, absolute, breakage, layers_for, rule_id, rule_line
-from betterdb.recall.injection import Item, within, wrap
+from betterdb.recall.injection import within, wrap
 from betterdb.service.context import Context
-from betterdb.service.hooks.dialects import Event
 from betterdb.service.hooks.reporting import report
 from betterdb.service.hooks.sessions import Session
-from betterdb.service.hooks.tool_calls import ToolCall, tool_call
-from betterdb.service.projects import view_of
-from betterdb.transcripts import places
+from betterdb.store.project_lookup import visibility_of
+from betterdb.text.failures import failure_of
 
 OUTAGE = "outage"
 """Among what a session was shown, once it was told of one."""
@@ -31,7 +31,7 @@ OUTAGE = "outage"
 _TOKENS = 2_500
 """For a hook's whole answer: 8,750 characters at most, which every client takes."""
 _RULE_TOKENS = 1_500
-_PATIENCE_S = 0.35
+_TIMEOUT_S = 0.35
 """Rules need no store, and must go out in time when it hangs."""
 _STORED_S = 0.2
 _FILES_IN_PLAY = 12
@@ -40,9 +40,9 @@ _RULES = "Rules for the files that you are changing. Follow them, and mend an ed
 _MORE_RULES = "More rules apply than fit here. Call get_constraints with the paths that you are changing."
 
 
-def advise_member(context: Context, request: Advise, owner: str) -> list[Item]:
-    view = view_of(context.store.catalog, request, owner)
-    return advise(context.store, context.indexes, view, request) if view else []
+def advise_member(context: Context, request: AdviceRequest, owner: str) -> list[ContextItem]:
+    visibility = visibility_of(context.store.catalog, request, owner)
+    return advise(context.store, context.indexes, visibility, request) if visibility else []
 
 
 class Guard:
@@ -51,9 +51,11 @@ class Guard:
         self._threads = ThreadPoolExecutor(4, "guard")
         self._outage = ""
 
-    def items(self, event: Event, session: Session, home: Place, beside: Sequence[Item]) -> list[Item]:
+    def items(
+        self, event: Event, session: Session, home: ProjectLocation, beside: Sequence[ContextItem]
+    ) -> list[ContextItem]:
         """Return what to inject before `beside`, which the hook says anyway. `home` is the session's project."""
-        items = self._after_compaction(event, session, home) if session.owes_checkpoint else []
+        items = self._after_compaction(event, session, home) if session.needs_checkpoint else []
         if event.is_about_tool and (call := tool_call(event)):
             at_call = self._at_edit if call.files else self._at_command
             items += at_call(event, session, home, call)
@@ -61,7 +63,7 @@ class Guard:
         distinct = list({item.id: item for item in items}.values())
         return within(distinct, _TOKENS - count_tokens(wrap(beside))) if distinct else []
 
-    def _at_edit(self, event: Event, session: Session, home: Place, call: ToolCall) -> list[Item]:
+    def _at_edit(self, event: Event, session: Session, home: ProjectLocation, call: ToolCall) -> list[ContextItem]:
         """What was not delivered before the edit, as on a client with no such event, is delivered after it."""
         named = (absolute(event.text("cwd") or session.folder, path) for path in call.files)
         targets = self._switched_on(session, named)
@@ -71,16 +73,18 @@ class Guard:
                 session.edited = [*(each for each in session.edited if each != path), path][-_FILES_IN_PLAY:]
             report(self._context, event, session, home, call, is_news=False)
         layers = self._layers(session, targets)
-        files: dict[Place, dict[str, tuple[str, ...]]] = {}
+        files: dict[ProjectLocation, dict[str, tuple[str, ...]]] = {}
         for target in list(targets)[:_FILES_LOOKED_UP]:
             components = tuple(name for layer in layers[target] for name in layer.components())
-            for place in dict.fromkeys((targets[target], home)):
-                if (place == home or place.is_repository) and target.is_relative_to(place.worktree):
-                    files.setdefault(place, {})[str(target.relative_to(place.worktree))] = components
-        asks = {place: Advise(folder="/", session_id=session.id, files=paths) for place, paths in files.items()}
+            for location in dict.fromkeys((targets[target], home)):
+                if (location == home or location.is_repository) and target.is_relative_to(location.worktree):
+                    files.setdefault(location, {})[str(target.relative_to(location.worktree))] = components
+        asks = {
+            location: AdviceRequest(folder="/", session_id=session.id, files=paths) for location, paths in files.items()
+        }
         return [*_rules(event, session, layers.values()), *_unseen(event, session, self._ask(asks))]
 
-    def _at_command(self, event: Event, session: Session, home: Place, call: ToolCall) -> list[Item]:
+    def _at_command(self, event: Event, session: Session, home: ProjectLocation, call: ToolCall) -> list[ContextItem]:
         loops = session.loops.setdefault(event.agent, Loops())
         if call.error is None:
             report(self._context, event, session, home, call, is_news=loops.passed(call.command))
@@ -90,9 +94,9 @@ class Guard:
         streak = loops.failed(call.command, failure)
         report(self._context, event, session, home, call, is_news=True)
         warnings = [
-            Item(
+            ContextItem(
                 f"loop:{derive_id(path, streak.state)}",
-                f"Edit loop: {places.relative(path, home, '')} was edited {edits} times, and "
+                f"Edit loop: {locations.relative(path, home, '')} was edited {edits} times, and "
                 f"`{one_line(call.command, 140)}` still fails in the same way. Before another edit, read the error "
                 "again and question your assumption: the cause may lie elsewhere.",
                 "an edit loop",
@@ -100,84 +104,90 @@ class Guard:
             )
             for path, edits in streak.circling()
         ]
-        advice = self._ask({home: Advise(folder="/", session_id=session.id, signature=failure.signature)})
+        advice = self._ask({home: AdviceRequest(folder="/", session_id=session.id, signature=failure.signature)})
         # A fix that was shown long before, among other memories, is worth repeating when its error strikes.
         again = [item for item in advice if item.is_history and streak.runs == 1]
         return [*_unseen(event, session, [*warnings, *advice]), *again]
 
-    def _after_compaction(self, event: Event, session: Session, home: Place) -> list[Item]:
+    def _after_compaction(self, event: Event, session: Session, home: ProjectLocation) -> list[ContextItem]:
         if event.agent:
             return []
         layers = self._layers(session, self._switched_on(session, map(Path, session.edited)))
-        ask = Advise(folder="/", session_id=session.id, wants_checkpoint=True)
+        ask = AdviceRequest(folder="/", session_id=session.id, wants_checkpoint=True)
         advice = self._ask({home: ask})
         # One that came too late for the session start is tried again, but only until the next prompt.
-        session.owes_checkpoint = event.moment != "prompt"
+        session.needs_checkpoint = event.moment != "prompt"
         return [*_rules(event, session, layers.values(), _RULE_TOKENS // 3), *_unseen(event, session, advice)]
 
-    def _switched_on(self, session: Session, targets: Iterable[Path]) -> dict[Path, Place]:
-        located = {target: places.locate(str(next(filter(Path.exists, target.parents), target))) for target in targets}
+    def _switched_on(self, session: Session, targets: Iterable[Path]) -> dict[Path, ProjectLocation]:
+        located = {
+            target: locations.locate(str(next(filter(Path.exists, target.parents), target))) for target in targets
+        }
         is_off = self._context.switches.is_off
-        return {target: place for target, place in located.items() if not is_off(place, str(target), session.id)}
+        return {
+            target: location for target, location in located.items() if not is_off(location, str(target), session.id)
+        }
 
     def _layers(self, session: Session, targets: Iterable[Path]) -> dict[Path, list[Layer]]:
         folder = Path(session.folder).resolve()
         return {target: layers_for(self._context.rule_files, target, folder) for target in targets}
 
-    def _ask(self, asks: dict[Place, Advise]) -> list[Item]:
+    def _ask(self, asks: dict[ProjectLocation, AdviceRequest]) -> list[ContextItem]:
         if not asks:
             return []
         answer = self._threads.submit(self._advice, asks)
         with contextlib.suppress(TimeoutError):
-            if (items := answer.result(_PATIENCE_S)) is not None:
+            if (items := answer.result(_TIMEOUT_S)) is not None:
                 return items
         answer.cancel()
         text = f"Tell the user once: BetterDB Memory has a problem, but rules still work. {one_line(self._outage, 300)}"
-        return [Item(OUTAGE, text, "an outage", is_history=False)] if self._outage else []
+        return [ContextItem(OUTAGE, text, "an outage", is_history=False)] if self._outage else []
 
-    def _advice(self, asks: dict[Place, Advise]) -> list[Item] | None:
+    def _advice(self, asks: dict[ProjectLocation, AdviceRequest]) -> list[ContextItem] | None:
         try:
-            items = [item for place, request in asks.items() for item in self._advice_in(place, request)]
+            items = [item for location, request in asks.items() for item in self._advice_in(location, request)]
         except BetterDBError as error:
             self._outage = str(error)
             return None
         self._outage = ""
         return items
 
-    def _advice_in(self, place: Place, request: Advise) -> list[Item]:
+    def _advice_in(self, location: ProjectLocation, request: AdviceRequest) -> list[ContextItem]:
         context = self._context
         if context.team:
-            return context.team.call("advise", request, list[Item], place=place, patience_s=2)
+            return context.team.call("advise", request, list[ContextItem], location=location, timeout_s=2)
         context.open()
         give_up = time.monotonic() + _STORED_S
         while request.wants_checkpoint and context.store.queued() and time.monotonic() < give_up:
             time.sleep(0.01)  # the last turns before the compaction may still be on their way
-        project = context.store.catalog.find(place)
-        view = project and View(project=project.pk, owner=LOCAL_OWNER)
-        return advise(context.store, context.indexes, view, request) if view else []
+        project = context.store.catalog.find(location)
+        visibility = project and Visibility(project=project.pk, owner=LOCAL_OWNER)
+        return advise(context.store, context.indexes, visibility, request) if visibility else []
 
 
-def _unseen(event: Event, session: Session, items: Iterable[Item]) -> list[Item]:
+def _unseen(event: Event, session: Session, items: Iterable[ContextItem]) -> list[ContextItem]:
     return [item for item in items if event.in_context(item.id) not in session.shown]
 
 
-def _rules(event: Event, session: Session, layers: Iterable[list[Layer]], tokens: int = _RULE_TOKENS) -> list[Item]:
+def _rules(
+    event: Event, session: Session, layers: Iterable[list[Layer]], tokens: int = _RULE_TOKENS
+) -> list[ContextItem]:
     """As many as fit. The others are still unseen at the next edit, and come then."""
-    kept: list[Item] = []
+    kept: list[ContextItem] = []
     offered = {item.id: item for each in layers for layer in each for item in _rule_items(layer)}
     for item in _unseen(event, session, offered.values()):
         if (tokens := tokens - count_tokens(item.text) - 1) < 0:
-            return [*kept, Item("more-rules", _MORE_RULES, "not all rules fit", _RULES, is_history=False)]
+            return [*kept, ContextItem("more-rules", _MORE_RULES, "not all rules fit", _RULES, is_history=False)]
         kept.append(item)
     return kept
 
 
-def _rule_items(layer: Layer) -> Iterator[Item]:
+def _rule_items(layer: Layer) -> Iterator[ContextItem]:
     file = layer.file
     if file.error:
         text = f"Tell the user once: {breakage(file)}"
-        yield Item(f"broken:{derive_id(file.path, file.error)}", text, "a broken rules file", is_history=False)
+        yield ContextItem(f"broken:{derive_id(file.path, file.error)}", text, "a broken rules file", is_history=False)
     for rule in layer.rules():
         if rule.level == "must" and len(rule.text) <= RULE_CHARS:
             line = rule_line(rule, is_stale=bool(file.error))
-            yield Item(rule_id(rule), line, f"a must rule of {file.path}", _RULES, is_history=False)
+            yield ContextItem(rule_id(rule), line, f"a must rule of {file.path}", _RULES, is_history=False)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Record
-from betterdb.core.text import count_tokens
-from betterdb.recall.injection import Item
+from betterdb.core.strings import count_tokens
 
 _FILE_BYTES = 4 * 2**20
 
@@ -22,7 +22,7 @@ class Delivery(Record, frozen=True, kw_only=True):
     """Why each item was chosen, by id."""
 
     @classmethod
-    def of(cls, items: Sequence[Item], text: str) -> "Delivery":
+    def of(cls, items: Sequence[ContextItem], text: str) -> "Delivery":
         return cls(tokens=count_tokens(text), reasons={item.id: item.why for item in items})
 
 

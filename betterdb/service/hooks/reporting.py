@@ -2,17 +2,19 @@
 
 import os
 
+from betterdb.clients.events import Event
+from betterdb.clients.tool_calls import ToolCall
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Batch, Origin, Place, Role, Turn
+from betterdb.core.records import Batch, Origin, ProjectLocation, Role, Turn
+from betterdb.core.redaction import redact
+from betterdb.git import locations
 from betterdb.service.context import Context
-from betterdb.service.hooks.dialects import Event
 from betterdb.service.hooks.sessions import Session
-from betterdb.service.hooks.tool_calls import ToolCall
-from betterdb.transcripts import places
-from betterdb.transcripts.redact import clean
 
 
-def report(context: Context, event: Event, session: Session, place: Place, call: ToolCall, *, is_news: bool) -> None:
+def report(
+    context: Context, event: Event, session: Session, location: ProjectLocation, call: ToolCall, *, is_news: bool
+) -> None:
     """The transcript is the better source. Where it has no tool results, the hook's own report is stored as turns.
 
     `is_news` says that a command failed, or passed after failing.
@@ -25,7 +27,9 @@ def report(context: Context, event: Event, session: Session, place: Place, call:
         return
     now_ms = context.store.clock()
     conversation = derive_id(session.client, session.id, "tool events")
-    files = tuple(clean(places.relative(path, place, event.text("cwd") or session.folder)) for path in call.files)
+    files = tuple(
+        redact(locations.relative(path, location, event.text("cwd") or session.folder)) for path in call.files
+    )
     said: list[tuple[Role, str]] = [("action", call.command)]
     said += [("error", call.error or "Exit code 1")] if call.error is not None else []
     turns = tuple(
@@ -51,7 +55,7 @@ def report(context: Context, event: Event, session: Session, place: Place, call:
         session_id=session.id,
         client=session.client,
         source="",
-        place=place,
+        location=location,
         is_subagent=True,
     )
     batch = Batch(format=1, origin=origin, turns=turns, ended=True, live=True)

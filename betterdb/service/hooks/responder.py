@@ -6,23 +6,24 @@ from collections.abc import Sequence
 
 import msgspec
 
+from betterdb.clients.claude_code.transcript import typed_text
+from betterdb.clients.events import Event, answer, parse_event
+from betterdb.core.decoding import decode_json
 from betterdb.core.errors import BetterDBError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Place
+from betterdb.core.operations.hooks import ContextItem
+from betterdb.core.records import ProjectLocation
+from betterdb.core.redaction import redact
 from betterdb.core.times import DAY_MS
+from betterdb.git import locations
 from betterdb.recall.brief import BRIEF_TOKENS
-from betterdb.recall.injection import PROMPT_TOKENS, Item, within, wrap
+from betterdb.recall.injection import PROMPT_TOKENS, within, wrap
 from betterdb.service.context import Context
-from betterdb.service.hooks.dialects import Event, answer, parse_event
 from betterdb.service.hooks.guarding import OUTAGE, Guard
 from betterdb.service.hooks.recalling import recall_at
 from betterdb.service.hooks.receipts import Delivery, Receipt
 from betterdb.service.hooks.sessions import Session
-from betterdb.service.status import problems
-from betterdb.transcripts import places
-from betterdb.transcripts.claude_code import typed_text
-from betterdb.transcripts.lines import decode
-from betterdb.transcripts.redact import clean
+from betterdb.service.problems import problems
 
 _TWIN_S = 5.0
 _PROMPT_CHARS = 100_000
@@ -52,7 +53,7 @@ class Responder:
         """`body` is what the relay sends."""
         client, deadline, off, launched_in, registration, payload = body.split(b"\0", 5)
         event = parse_event(
-            client.decode(), decode(payload), off=off.decode(), launched_in=launched_in.decode(errors="replace")
+            client.decode(), decode_json(payload), off=off.decode(), launched_in=launched_in.decode(errors="replace")
         )
         if event is None:
             return b""
@@ -65,18 +66,18 @@ class Responder:
             session = self._note(event, context.store.clock())
             if event.moment in ("reply", "end") or not session.folder:
                 return b""
-            place = places.locate(session.folder)
-            if context.switches.is_off(place, session.folder, session.id):
+            location = locations.locate(session.folder)
+            if context.switches.is_off(location, session.folder, session.id):
                 return b""
             is_served = not (event.is_about_tool or event.agent)
             try:
-                items, notice = self._choose(event, session, place) if is_served else ([], "")
+                items, notice = self._choose(event, session, location) if is_served else ([], "")
             except BetterDBError as error:
                 items, notice, is_served = [], "", False
                 if not (session.is_briefed or OUTAGE in session.shown):
                     notice = str(error)
                     session.shown.add(OUTAGE)
-            items = [*self._guard.items(event, session, place, items), *items]
+            items = [*self._guard.items(event, session, location, items), *items]
             text = wrap(items, notice)
             if time.time() > float(deadline):  # the relay has given up, so nothing is delivered
                 return b""
@@ -122,7 +123,7 @@ class Responder:
         if event.moment == "start":
             self._start_context(event, session, at_ms)
         elif event.client == "cursor" and event.name.lower() == "precompact":  # no session start follows it
-            session.shown, session.owes_checkpoint = set(), True
+            session.shown, session.needs_checkpoint = set(), True
             session.is_briefed, session.expects_brief = False, True
         session.note_transcripts(event)
         session.folder = session.folder or event.folder
@@ -141,15 +142,15 @@ class Responder:
             session.shown = next((set(each.shown) for each in others if each.folder == session.folder), set())
         elif source != "resume":
             session.shown, session.is_briefed = set(), False
-            session.owes_checkpoint = source == "compact"
+            session.needs_checkpoint = source == "compact"
         session.expects_brief = True
 
-    def _choose(self, event: Event, session: Session, place: Place) -> tuple[Sequence[Item], str]:
+    def _choose(self, event: Event, session: Session, location: ProjectLocation) -> tuple[Sequence[ContextItem], str]:
         """A session that missed its brief, as the service was starting or Valkey was away, gets it with a prompt."""
         context = self._context
         wants_brief = event.moment == "start" or (not session.is_briefed and session.expects_brief)
         prompt = _typed(event) if event.moment == "prompt" else ""
-        recalled = recall_at(context, place, session.folder, session.id, wants_brief=wants_brief, prompt=prompt)
+        recalled = recall_at(context, location, session.folder, session.id, wants_brief=wants_brief, prompt=prompt)
         reports = wants_brief and not session.is_briefed and not context.team
         notice = next(iter(problems(context)), "") if reports else ""
         brief = [item for item in within(recalled.brief, BRIEF_TOKENS, notice) if item.id not in session.shown]
@@ -160,7 +161,7 @@ class Responder:
     def _record(self, event: Event, session: Session, delivery: Delivery, at_ms: int, *, briefs: bool) -> None:
         if delivery.tokens or not session.is_briefed:
             session.is_briefed |= briefs
-            session.owes_checkpoint &= "checkpoint" not in delivery.reasons
+            session.needs_checkpoint &= "checkpoint" not in delivery.reasons
             session.shown.update(map(event.in_context, delivery.reasons))
             self._context.sessions.save(session)
         if delivery.tokens:
@@ -170,7 +171,7 @@ class Responder:
 
 def _typed(event: Event) -> str:
     """Gemini CLI puts our brief before the prompt, and Claude Code sends notifications as prompts."""
-    prompt = clean(event.text("prompt")[:_PROMPT_CHARS]).replace("<hook_context>", "").replace("</hook_context>", "")
+    prompt = redact(event.text("prompt")[:_PROMPT_CHARS]).replace("<hook_context>", "").replace("</hook_context>", "")
     prompt = typed_text(prompt)
     is_command = prompt.startswith("/") and "/" not in prompt.split()[0][1:]
     return prompt.partition(" ")[2] if is_command else prompt

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import msgspec
 
+from betterdb.clients.events import Event
 from betterdb.core.ids import derive_id
 from betterdb.core.limits import WORKING_BYTES
 from betterdb.core.times import DAY_MS, MINUTE_MS
 from betterdb.guard.loops import Loops
 from betterdb.host.files import write_atomically
-from betterdb.service.hooks.dialects import Event
 
 _KEPT_MS = 35 * DAY_MS
 """Clients delete their transcripts after 30 days."""
@@ -34,7 +34,7 @@ class Session(msgspec.Struct, kw_only=True):
     """The files in play, whose rules come back after a compaction."""
     loops: dict[str, Loops] = {}
     """By subagent."""
-    owes_checkpoint: bool = False
+    needs_checkpoint: bool = msgspec.field(default=False, name="owes_checkpoint")
     reported: int = 0
     """How many turns were made from tool events."""
 

@@ -9,18 +9,24 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from betterdb.core import requests, team
-from betterdb.core.answers import IngestResult, Progress, Status
 from betterdb.core.errors import BetterDBError, InputError, OutageError, RateLimitError
-from betterdb.core.records import Batch, Place
-from betterdb.service import resources
+from betterdb.core.operations import team
+from betterdb.core.operations.base import InProject, Progress, Request
+from betterdb.core.operations.hooks import BriefRequest
+from betterdb.core.operations.ingest import IngestRequest, IngestResult
+from betterdb.core.operations.memories import RememberRequest
+from betterdb.core.operations.search import SearchRequest
+from betterdb.core.operations.status import Status
+from betterdb.core.operations.team import CollectRequest, ConnectRequest, HasTurnRequest, PushRequest
+from betterdb.core.records import Batch, ProjectLocation
+from betterdb.core.redaction import redact
+from betterdb.git import locations
+from betterdb.git.repository import find_repository
 from betterdb.service.context import Context
-from betterdb.service.ingesting import Ingestion
-from betterdb.service.status import machine_status
-from betterdb.service.team.link import Address, Link
-from betterdb.transcripts import places
-from betterdb.transcripts.git import find_repository
-from betterdb.transcripts.redact import clean
+from betterdb.service.handlers import resources
+from betterdb.service.handlers.ingest import Ingestion
+from betterdb.service.handlers.status import machine_status
+from betterdb.service.team.client import Address, TeamClient
 
 FORWARDED = (
     "search",
@@ -61,58 +67,58 @@ _POLL_S = 0.2
 _STALL_S = 120
 
 
-def connect(context: Context, request: team.Connect, owner: str) -> team.Membership | None:
-    link = Link(Address(request.url, request.token.strip())) if request.url else None
-    membership = replace(link.call("membership", requests.Request(), team.Membership), url=link.url) if link else None
+def connect(context: Context, request: ConnectRequest, owner: str) -> team.Membership | None:
+    client = TeamClient(Address(request.url, request.token.strip())) if request.url else None
+    membership = replace(client.call("membership", Request(), team.Membership), url=client.url) if client else None
     context.watcher.sweep()  # what was said until now goes where it was meant to go
-    if link:
-        link.save(context.home)
+    if client:
+        client.save(context.home)
     else:
-        Link.remove(context.home)
-    context.team = link
+        TeamClient.remove(context.home)
+    context.team = client
     context.drop_cached_briefs()
     return membership
 
 
-def run_connected(context: Context, link: Link, name: str, request: requests.Request) -> object:
+def run_connected(context: Context, client: TeamClient, name: str, request: Request) -> object:
     if name == "status":
-        return _status(context, link)
+        return _status(context, client)
     if name == "tools/status":
-        return resources.describe(_status(context, link))
-    if isinstance(request, requests.Ingest):
-        return TeamIngestion(context, link, request).run()
+        return resources.describe(_status(context, client))
+    if isinstance(request, IngestRequest):
+        return TeamIngestion(context, client, request).run()
     if name not in FORWARDED:
         raise InputError(
             "This cannot be done while connected to a team. Do it on the server, or `betterdb disconnect` first."
         )
-    return _forward(context, link, name, request)
+    return _forward(context, client, name, request)
 
 
-def _forward(context: Context, link: Link, name: str, request: requests.Request) -> msgspec.Raw:
+def _forward(context: Context, client: TeamClient, name: str, request: Request) -> msgspec.Raw:
     """Texts are redacted before they leave, and the folder is replaced by a description of its project."""
     fields: dict[str, Any] = {
         field: value if field in _PASSED_ON_AS_TYPED else _redacted(value)
         for field, value in msgspec.to_builtins(request).items()
     }
     folder, reference = fields.pop("folder", None), fields.pop("project", None)
-    place = _place(folder, reference) if reference or (folder and isinstance(request, requests.InProject)) else None
+    location = _place(folder, reference) if reference or (folder and isinstance(request, InProject)) else None
     if name.endswith("forget"):
         context.spool.drain()  # so that the server can forget that too
-    if isinstance(request, requests.Remember | requests.Briefing) and place and place.is_repository:
-        repository = find_repository(Path(place.worktree))
+    if isinstance(request, RememberRequest | BriefRequest) and location and location.is_repository:
+        repository = find_repository(Path(location.worktree))
         fields |= {"branch": repository.branch, "commit": repository.commit} if repository else {}
-    if isinstance(request, requests.Search) and request.file and place and places.is_absolute(request.file):
-        fields["file"] = places.relative(request.file, place, folder)
-    answer = link.call(name, fields, msgspec.Raw, place=place)
+    if isinstance(request, SearchRequest) and request.file and location and locations.is_absolute(request.file):
+        fields["file"] = locations.relative(request.file, location, folder)
+    answer = client.call(name, fields, msgspec.Raw, location=location)
     if name.endswith("forget"):
         context.drop_cached_briefs()
     return answer
 
 
-def _status(context: Context, link: Link) -> Status:
-    local = replace(machine_status(context), team_url=link.url)
+def _status(context: Context, client: TeamClient) -> Status:
+    local = replace(machine_status(context), team_url=client.url)
     try:
-        member = link.call("membership", requests.Request(), team.Membership, patience_s=5)
+        member = client.call("membership", Request(), team.Membership, timeout_s=5)
     except BetterDBError as error:
         return replace(local, problems=[str(error)])
     facts = {name: getattr(member, name) for name in ("memories", "embed_model", "embed_dim", "vector_index")}
@@ -122,14 +128,14 @@ def _status(context: Context, link: Link) -> Status:
 class TeamIngestion(Ingestion):
     """It waits until the text is searchable. How far the server is with vectors is no one member's business."""
 
-    def __init__(self, context: Context, link: Link, request: requests.Ingest) -> None:
+    def __init__(self, context: Context, client: TeamClient, request: IngestRequest) -> None:
         super().__init__(context, request)
-        self._link = link
+        self._client = client
 
     def run(self) -> Iterator[Progress | IngestResult]:
         yield from self._read()
         done, moved = 0, time.monotonic()
-        while len(signed := self._ask("collect", team.Collect(receipt=self._receipt), list[int])) < self._sent:
+        while len(signed := self._ask("collect", CollectRequest(receipt=self._receipt), list[int])) < self._sent:
             if len(signed) > done:
                 done, moved = len(signed), time.monotonic()
             elif time.monotonic() - moved > _STALL_S:
@@ -138,33 +144,33 @@ class TeamIngestion(Ingestion):
             time.sleep(_POLL_S)
         yield self._result(signed, [])
 
-    def _project(self, reference: str) -> Place:
+    def _project(self, reference: str) -> ProjectLocation:
         return _place(self._request.folder, reference)
 
     def _is_stored(self, turn: str) -> bool:
-        return bool(self._ask("has-turn", team.HasTurn(id=turn), bool))
+        return bool(self._ask("has-turn", HasTurnRequest(id=turn), bool))
 
     def _push(self, batch: Batch) -> None:
-        self._ask("push", team.Push(batch=batch), bool)
+        self._ask("push", PushRequest(batch=batch), bool)
 
-    def _ask(self, name: str, request: requests.Request, answer: Any) -> Any:
+    def _ask(self, name: str, request: Request, answer: Any) -> Any:
         while not self._context.stopping.is_set():
             with contextlib.suppress(RateLimitError):
-                return self._link.call(name, request, answer)
+                return self._client.call(name, request, answer)
             time.sleep(_POLL_S)
         raise OutageError("The service is stopping. Nothing is lost: ingest again.")
 
 
-def _place(folder: str | None, reference: str | None) -> Place:
+def _place(folder: str | None, reference: str | None) -> ProjectLocation:
     """A bare name is a project's, even beside a folder of that name: `forget --project docs` must not mean this one."""
     is_name = reference and "/" not in reference and "\\" not in reference and reference not in (".", "..", "~")
-    path = None if is_name else places.folder_named(folder or "/", reference or ".")
+    path = None if is_name else locations.folder_named(folder or "/", reference or ".")
     if path is None and not reference:
         raise InputError(f"There is no folder {folder}. Name a project.")
-    return places.locate(path) if path else Place(name=clean(reference or ""))
+    return locations.locate(path) if path else ProjectLocation(name=redact(reference or ""))
 
 
 def _redacted(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_redacted(part) for part in value]
-    return clean(value) if isinstance(value, str) else value
+    return redact(value) if isinstance(value, str) else value

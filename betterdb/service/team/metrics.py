@@ -23,8 +23,8 @@ class Metrics:
     def render(self) -> bytes:
         store = self._store
         for lane, backlog in store.backlogs.items():
-            waiting = len(store.inbox) if backlog is store.to_store else 0
-            self._depth.labels(lane).set(backlog.owed() + waiting)
+            waiting = len(store.inbox) if backlog is store.backlogs["store"] else 0
+            self._depth.labels(lane).set(backlog.size() + waiting)
             self._failed.labels(lane).set(backlog.failed())
             finished_ms = store.health.last_success_ms(lane) or store.clock()
             self._lag.labels(lane).set((store.clock() - finished_ms) / 1000 if waiting or backlog.due() else 0)

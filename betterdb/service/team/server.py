@@ -14,13 +14,14 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.types import Receive, Scope, Send
 
-from betterdb.clients.mcp_server import build_server
-from betterdb.core import limits, requests
+from betterdb.core import limits
 from betterdb.core.errors import AccessError, InputError, RateLimitError
+from betterdb.core.operations.base import InProject, Request
+from betterdb.frontends.mcp_server import build_server
 from betterdb.service.api import JSON, decode_fields, failure_response, read_body
 from betterdb.service.context import Context
 from betterdb.service.team.metrics import Metrics
-from betterdb.service.team.offered import OFFERED, run_offered
+from betterdb.service.team.operations import OFFERED, run_for_member
 
 REQUESTS_PER_S = 50
 BURST = 500
@@ -99,16 +100,16 @@ class TeamServer:
             return await self._refuse(error)(scope, receive, send)
         return await self._mcp(scope, receive, send)
 
-    def _call_tool(self, tool: str, request: requests.Request) -> str:
+    def _call_tool(self, tool: str, request: Request) -> str:
         owner, project = _caller.get()
         fields = msgspec.to_builtins(request)
-        if isinstance(request, requests.InProject) and project and not request.project:
+        if isinstance(request, InProject) and project and not request.project:
             fields["project"] = project
         return str(self._run(f"tools/{tool}", fields, owner))
 
     def _run(self, name: str, fields: object, owner: str) -> object:
         with self._metrics.latency.labels(name if name in OFFERED else "unknown").time():
-            return run_offered(self._context, name, fields, owner)
+            return run_for_member(self._context, name, fields, owner)
 
     async def _admit(self, request: Request, *, for_metrics: bool = False) -> str:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")

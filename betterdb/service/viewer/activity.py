@@ -5,23 +5,22 @@ from typing import Annotated
 
 import msgspec
 
-from betterdb.core import requests
-from betterdb.core.answers import Answer
+from betterdb.core.operations.base import Answer, Request
 from betterdb.core.times import DAY_MS, MINUTE_MS, to_day, to_iso
 from betterdb.service.context import Context
 
 _DAYS = 30
 
 
-class Lane(Answer, frozen=True, kw_only=True):
+class LaneInfo(Answer, frozen=True, kw_only=True):
     name: str
-    owed: int
+    waiting: int
     failed: int
     last_done_at: str | None
     stall: str | None
 
 
-class CostRequest(requests.Request, frozen=True, kw_only=True):
+class CostRequest(Request, frozen=True, kw_only=True):
     minutes_east: Annotated[int, msgspec.Meta(ge=-24 * 60, le=24 * 60)] = 0
     """The reader's time zone, which says where a day begins."""
 
@@ -32,19 +31,19 @@ class Day(Answer, frozen=True, kw_only=True):
     injections: int
 
 
-def lanes(context: Context, request: requests.Request, owner: str) -> list[Lane]:
+def lanes(context: Context, request: Request, owner: str) -> list[LaneInfo]:
     store = context.store
     found = []
     for name, backlog in store.backlogs.items():
-        owed = store.queued() if backlog is store.to_store else backlog.owed()
+        waiting = store.queued() if backlog is store.backlogs["store"] else backlog.size()
         done_ms, stall = store.health.last_success_ms(name), store.health.stall(name)
         found.append(
-            Lane(
+            LaneInfo(
                 name=name,
-                owed=owed,
+                waiting=waiting,
                 failed=backlog.failed(),
                 last_done_at=to_iso(done_ms) if done_ms else None,
-                stall=stall.error if stall and owed else None,
+                stall=stall.error if stall and waiting else None,
             )
         )
     return found

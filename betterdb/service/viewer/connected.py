@@ -2,12 +2,13 @@
 
 import msgspec
 
-from betterdb.core import limits, requests
-from betterdb.core.answers import Hit, Listing
+from betterdb.core import limits
+from betterdb.core.operations.hits import Hit, Listing
+from betterdb.core.operations.search import ListRequest
 from betterdb.core.records import Kind
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_here
-from betterdb.service.viewer.lists import NOTE_KINDS, Entry, Timeline, TimelineRequest
+from betterdb.service.viewer.lists import NOTE_KINDS, Timeline, TimelineEntry, TimelineRequest
 
 
 def timeline(context: Context, request: TimelineRequest, owner: str) -> Timeline:
@@ -16,14 +17,14 @@ def timeline(context: Context, request: TimelineRequest, owner: str) -> Timeline
     kinds: tuple[Kind, ...] = ("summary", *NOTE_KINDS)
     hits = [hit for kind in kinds for hit in _newest(context, request, kind, end + 1)]
     hits.sort(key=lambda hit: hit.created_at, reverse=True)
-    return Timeline(entries=[Entry(memory=hit) for hit in hits[request.start : end]], has_more=len(hits) > end)
+    return Timeline(entries=[TimelineEntry(memory=hit) for hit in hits[request.start : end]], has_more=len(hits) > end)
 
 
-def threads(context: Context, request: requests.Browse, owner: str) -> Listing:
+def threads(context: Context, request: ListRequest, owner: str) -> Listing:
     return Listing(memories=[hit for hit in _newest(context, request, "thread", request.limit) if not hit.closed])
 
 
-def _newest(context: Context, request: TimelineRequest | requests.Browse, kind: Kind, most: int) -> list[Hit]:
+def _newest(context: Context, request: TimelineRequest | ListRequest, kind: Kind, most: int) -> list[Hit]:
     where = {"folder": request.folder, "project": request.project, "all_projects": request.all_projects}
     answer = run_here(context, "list", where | {"kind": kind, "limit": min(most, limits.HITS)})
     return msgspec.json.decode(msgspec.json.encode(answer), type=Listing).memories

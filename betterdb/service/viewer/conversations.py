@@ -7,11 +7,11 @@ from typing import Annotated
 
 import msgspec
 
-from betterdb.core import requests
-from betterdb.core.answers import Answer, Hit
 from betterdb.core.errors import NotFoundError
-from betterdb.core.records import HOLE, Memory, Span, Turn
-from betterdb.core.text import one_line
+from betterdb.core.operations.base import Answer, Request
+from betterdb.core.operations.hits import Hit
+from betterdb.core.records import ERASED, Memory, Span, Turn
+from betterdb.core.strings import one_line
 from betterdb.core.times import to_iso
 from betterdb.recall import reading
 from betterdb.service.context import Context
@@ -21,17 +21,17 @@ from betterdb.store.store import Store
 _PAGE_TURNS = 40
 _TURNS_BEFORE_MARK = 10
 _TITLE_CHARS = 160
-_HOLES = re.compile(f"{HOLE}+")
+_ERASED_RUN = re.compile(f"{ERASED}+")
 
 
-class ConversationRequest(requests.Request, frozen=True, kw_only=True):
+class ConversationRequest(Request, frozen=True, kw_only=True):
     id: str
     """Of a conversation, or of a memory that comes from it."""
     start: Annotated[int, msgspec.Meta(ge=0, le=2**31)] | None = None
     """The number of the first turn. By default the page is the one around the memory."""
 
 
-class Heading(Answer, frozen=True, kw_only=True):
+class ConversationInfo(Answer, frozen=True, kw_only=True):
     id: str
     title: str
     project: str
@@ -56,7 +56,7 @@ class Said(Answer, frozen=True, kw_only=True):
 
 
 class Page(Answer, frozen=True, kw_only=True):
-    heading: Heading
+    conversation_info: ConversationInfo
     start: int
     page_turns: int
     turns: list[Said]
@@ -74,15 +74,15 @@ def conversation(context: Context, request: ConversationRequest, owner: str) -> 
     if start is None:
         start = max(0, store.turns.number(found.pk, spans[0].turn) - _TURNS_BEFORE_MARK) if spans else 0
     turns = [_said(turn, spans) for turn in store.turns.page(found.pk, start, _PAGE_TURNS)]
-    return Page(heading=heading(store, found), start=start, page_turns=_PAGE_TURNS, turns=turns)
+    return Page(conversation_info=conversation_info(store, found), start=start, page_turns=_PAGE_TURNS, turns=turns)
 
 
-def heading(store: Store, conversation: Conversation) -> Heading:
+def conversation_info(store: Store, conversation: Conversation) -> ConversationInfo:
     derived = reading.hits(store, store.memories.derived(conversation.pk))
-    spoken = (turn for turn in store.turns.page(conversation.pk, 0, 10) if turn.text.strip(HOLE))
+    spoken = (turn for turn in store.turns.page(conversation.pk, 0, 10) if turn.text.strip(ERASED))
     # A prompt that starts with a tag was put there by a tool, and says nothing of the subject.
     opening = min(spoken, key=lambda turn: (turn.role != "user", turn.text.startswith("<")), default=None)
-    return Heading(
+    return ConversationInfo(
         id=conversation.pk,
         title=one_line(_readable(opening.text), _TITLE_CHARS) if opening else conversation.session_id,
         project=store.catalog.names([conversation.project]).get(conversation.project, ""),
@@ -111,4 +111,4 @@ def _said(turn: Turn, spans: Sequence[Span]) -> Said:
 
 
 def _readable(text: str) -> str:
-    return _HOLES.sub("[forgotten]", text)
+    return _ERASED_RUN.sub("[forgotten]", text)

@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
-from betterdb.core import requests
-from betterdb.core.answers import Answer
+from betterdb.core.operations.base import Answer, Name, Request
 from betterdb.guard.rule_files import Component, Rule
 from betterdb.guard.rule_reports import check
 from betterdb.guard.rules import breakage, layers_for
 from betterdb.service.context import Context
 
 
-class RulesRequest(requests.Request, frozen=True, kw_only=True):
-    project: requests.Name | None = None
+class RulesRequest(Request, frozen=True, kw_only=True):
+    project: Name | None = None
     """An id. The page never names a folder."""
 
 

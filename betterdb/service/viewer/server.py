@@ -13,16 +13,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from betterdb.core import requests
-from betterdb.core.answers import ViewerAddress
 from betterdb.core.errors import OutageError
+from betterdb.core.operations.base import InProject
+from betterdb.core.operations.viewer import ViewerAddress
 from betterdb.core.records import LOCAL_OWNER
 from betterdb.service.api import answer
 from betterdb.service.context import Context
 from betterdb.service.dispatch import Operation, run_operation
-from betterdb.service.projects import view_of
-from betterdb.service.viewer.door import ADDRESS, Door
-from betterdb.service.viewer.offered import run_for_page
+from betterdb.service.viewer.auth import ADDRESS, AuthMiddleware
+from betterdb.service.viewer.operations import run_for_page
+from betterdb.store.project_lookup import visibility_of
 
 _PAGE = Path(__file__).parent / "page"
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -38,28 +38,38 @@ class Viewer:
     def route(self) -> Route:
         """The route that hands out the token. It belongs on the unix socket, which only the user can reach."""
 
-        context, operation = self._context, Operation(requests.InProject, self._open, needs_store=False)
+        context, operation = self._context, Operation(InProject, self._open, needs_store=False)
 
         async def ui(request: Request) -> Response:
             return await answer(context, request, lambda fields: run_operation(context, operation, fields, LOCAL_OWNER))
 
         return Route("/v1/ui", ui, methods=["POST"])
 
-    def _open(self, context: Context, request: requests.InProject, owner: str) -> ViewerAddress:
+    def _open(self, context: Context, request: InProject, owner: str) -> ViewerAddress:
         with self._starting:
             self._port = self._port or self._listen()
         query = {"token": self._token}
         with contextlib.suppress(OutageError):  # the page will say so
-            if not context.team and (view := view_of(context.store.catalog, request, owner)) and view.project:
-                query["project"] = view.project
+            if (
+                not context.team
+                and (visibility := visibility_of(context.store.catalog, request, owner))
+                and visibility.project
+            ):
+                query["project"] = visibility.project
         return ViewerAddress(url=f"http://{ADDRESS}:{self._port}/?{urlencode(query)}")
 
     def _listen(self) -> int:
         listener = socket.create_server((ADDRESS, 0))
         port: int = listener.getsockname()[1]
-        door = Door(_build_app(self._context), port, self._token)
+        guarded = AuthMiddleware(_build_app(self._context), port, self._token)
         config = uvicorn.Config(
-            door, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False, server_header=False
+            guarded,
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
         )
         threading.Thread(target=uvicorn.Server(config).run, args=([listener],), name="viewer", daemon=True).start()
         return port

@@ -1,0 +1,62 @@
+"""The command that turns a repository's documents into memories."""
+
+import contextlib
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from betterdb.cli.common import Arguments, Commands, add_command, add_project, connect, here, printed_json, remark, say
+from betterdb.core.errors import InputError
+from betterdb.core.operations.index import Indexed, IndexRequest
+from betterdb.git.repository import normalize_remote
+
+_URL = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "index", index, "index")
+    parser.add_argument("source", nargs="?", default=".", metavar="PATH | GIT-URL", help="default: this folder")
+    parser.add_argument("--list-patterns", action="store_true", help="only list the files that are looked for")
+    add_project(parser)
+
+
+def index(arguments: Arguments) -> None:
+    """Store a repository's READMEs, decision records, instructions, lint and CI settings, and test descriptions.
+
+    Run it again after they change: only the differences are stored, and what was deleted is dropped.
+    """
+    if arguments.list_patterns:
+        from betterdb.guard.documents import PATTERNS  # no other command should pay for the import
+
+        if not printed_json(arguments, {"patterns": PATTERNS}):
+            say("\n".join(f"{topic}: {' '.join(globs)}" for topic, globs in PATTERNS.items()))
+        return
+    with _checkout(arguments.source) as (path, remote):
+        request = IndexRequest(folder=here(), project=arguments.project, path=path, remote=remote)
+        answer = connect().call("index", request, Indexed)
+    if printed_json(arguments, answer):
+        return
+    for notice in answer.notices:
+        remark(notice)
+    counts = f"{answer.added} sections added, {answer.unchanged} unchanged, {answer.removed} removed"
+    nothing = "Found nothing to index. `betterdb index --list-patterns` says what is looked for."
+    say(f"Indexed {answer.files} files into {', '.join(answer.projects)}: {counts}." if answer.projects else nothing)
+
+
+@contextlib.contextmanager
+def _checkout(source: str) -> Iterator[tuple[str, str]]:
+    """A URL is cloned here and not by the service, as only this process has the user's keys and terminal."""
+    if not _URL.match(source):
+        yield source, ""
+        return
+    if not (remote := normalize_remote(source)):
+        raise InputError("That URL names no repository. Give it as you would to `git clone`.")
+    with tempfile.TemporaryDirectory(prefix="betterdb-index-") as folder:
+        clone = Path(folder, "clone")
+        done = subprocess.run(["git", "clone", "--quiet", "--depth=1", "--", source, clone], capture_output=True)
+        if done.returncode:
+            reason = re.sub(r"://[^/\s]*@", "://", done.stderr.decode(errors="replace").strip().partition("\n")[0])
+            raise InputError(f"Could not clone {remote}: {reason}. Check the URL and your access to it.")
+        yield str(clone), remote

@@ -1,0 +1,92 @@
+"""Commands that run, stop and inspect the service and the workers."""
+
+import os
+import sys
+
+from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, say
+from betterdb.core.errors import BetterDBError
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.status import Replayed, Status
+from betterdb.frontends import launcher
+from betterdb.host.children import python_module
+from betterdb.host.home import Home
+
+
+def register(commands: Commands) -> None:
+    add_command(commands, "status", status, "status --json")
+    add_command(commands, "start", start, "start")
+    add_command(commands, "stop", stop, "stop")
+    add_command(commands, "replay", replay, "replay")
+    add_command(commands, "worker", worker, "worker", json=False)
+
+
+def status(arguments: Arguments) -> None:
+    """Show counts and health."""
+    state = connect().call("status", Request(), Status)
+    if not printed_json(arguments, state):
+        say(_describe(state))
+    _require_store(state)
+
+
+def start(arguments: Arguments) -> None:
+    """Start the service. Any other command does so too, when it needs to."""
+    state = connect().call("status", Request(), Status)
+    if not printed_json(arguments, state):
+        say(f"The service is running as process {state.pids.service}.")
+    _require_store(state)
+
+
+def stop(arguments: Arguments) -> None:
+    """Stop the service, its workers and the embedded Valkey. Owed work goes on at the next start."""
+    stopped = launcher.stop(Home.from_environment())
+    if not printed_json(arguments, {"stopped": stopped}):
+        say("Stopped." if stopped else "The service was not running.")
+
+
+def replay(arguments: Arguments) -> None:
+    """Try again the items that were set aside, and restore lost vectors and their index."""
+    answer = connect().call("replay", Request(), Replayed)
+    if not printed_json(arguments, answer):
+        say(f"Items queued again: {answer.replayed}.")
+
+
+def worker(arguments: Arguments) -> None:
+    """Run more workers, in the foreground, on any machine that reaches the same Valkey."""
+    if not Home.from_environment().settings().valkey_url:
+        os.environ["BETTERDB_VALKEY_URL"] = connect().call("status", Request(), Status).valkey_url
+    os.execv(sys.executable, python_module("workers"))
+
+
+def _require_store(state: Status) -> None:
+    if state.memories is None:
+        raise BetterDBError(state.problems[0])
+
+
+def _describe(state: Status) -> str:
+    pids = state.pids
+    rows: dict[str, object] = {}
+    if state.team_url:
+        rows = {"team": state.team_url, "memories": state.memories}
+    elif state.memories is not None:
+        embedder = f"{state.embed_model}, {state.embed_dim} dimensions" if state.embed_model else "not chosen yet"
+        if to := state.migration:
+            embedder += f"; migrating to {to.to_model}, {to.to_dim} dimensions: {to.done} of {to.total} done"
+        rows = {
+            "memories": f"{state.memories} ({state.unembedded} without a vector)",
+            "queue": f"{state.queued} waiting, {state.failed} set aside",
+            "last stored": state.last_stored_at or "never",
+            "embedder": embedder,
+            "vector index": state.vector_index,
+            "summaries": f"{state.summarize_model}, {state.unsummarized} owed"
+            if state.summarize_model
+            else "extractive",
+        }
+    rows |= {
+        "valkey": state.valkey_url + (f" (process {pids.valkey})" if pids.valkey else ""),
+        "service": f"{state.version}, process {pids.service}; workers {', '.join(map(str, pids.workers)) or 'none'}",
+        "data folder": f"{state.home} ({state.disk_bytes / 1e6:.1f} MB)",
+    }
+    rows |= {label: value for label, value in (("spooled", state.spooled), ("off for", ", ".join(state.off))) if value}
+    lines = [f"{label:13}{value}" for label, value in rows.items()]
+    lines += (f"{'set aside':13}{each.lane} {each.id}: {each.error}" for each in state.failures)
+    return "\n".join([*lines, *(f"{'problem':13}{problem}" for problem in state.problems)])

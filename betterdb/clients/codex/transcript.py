@@ -1,0 +1,144 @@
+"""Codex CLI's rollouts. They hold most things twice: as events, and as the items that were sent to the model.
+
+Speech is read from the events, because the items mix it with instructions and with what hooks injected.
+"""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+import msgspec
+
+from betterdb.clients.formats import (
+    Message,
+    TranscriptFormat,
+    TranscriptState,
+    calls_our_skill,
+    runs_betterdb,
+    text_of,
+    todo_list,
+)
+from betterdb.core.decoding import Json, decode_json
+from betterdb.git.repository import normalize_remote
+
+_IDE_REQUEST = "## My request for Codex:"
+PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
+_REJECTED_PATCH = "apply_patch verification failed"
+_SHELLS = {"exec_command", "shell", "shell_command"}
+_WORKING_SUBAGENTS = {"review", "thread_spawn"}
+"""The client's other subagents do its housekeeping, on copies of the conversation."""
+
+
+def _recognizes(record: Json) -> bool:
+    kinds = ("session_meta", "event_msg", "response_item")
+    return record.get("type") in kinds and isinstance(record.get("payload"), dict)
+
+
+def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
+    kind = record.get("type")
+    if kind == "session_meta" and not state.session_id:  # a fork repeats its parent's after its own
+        _note(record["payload"], state)
+    elif kind in ("event_msg", "response_item") and not state.is_noise:
+        read = _from_event if kind == "event_msg" else _from_model_item
+        for message in read(record["payload"], state):
+            yield msgspec.structs.replace(message, time=record.get("timestamp"))
+
+
+def _note(meta: Json, state: TranscriptState) -> None:
+    git, source = meta.get("git") or {}, meta.get("source")
+    state.session_id = text_of(meta.get("id"))
+    state.folder = text_of(meta.get("cwd"))
+    state.branch = text_of(git.get("branch"))
+    state.commit = text_of(git.get("commit_hash"))
+    state.remote = normalize_remote(text_of(git.get("repository_url")))
+    state.layout = text_of(meta.get("history_mode"))
+    if isinstance(source, dict) and (subagent := source.get("subagent")):
+        state.is_subagent = True
+        # The parent's off switch holds here too.
+        state.session_id = text_of(meta.get("parent_thread_id")) or state.session_id
+        state.is_noise = _WORKING_SUBAGENTS.isdisjoint([subagent] if isinstance(subagent, str) else subagent)
+
+
+def _from_event(event: Json, state: TranscriptState) -> Iterator[Message]:
+    kind = event.get("type")
+    if state.layout == "paginated":
+        if kind == "item_completed":
+            for message in _from_completed(event["item"], state):
+                # Some model servers number their items from 0 in every turn.
+                key = f"{event['turn_id']}:{event['item']['id']}:{message.role}"
+                yield msgspec.structs.replace(message, key=key)
+    elif kind == "user_message":
+        yield _prompt(event["message"], state)
+    elif kind == "agent_message":
+        yield Message(role="assistant", text=text_of(event["message"]))
+
+
+def _from_completed(item: Json, state: TranscriptState) -> Iterator[Message]:
+    kind, call = item["type"], str(item["id"])
+    error = ""
+    if kind == "UserMessage":
+        yield _prompt(text_of(item["content"]), state)
+    elif kind in ("AgentMessage", "Plan"):
+        yield Message(role="assistant", text=text_of(item.get("content") or item.get("text")))
+    elif kind == "CommandExecution" and not runs_betterdb(command := _command(item["command"])):
+        yield Message(role="action", text=command, tool="Bash", call=call)
+        error = f"Exit code {item.get('exit_code')}\n{text_of(item.get('aggregated_output'))}"
+    elif kind == "FileChange":
+        yield _patch(list(item["changes"]), call)
+        error = text_of(item.get("stderr"))
+    # -1 is for a command that was still running when the client ended it.
+    if error and item.get("status") == "failed" and item.get("exit_code") != -1:
+        yield Message(role="error", text=error, call=call)
+
+
+def _from_model_item(item: Json, state: TranscriptState) -> Iterator[Message]:
+    """Plans and rejected patches make no event. In the older layout, nor need any tool call."""
+    kind, tool, call = item.get("type"), item.get("name"), str(item.get("call_id", ""))
+    has_events = state.layout == "paginated"
+    given = decode_json(text_of(item.get("arguments")).encode(errors="replace")) if kind == "function_call" else None
+    if tool == "update_plan" and isinstance(given, dict):
+        yield todo_list(given["plan"], "step", tool)
+    elif kind in ("function_call_output", "custom_tool_call_output") and call not in state.our_calls:
+        output = text_of(item.get("output"))
+        error = output if output.startswith(_REJECTED_PATCH) else "" if has_events else _failure(output)
+        yield Message(role="error", text=error, call=call)
+    elif has_events:
+        return
+    elif tool == "apply_patch":
+        yield _patch(PATCHED_FILE.findall(text_of(item.get("input"))), call)
+    elif tool in _SHELLS and isinstance(given, dict):
+        if runs_betterdb(command := _command(given.get("cmd") or given["command"])):
+            state.note_our_call(call)
+        else:
+            yield Message(role="action", text=command, tool="Bash", call=call)
+
+
+def _prompt(text: str, state: TranscriptState) -> Message:
+    if text.lstrip().startswith("# "):  # the editor puts its open files first
+        text = text.split(_IDE_REQUEST, 1)[-1]
+    return Message(role="delegator" if state.is_subagent else "user", text="" if calls_our_skill(text) else text)
+
+
+def _patch(files: list[str], call: str) -> Message:
+    return Message(role="action", text="", tool="apply_patch", call=call, files=tuple(files), changes_files=True)
+
+
+def _command(words: str | list[str]) -> str:
+    if isinstance(words, str):
+        return words
+    return text_of(words[2]) if len(words) == 3 and words[1] in ("-c", "-lc", "-Command") else shlex.join(words)
+
+
+def _failure(output: str) -> str:
+    """Return what a command printed, if it failed."""
+    wrapped = decode_json(output.encode(errors="replace")) if output.startswith('{"output"') else None
+    if isinstance(wrapped, dict):
+        code, printed = (wrapped.get("metadata") or {}).get("exit_code"), wrapped["output"]
+    else:
+        header, _, printed = output.partition("\nOutput:\n")
+        code = int(found[1]) if (found := _EXIT_CODE.search(header, 0, 500)) else 0
+    return f"Exit code {code}\n{printed}" if code else ""
+
+
+CODEX = TranscriptFormat("codex", _recognizes, _messages)

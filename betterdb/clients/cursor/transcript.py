@@ -1,0 +1,98 @@
+"""Cursor's agent transcripts. They have no ids and no tool results, and the client may rewrite them whole."""
+
+import contextlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+import msgspec
+
+from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, calls_our_skill, runs_betterdb, text_of
+from betterdb.core.decoding import Json
+from betterdb.core.ids import derive_id
+from betterdb.core.records import Role
+
+_TIME = re.compile(r"<timestamp>([^<(]{1,80})\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
+_HIDDEN_THINKING = re.compile(r"^\[REDACTED\]$", re.MULTILINE)
+_EDITORS = {"Write", "StrReplace", "Delete", "EditNotebook"}
+
+
+def _recognizes(record: Json) -> bool:
+    return "role" in record and "content" not in record and isinstance(record.get("message"), dict)
+
+
+def _replay(records: Iterator[Json]) -> Iterator[Json]:
+    """Give each record a key from its content, which it keeps if a rewrite moves it."""
+    seen: Counter[str] = Counter()
+    for record in records:
+        digest = derive_id(ascii(record.get("message")))
+        seen[digest] += 1
+        yield record | {"key": f"{digest}:{seen[digest]}"}
+
+
+def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
+    if record.get("role") not in ("user", "assistant"):
+        return
+    path = PurePath(state.path)
+    state.session_id, state.is_subagent = path.stem, path.parent.name == "subagents"
+    content = record["message"]["content"]
+    if record["role"] == "user":
+        messages = [_prompt(text_of(content), state)]
+    else:
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        messages = [message for block in blocks if (message := _from_assistant(block))]
+    for number, message in enumerate(messages):
+        yield msgspec.structs.replace(message, key=f"{path.stem}:{record['key']}:{number}")
+
+
+def _prompt(text: str, state: TranscriptState) -> Message:
+    before, tag, rest = text.partition("<user_query>")
+    typed = rest.rsplit("</user_query>", 1)[0] if tag else "" if text.lstrip().startswith("<") else text
+    stamp = _TIME.search(before)
+    time = f"{stamp[1]} {stamp[2] or '+'}{int(stamp[3] or 0):02}{stamp[4] or '00'}" if stamp else None
+    role: Role = "delegator" if state.is_subagent else "user"
+    return Message(role=role, text="" if calls_our_skill(typed) else typed, time=time)
+
+
+def _from_assistant(block: Json) -> Message | None:
+    if block.get("type") == "text":
+        return Message(role="assistant", text=_HIDDEN_THINKING.sub("", block["text"]))
+    given = block.get("input")
+    if block.get("type") != "tool_use" or not isinstance(given, dict):
+        return None
+    tool, command, path = str(block["name"]), given.get("command"), given.get("path")
+    if isinstance(command, str) and not runs_betterdb(command):
+        return Message(role="action", text=command, tool=tool)
+    if isinstance(path, str) and (tool in _EDITORS or tool == "Read"):
+        return Message(role="action", text="", tool=tool, files=(path,), changes_files=tool in _EDITORS)
+    return None
+
+
+def _folder_of(transcript: Path, callers_folder: str) -> str:
+    """Transcripts lie under `SLUG/agent-transcripts`. A slug cannot be reversed, so look for a folder that gives it."""
+    slug = next((parent.parent.name for parent in transcript.parents if parent.name == "agent-transcripts"), "")
+    if not slug:
+        return ""
+    if _slug(callers_folder) == slug:
+        return callers_folder
+    # A folder that is gone is still not the caller's, so it gets a project of its own.
+    return next(_folders_with_slug("/", slug), f"/{slug}")
+
+
+def _folders_with_slug(parent: str, slug: str) -> Iterator[str]:
+    with contextlib.suppress(OSError):
+        for entry in sorted(os.scandir(parent), key=lambda entry: entry.name, reverse=True):
+            part = _slug(entry.name)
+            if part == slug and entry.is_dir():
+                yield entry.path
+            elif part and slug.startswith(f"{part}-"):
+                yield from _folders_with_slug(entry.path, slug[len(part) + 1 :])
+
+
+def _slug(path: str) -> str:
+    return re.sub("[^A-Za-z0-9]+", "-", path).strip("-")
+
+
+CURSOR = TranscriptFormat("cursor", _recognizes, _messages, replay=_replay, folder_of=_folder_of)

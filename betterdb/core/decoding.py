@@ -1,0 +1,43 @@
+"""Decodes JSON that others wrote."""
+
+import codecs
+import json
+from typing import Any
+
+import msgspec
+
+from betterdb.core import limits
+
+Json = dict[str, Any]
+
+
+def decode_json(raw: bytes) -> object:
+    """Parse JSON. Return None if it is broken or nested too deeply."""
+    value = _parse(raw)
+    may_be_deep = raw.count(b"{") + raw.count(b"[") >= limits.JSON_DEPTH  # far quicker than a walk
+    return None if may_be_deep and is_too_deep(value) else value
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(limits.JSON_DEPTH):
+        groups = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        if not (level := [part for group in groups for part in group if isinstance(part, dict | list)]):
+            return False
+    return True
+
+
+def _parse(raw: bytes) -> object:
+    raw = raw.removeprefix(codecs.BOM_UTF8)
+    try:
+        return msgspec.json.decode(raw)
+    except (ValueError, RecursionError):
+        pass
+    # The standard parser is slower, but takes lone surrogates and raw control characters.
+    text = raw.decode(errors="replace")
+    if text.replace("\ufffd", "").isascii():
+        text = raw.decode("cp1252", errors="replace") if b"\xef\xbf\xbd" not in raw else text
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None

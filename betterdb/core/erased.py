@@ -1,0 +1,44 @@
+"""What a forget leaves of a turn. The holes are the marker that keeps a later import from writing it again."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from betterdb.core.ids import derive_id
+from betterdb.core.records import ERASED, Span, Turn
+
+_ERASED_RUN = re.compile(f"{ERASED}+")
+
+
+def fingerprint(turn: Turn, owner: str) -> str:
+    """Tell a turn in a renamed copy of its transcript. The time keeps the same words, said again, from matching."""
+    return turn.fingerprint or derive_id(owner, turn.role, turn.said_at_ms, turn.text, *turn.files)
+
+
+def whole_span(turn: Turn) -> Span:
+    return Span(turn.id, 0, len(turn.text))
+
+
+def is_erased(turn: Turn) -> bool:
+    return turn.text == ERASED
+
+
+def erase_spans(turn: Turn, spans: Iterable[Span], owner: str) -> Turn:
+    text = turn.text
+    for span in spans:
+        text = text[: span.start] + ERASED * len(text[span.start : span.end]) + text[span.end :]
+    turn = replace(turn, text=text, files=(), fingerprint=fingerprint(turn, owner))
+    if text.replace(ERASED, "").strip():
+        return turn
+    return replace(turn, text=ERASED, branch="", commit="", tool="", changes_files=False)
+
+
+def erased_spans(turn: Turn, other: Turn) -> list[Span]:
+    """Find in one copy of a turn what was forgotten in another. If they do not line up, that is all of it."""
+    spans = [Span(turn.id, *hole.span()) for hole in _ERASED_RUN.finditer(other.text)]
+    return [whole_span(turn)] if spans and len(turn.text) != len(other.text) else spans
+
+
+def with_erasures_of(turn: Turn, other: Turn, owner: str) -> Turn:
+    return erase_spans(turn, spans, owner) if (spans := erased_spans(turn, other)) else turn

@@ -1,0 +1,1 @@
+"""What front ends ask of the service: one module for each subject, with its requests, answers and operations."""

@@ -1,0 +1,23 @@
+"""Looking for faults."""
+
+from betterdb.core.operations.base import Answer
+
+
+class Finding(Answer, frozen=True, kw_only=True):
+    """A fault that `doctor` found."""
+
+    check: str
+    problem: str
+    remedy: str
+
+    @classmethod
+    def of(cls, check: str, message: str) -> "Finding":
+        """Split one of our error messages, whose last sentence is its remedy."""
+        problem, found, remedy = message.rpartition(". ")
+        if not found:
+            return cls(check=check, problem=message, remedy="See the logs in the data folder.")
+        return cls(check=check, problem=f"{problem}.", remedy=remedy)
+
+
+class Diagnosis(Answer, frozen=True, kw_only=True):
+    findings: list[Finding]

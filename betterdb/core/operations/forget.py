@@ -1,0 +1,36 @@
+"""Forgetting."""
+
+from typing import Annotated
+
+import msgspec
+
+from betterdb.core import limits
+from betterdb.core.operations.base import Answer, Name, Request
+from betterdb.core.operations.hits import Hit
+
+
+class ForgetRequest(Request, frozen=True, kw_only=True):
+    """Either ids, or conditions that must all hold."""
+
+    ids: tuple[str, ...] = ()
+    folder: str = "/"
+    project: Annotated[str, msgspec.Meta(min_length=1, max_length=4096)] | None = None
+    conversation: Name | None = None
+    since: Name | None = None
+    until: Name | None = None
+    matching: Annotated[str, msgspec.Meta(max_length=limits.QUERY_CHARS)] | None = None
+    confirmed: bool = False
+
+
+class ForgetResult(Answer, frozen=True, kw_only=True):
+    matched: list[Hit]
+    """The first of the memories."""
+    missing: list[str]
+    memories: int
+    turns: int
+    """Those that lose some or all of their text."""
+    queued: int
+    """Items that were not stored yet."""
+    removed: int
+    """The memories, or 0 for a preview."""
+    notices: list[str]

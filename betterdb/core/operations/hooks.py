@@ -1,0 +1,88 @@
+"""What hooks ask of the store, and how a user sees and steers them."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+
+from betterdb.core import limits
+from betterdb.core.operations.base import Answer, InProject, Name
+
+
+class BriefRequest(InProject, frozen=True, kw_only=True):
+    branch: str | None = None
+    """Read from the folder, unless a connected machine has done that."""
+
+
+class SwitchRequest(InProject, frozen=True, kw_only=True):
+    on: bool
+    everything: bool = False
+    pattern: Name | None = None
+
+
+class AdviceRequest(InProject, frozen=True, kw_only=True):
+    """What the guard rails ask of the store."""
+
+    session_id: str
+    files: Annotated[dict[str, tuple[str, ...]], msgspec.Meta(max_length=10)] = {}
+    """Those that are being edited, each with its components."""
+    signature: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{0,16}\Z")] = ""
+    """Of an error that just came up."""
+    wants_checkpoint: bool = False
+
+
+class Brief(Answer, frozen=True, kw_only=True):
+    text: str
+    tokens: int
+
+
+class InjectedItem(Answer, frozen=True, kw_only=True):
+    id: str
+    why: str
+    text: str | None
+    """Its start, if it is still stored."""
+
+
+class Injected(Answer, frozen=True, kw_only=True):
+    at: str
+    client: str
+    session_id: str
+    folder: str
+    event: str
+    tokens: int
+    items: list[InjectedItem]
+
+
+class Injections(Answer, frozen=True, kw_only=True):
+    injections: list[Injected]
+
+
+class Switched(Answer, frozen=True, kw_only=True):
+    off: list[str]
+
+
+class RecallRequest(InProject, frozen=True, kw_only=True):
+    """What a hook needs."""
+
+    session_id: str = ""
+    branch: str = ""
+    wants_brief: bool = False
+    prompt: Annotated[str, msgspec.Meta(max_length=limits.QUERY_CHARS)] = ""
+
+
+@dataclass(frozen=True)
+class ContextItem:
+    """One thing to inject."""
+
+    id: str
+    text: str
+    why: str
+    """For the receipt. It quotes nothing."""
+    section: str = ""
+    is_history: bool = True
+    """Otherwise it is to be heeded, as a rule is, and stands before the caution."""
+
+
+class Recalled(msgspec.Struct):
+    brief: list[ContextItem]
+    for_prompt: list[ContextItem]

@@ -1,0 +1,21 @@
+"""Listing and merging projects."""
+
+from betterdb.core.operations.base import Answer, Request
+
+
+class MergeRequest(Request, frozen=True, kw_only=True):
+    folder: str
+    source: str
+    target: str
+
+
+class ProjectInfo(Answer, frozen=True, kw_only=True):
+    id: str
+    name: str
+    path: str
+    remote: str
+    memories: int
+
+
+class Projects(Answer, frozen=True, kw_only=True):
+    projects: list[ProjectInfo]

@@ -1,0 +1,49 @@
+"""Counts and health."""
+
+from betterdb.core.operations.base import Answer
+from betterdb.core.operations.embeddings import Migration
+
+
+class FailedItem(Answer, frozen=True, kw_only=True):
+    """An item that was set aside."""
+
+    lane: str
+    id: str
+    error: str
+
+
+class Replayed(Answer, frozen=True, kw_only=True):
+    replayed: int
+
+
+class Pids(Answer, frozen=True, kw_only=True):
+    service: int
+    valkey: int | None
+    workers: list[int]
+
+
+class Status(Answer, frozen=True, kw_only=True):
+    """The counts are None while Valkey cannot be reached."""
+
+    memories: int | None = None
+    unembedded: int | None = None
+    unsummarized: int | None = None
+    queued: int | None = None
+    failed: int | None = None
+    failures: list[FailedItem] = []
+    embed_model: str | None = None
+    embed_dim: int | None = None
+    migration: Migration | None = None
+    vector_index: str | None = None
+    summarize_model: str | None = None
+    last_stored_at: str | None = None
+    problems: list[str] = []
+    spooled: int = 0
+    off: list[str] = []
+    team_url: str | None = None
+    """While connected, the counts are the server's, and those of its queues are not shown."""
+    valkey_url: str
+    home: str
+    disk_bytes: int
+    version: str
+    pids: Pids

@@ -1,0 +1,64 @@
+"""What upkeep does and logs. The log holds ids and never text, so a forget need not touch it."""
+
+from typing import Annotated, Literal, get_args
+
+import msgspec
+
+from betterdb.core.operations.base import Answer, Name, Request
+from betterdb.core.records import Record
+
+UpkeepJob = Literal["nightly", "weekly", "monthly"]
+JOBS: tuple[UpkeepJob, ...] = get_args(UpkeepJob)
+UpkeepStep = Literal["promote", "merge", "summarize", "distil", "archive", "unindex", "repair"]
+
+
+class Action(Record, frozen=True):
+    step: UpkeepStep
+    id: str
+    """The memory that is changed or made."""
+    others: tuple[str, ...] = ()
+    """What it is merged into, or made from."""
+
+
+class UpkeepRun(Answer, frozen=True, kw_only=True):
+    id: str
+    """Empty for a preview."""
+    at: str
+    jobs: tuple[UpkeepJob, ...]
+    actions: tuple[Action, ...] = ()
+    undone: bool = False
+
+    @property
+    def outcome(self) -> str:
+        labels: dict[UpkeepStep, str] = {
+            "promote": "promoted",
+            "merge": "merged",
+            "summarize": "topic summaries",
+            "distil": "distilled",
+            "archive": "archived",
+            "unindex": "moved out of the vector index",
+            "repair": "repaired",
+        }
+        counts = {label: sum(action.step == step for action in self.actions) for step, label in labels.items()}
+        return ", ".join(f"{label}: {count}" for label, count in counts.items() if count) or "nothing to do"
+
+
+class UpkeepReport(Answer, frozen=True, kw_only=True):
+    runs: list[UpkeepRun]
+    """The latest first."""
+    texts: dict[str, str]
+    """The start of each memory that the actions name, by id."""
+
+
+class MaintainRequest(Request, frozen=True, kw_only=True):
+    folder: str = "/"
+    project: Annotated[str, msgspec.Meta(min_length=1, max_length=4096)] | None = None
+    """None stands for every project."""
+    jobs: tuple[UpkeepJob, ...] = ()
+    """If empty, all three."""
+    dry_run: bool = False
+
+
+class UndoRequest(Request, frozen=True, kw_only=True):
+    run: Name | None = None
+    """None stands for the latest run that there is something to undo of."""

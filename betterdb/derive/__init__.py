@@ -1,0 +1,1 @@
+"""What is made from turns: summaries, decisions, mistakes and links."""

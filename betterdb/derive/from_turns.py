@@ -1,0 +1,44 @@
+"""Stores memories that are derived from single turns: mistakes and decisions."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from betterdb.core.records import Memory, Turn
+from betterdb.ingest.storing import derive_memory
+from betterdb.store.catalog import Conversation
+from betterdb.store.database import Transaction
+from betterdb.store.store import Store
+
+MOST_FILES = 10
+
+
+def memory_from_turn(store: Store, conversation: Conversation, turn: Turn, **fields: object) -> Memory:
+    passages = store.memories.get(store.memories.passage_ids(conversation.pk, turn.exchange, turn.exchange)).values()
+    return derive_memory(
+        conversation,
+        created_at_ms=turn.said_at_ms,
+        stored_at_ms=store.clock(),
+        branch=turn.branch,
+        commit=turn.commit,
+        passages=tuple(each.id for each in passages if any(span.turn == turn.id for span in each.spans))[:1],
+        **fields,
+    )
+
+
+def replace_derived(
+    store: Store, transaction: Transaction, conversation: str, made_by: str, new: Sequence[Memory]
+) -> None:
+    """A memory keeps what became of it since it was found, and one that a user has rewritten is left alone."""
+    old = {memory.id: memory for memory in store.memories.derived(conversation, transaction)}
+    forgotten = store.memories.forgotten([memory.id for memory in new])
+    wanted = {memory.id: memory for memory in new if memory.id not in forgotten}
+    put = [memory for id, memory in wanted.items() if id not in old]
+    remove = []
+    for id, memory in old.items():
+        if memory.made_by == made_by and id not in wanted:
+            remove.append(id)
+        elif memory.made_by == made_by and (memory.text, memory.files) != (wanted[id].text, wanted[id].files):
+            facts = ("text", "files", "created_at_ms", "passages", "importance")
+            put.append(replace(memory, **{name: getattr(wanted[id], name) for name in facts}))
+    store.memories.change(transaction, put=put, remove=remove)

@@ -1,0 +1,123 @@
+"""The link step: enters memories in the graph, and compares each statement with its neighbours by rules."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+from betterdb.core.records import FACT_KINDS, Memory, Relation
+from betterdb.derive.links import Links
+from betterdb.store.backlog import Claim
+from betterdb.store.claims import work_once
+from betterdb.store.database import Transaction
+from betterdb.store.store import Store
+from betterdb.text.entities import names_of
+from betterdb.text.statements.claims import Statement, read_statement
+from betterdb.text.statements.comparing import relate, restates
+
+_AT_ONCE = 50
+_HOLDERS_READ = 200
+_NEIGHBOURS = 30
+_PROMPT = re.compile(r"User: ([^\n]{1,240})(?:\nAssistant: |\Z)")
+_SHORT_EXCHANGE_CHARS = 600
+
+
+def link_next(store: Store) -> bool:
+    """Link one batch. Return False if none is due."""
+
+    def handle(claim: Claim) -> None:
+        link(store, claim.ids)
+        store.transact(lambda transaction: store.backlogs["link"].finish(transaction, claim))
+
+    return work_once(store, store.backlogs["link"], handle, most=_AT_ONCE)
+
+
+def link(store: Store, ids: Sequence[str]) -> None:
+    """Memories enter the graph before they look into it, so of two that arrive together at least one sees the other."""
+    for memory in store.transact(partial(_enter, store, ids)):
+        if memory.links or statement_of(memory).claims:
+            store.transact(partial(_compare, store, memory.id))
+
+
+def statement_of(memory: Memory) -> Statement:
+    """Of a conversation's own words, only a short prompt counts as the user's stand on something."""
+    if memory.kind in FACT_KINDS:
+        return read_statement(memory.text)
+    prompt = _PROMPT.match(memory.text) if memory.spans and memory.spans[0].start == 0 else None
+    return read_statement(prompt[1] if prompt else "")
+
+
+def neighbours(store: Store, memory: Memory) -> list[str]:
+    """The statements on the same shelf that share its rarest words, the closest first."""
+    statement = statement_of(memory)
+    nodes = [(memory.partition, _node(word)) for word in sorted(statement.words | statement.reason)]
+    closeness: defaultdict[str, float] = defaultdict(float)
+    for holders in store.graph.holders(nodes, _HOLDERS_READ):
+        for id in holders:
+            closeness[id] += 1 / math.log(2 + len(holders))
+    closeness.pop(memory.id, None)
+    return sorted(closeness, key=closeness.__getitem__, reverse=True)[:_NEIGHBOURS]
+
+
+def said_order(memory: Memory) -> tuple[int, int]:
+    return memory.created_at_ms, memory.position
+
+
+def connect(links: Links, earlier: Memory, relation: Relation, later: Memory) -> None:
+    """The passage that a replaced decision was taken from goes with it, unless it holds the change too."""
+    links.join(earlier.id, relation, later.id)
+    if relation == "updates" and earlier.kind in FACT_KINDS:
+        for id in set(earlier.passages) - {later.id, *later.passages}:
+            links.join(id, relation, later.id)
+
+
+def _enter(store: Store, ids: Sequence[str], transaction: Transaction) -> list[Memory]:
+    memories = list(store.memories.get(ids, transaction).values())
+    store.graph.remove(transaction, ids)
+    for memory in memories:
+        store.graph.add(transaction, memory, (*names_of(memory), *map(_node, statement_of(memory).words)))
+    return memories
+
+
+def _node(word: str) -> str:
+    return f"word\n{word}"
+
+
+def _compare(store: Store, id: str, transaction: Transaction) -> None:
+    links = Links(store, transaction)
+    for memory in links.get([id]):
+        links.mend(memory)
+        for other in links.get(neighbours(store, memory)):
+            if not other.is_linked_to(id):
+                _compare_two(links, *sorted((other, memory), key=said_order))
+    links.save()
+
+
+def _compare_two(links: Links, earlier: Memory, later: Memory) -> None:
+    if earlier.id in later.passages or later.id in earlier.passages:
+        return
+    old, new = statement_of(earlier), statement_of(later)
+    if restates(old, new):
+        # What replaced one of them replaces the other too, if it was said after it.
+        for one, twin in ((earlier, later), (later, earlier)):
+            for successor in links.get(one.replaced_by):
+                if said_order(twin) < said_order(successor) and _is_brief(twin):
+                    connect(links, twin, "updates", successor)
+        return
+    relation = relate(old, new)
+    if said_order(earlier) == said_order(later):
+        # Said in the same moment: only the wording can tell which came first.
+        if (relation == "updates") == ((reverse := relate(new, old)) == "updates"):
+            relation = "contradicts" if relation == "updates" else relation
+        elif reverse == "updates":
+            earlier, later, relation = later, earlier, reverse
+    is_talk = bool(earlier.spans or later.spans)
+    # Prompts are mostly orders for the moment, so between them only an outright change of mind counts.
+    if relation and (not is_talk or (relation == "updates" and _is_brief(earlier))):
+        connect(links, earlier, relation, later)
+
+
+def _is_brief(memory: Memory) -> bool:
+    """A long reply holds much that outlasts its prompt."""
+    return not memory.spans or len(memory.text) <= _SHORT_EXCHANGE_CHARS

@@ -1,0 +1,138 @@
+"""Finds a conversation's mistakes in its turns: what failed, how often, and what made it pass."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from betterdb.core.ids import derive_id
+from betterdb.core.records import ERASED, Turn
+from betterdb.core.strings import one_line
+from betterdb.text.commands import CommandStep, covers, hides_verdict, only_looks, steps_of
+from betterdb.text.failures import Failure, failure_of
+from betterdb.text.outcomes import is_check
+
+FIX = "Fix: "
+
+_COMMAND_CHARS = 140
+_REASON_CHARS = 300
+_STEPS_SHOWN = 4
+_TRIES = 4
+"""A command that could not start counts as replaced by a like one only if that is among the next few."""
+_CALLS_AHEAD = 50
+"""Past this only a rerun is looked for, which keeps a long conversation quick to read."""
+_COULD_NOT_START = re.compile(
+    r"(?i)command not found|no such file|not found: |unrecognized|unknown (?:option|command)|missing script"
+    r"|configured to use|pathspec|ambiguous argument"
+)
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    """A tool call whose outcome is known."""
+
+    action: Turn
+    error: Turn | None
+    failure: Failure | None
+    steps: list[CommandStep]
+
+
+@dataclass
+class Mistake:
+    failure: Failure
+    run: ToolRun
+    """Where it was last seen, or where it was last fixed."""
+    times: int = 0
+    fix: str = ""
+    changed: list[str] = field(default_factory=list)
+    is_open: bool = True
+
+    def text(self, times: int) -> str:
+        action = self.run.action
+        what = f"`{one_line(action.text, _COMMAND_CHARS)}`" if action.text else f"{action.tool} {action.files[0]}"
+        seen = f" ({times} times)" * (times > 1)
+        return f"{what} failed{seen}: {self.failure.essence}" + f"\n{FIX}{self.fix}" * bool(self.fix)
+
+
+def mistake_id(conversation: str, signature: str) -> str:
+    return derive_id(conversation, "mistake", signature)
+
+
+def runs_in(turns: Sequence[Turn], *, has_ended: bool) -> Iterator[ToolRun]:
+    """No error is stored for a call that passed, but neither for one that is still running or that the user refused."""
+    errors = {turn.call: turn for turn in turns if turn.role == "error" and turn.call}
+    for at, turn in enumerate(turns):
+        if turn.role != "action" or ERASED in turn.text or not (turn.text or turn.files):
+            continue
+        if error := errors.get(turn.call):
+            failure = None if ERASED in error.text else failure_of(turn.text, error.text)
+            yield ToolRun(turn, error, failure, steps_of(turn.text))
+        elif turns[at + 1].role != "user" if at + 1 < len(turns) else has_ended:
+            yield ToolRun(turn, None, None, steps_of(turn.text))
+
+
+def mistakes_in(turns: Sequence[Turn], runs: Sequence[ToolRun]) -> list[Mistake]:
+    """In the order in which they first came up."""
+    mistakes: dict[str, Mistake] = {}
+    last_seen: dict[str, int] = {}
+    for at, run in enumerate(runs):
+        if run.failure:
+            mistake = mistakes.setdefault(run.failure.signature, Mistake(run.failure, run))
+            mistake.times += 1
+            mistake.is_open = True
+            mistake.run = mistake.run if mistake.fix else run
+            last_seen[run.failure.signature] = at
+        elif run.steps and not run.error and not hides_verdict(run.action.text):
+            for signature, seen in list(last_seen.items()):
+                may_settle = at - seen <= _CALLS_AHEAD or covers(run.steps, runs[seen].steps)
+                if may_settle and _settle(mistakes[signature], runs[seen : at + 1], turns):
+                    del last_seen[signature]
+    return list(mistakes.values())
+
+
+def _settle(mistake: Mistake, runs: Sequence[ToolRun], turns: Sequence[Turn]) -> bool:
+    """`runs` go from the failure to a command that passed. Return whether that command settles it."""
+    failed, *between, passed = runs
+    is_rerun = covers(passed.steps, failed.steps)
+    if not is_rerun and not _replaces(passed, failed, between, mistake.failure):
+        return False
+    # The error was gone by the next run of its command, even if that run failed for another reason.
+    rerun = next((at for at, run in enumerate(between) if run.failure and covers(run.steps, failed.steps)), None)
+    work = [run for run in between[:rerun] if not run.error]
+    changed = list(dict.fromkeys(path for run in work if run.action.changes_files for path in run.action.files))
+    ran = [run.action.text for run in work if run.steps and not _changes_nothing(run.action.text)]
+    parts = [f"changed {', '.join(changed[:_STEPS_SHOWN])}"] * bool(changed)
+    parts += (f"ran `{one_line(command, _COMMAND_CHARS)}`" for command in ran[-2:])
+    if passed.action.text.partition(" 2>")[0] != failed.action.text.partition(" 2>")[0] and not (is_rerun and parts):
+        parts.append(f"ran `{one_line(passed.action.text, _COMMAND_CHARS)}` instead")
+    mistake.is_open = False
+    is_bypassed = "--no-verify" in passed.action.text and "--no-verify" not in failed.action.text
+    if parts and not is_bypassed:  # passing by itself teaches nothing, and skipping the checks teaches the wrong thing
+        end = passed if rerun is None else between[rerun]
+        mistake.fix = "; ".join(parts) + "." + _reason(turns, failed.action.position, end.action.position)
+        mistake.run, mistake.changed = failed, changed
+    return True
+
+
+def _changes_nothing(command: str) -> bool:
+    return only_looks(command) or is_check(command) or command.startswith("git diff")
+
+
+def _replaces(passed: ToolRun, failed: ToolRun, between: Sequence[ToolRun], failure: Failure) -> bool:
+    if not failed.steps or not _COULD_NOT_START.search(failure.essence) or only_looks(passed.action.text):
+        return False
+    if sum(bool(run.steps) for run in between) >= _TRIES or "install" in passed.steps[-1]:
+        return False
+    words, wanted = ({word.rpartition("/")[2] for word in run.steps[-1]} for run in (passed, failed))
+    has_same_arguments = len(failed.steps[-1]) > 1 and passed.steps[-1][-1:] == failed.steps[-1][-1:]
+    return wanted <= words or (has_same_arguments and len(wanted - words) == 1)
+
+
+def _reason(turns: Sequence[Turn], failed: int, passed: int) -> str:
+    """What the agent said as it made its last change, or else just after the command passed."""
+    said = [turn for turn in turns if turn.role == "assistant" and turn.position > failed]
+    edits = [turn.position for turn in turns if turn.changes_files and failed < turn.position < passed]
+    before = [turn for turn in said if turn.position < max(edits, default=passed)]
+    chosen = before[-1:] or [turn for turn in said if edits and turn.position <= passed + 1][-1:]
+    if not chosen or ERASED in chosen[0].text:
+        return ""
+    return f' The agent said: "{one_line(chosen[0].text, _REASON_CHARS)}"'

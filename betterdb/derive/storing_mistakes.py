@@ -1,0 +1,102 @@
+"""The two lanes that derive mistakes and decisions from a conversation's stored turns."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+from betterdb.core.records import Memory, Turn, Visibility
+from betterdb.derive.from_turns import MOST_FILES, memory_from_turn, replace_derived
+from betterdb.derive.mistakes import FIX, Mistake, mistake_id, mistakes_in, runs_in
+from betterdb.git.locations import is_absolute
+from betterdb.store.backlog import Claim
+from betterdb.store.catalog import Conversation
+from betterdb.store.claims import work_once
+from betterdb.store.database import Transaction
+from betterdb.store.sightings import Sighting
+from betterdb.store.store import Store
+
+MISTAKES = "guard/mistakes/1"
+
+
+def mistakes_next(store: Store) -> bool:
+    """Bring one conversation's mistakes up to date. Return False if none is due."""
+
+    def write(claim: Claim, transaction: Transaction) -> None:
+        _write_mistakes(store, transaction, claim.ids[0])
+        store.backlogs["find-mistakes"].finish(transaction, claim)
+
+    return work_once(
+        store, store.backlogs["find-mistakes"], lambda claim: store.transact(functools.partial(write, claim))
+    )
+
+
+def earlier_fix(store: Store, visibility: Visibility, signature: str) -> Memory | None:
+    """Return the mistake that says how this error was fixed in the project before."""
+    ids = [mistake_id(conversation, signature) for conversation in store.sightings.of(signature)]
+    found = (
+        each
+        for each in store.memories.get(ids).values()
+        if visibility.includes(each.partition) and f"\n{FIX}" in each.text
+    )
+    return max(found, key=lambda memory: memory.created_at_ms, default=None)
+
+
+def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
+    """Of a project's conversations that met an error, one holds the memory, with the count of them all.
+
+    Each writes only its own memories, from its own turns. So what is forgotten of one lingers in no other.
+    """
+    conversation = store.catalog.conversation(id, transaction)
+    turns = list(store.turns.all(id)) if conversation and conversation.project else []
+    has_ended = bool(conversation and conversation.ended_at_revision == conversation.revision)
+    found = {each.failure.signature: each for each in mistakes_in(turns, list(runs_in(turns, has_ended=has_ended)))}
+    memories: list[Memory] = []
+    for signature in {*found, *store.sightings.signatures(id)}:
+        mistake = found.get(signature)
+        ours = Sighting(mistake.times, bool(mistake.fix), mistake.run.action.said_at_ms) if mistake else None
+        everywhere = store.sightings.of(signature, transaction)
+        others = {other: seen for other, seen in everywhere.items() if other != id}
+        if conversation and ours:
+            others = {other: seen for other, seen in others.items() if _are_siblings(store, conversation, other)}
+        if ours != everywhere.get(id):
+            store.sightings.change(transaction, id, {signature: ours})
+            affected = [_holder(others)] if ours and others else list(others)
+            store.backlogs["find-mistakes"].add(transaction, affected, store.clock())
+        if conversation and mistake and ours and _holder(others | {id: ours}) == id:
+            times = ours.times + sum(seen.times for seen in others.values())
+            if not store.memories.forgotten([mistake_id(other, signature) for other in others]):
+                memories.append(_mistake(store, conversation, mistake, times, turns))
+    replace_derived(store, transaction, id, MISTAKES, memories)
+
+
+def _are_siblings(store: Store, conversation: Conversation, other_id: str) -> bool:
+    other = store.catalog.conversation(other_id)
+    return other is not None and (other.project, other.owner) == (conversation.project, conversation.owner)
+
+
+def _holder(sightings: Mapping[str, Sighting]) -> str:
+    """The latest fix, or else the first sighting."""
+    return max(sightings, key=lambda id: ((seen := sightings[id]).is_fixed, seen.at_ms * (seen.is_fixed or -1), id))
+
+
+def _mistake(store: Store, conversation: Conversation, mistake: Mistake, times: int, turns: Sequence[Turn]) -> Memory:
+    touched = list(dict.fromkeys(path for turn in turns for path in turn.files))
+
+    def in_repository(path: str) -> str:
+        """A tool prints a path as it sees it: absolute, or from the folder that it ran in."""
+        known = (each for each in touched if path.endswith(f"/{each}") or each.endswith(f"/{path}"))
+        return path if path in touched else max(known, key=len, default=path)
+
+    named = (in_repository(path) for path in mistake.failure.files)
+    files = (path for path in (*mistake.changed, *mistake.run.action.files, *named) if not is_absolute(path))
+    return memory_from_turn(
+        store,
+        conversation,
+        mistake.run.action,
+        id=mistake_id(conversation.pk, mistake.failure.signature),
+        kind="mistake",
+        text=mistake.text(times),
+        files=tuple(dict.fromkeys(files))[:MOST_FILES],
+        tags=("problem",),
+        importance=0.6 if mistake.fix else 0.3,
+        made_by=MISTAKES,
+    )

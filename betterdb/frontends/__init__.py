@@ -1,0 +1,1 @@
+"""Ways in to the service: the connection, the launcher, the MCP adapter and the Python API."""

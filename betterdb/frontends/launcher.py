@@ -1,0 +1,95 @@
+"""Starts and stops the service."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import time
+
+from betterdb.core.errors import BetterDBError
+from betterdb.host import service_info
+from betterdb.host.children import python_module
+from betterdb.host.files import is_locked, locked
+from betterdb.host.home import Home
+
+_START_S = 600
+"""The first start downloads Valkey, and a large store takes a while to load."""
+_STOP_S = 45
+_POLL_S = 0.02
+
+
+def connect(home: Home) -> socket.socket | None:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(str(home.service_socket))
+    except (FileNotFoundError, ConnectionRefusedError):
+        connection.close()
+        return None
+    return connection
+
+
+def connect_or_start(home: Home) -> socket.socket:
+    """Callers that race take turns, so only the first starts a service."""
+    if connection := connect(home):
+        return connection
+    output = home.folder("logs") / "service.out"
+    process: subprocess.Popen[bytes] | None = None
+    deadline = time.monotonic() + _START_S
+    with locked(home.folder("run") / "start.lock"):
+        while (connection := connect(home)) is None:
+            if process and process.poll():
+                lines = output.read_text(errors="replace").splitlines()
+                reason = lines[-1].removeprefix("error: ") if lines else "It gave no reason."
+                raise BetterDBError(f"The service did not start. {reason}")
+            if (process is None or process.poll() == 0) and not is_locked(service_info.lock_file(home)):
+                process = _spawn(home)
+            if time.monotonic() > deadline:
+                raise BetterDBError(f"The service did not start in time. See {output.parent}, then `betterdb stop`.")
+            time.sleep(_POLL_S)
+    return connection
+
+
+def stop(home: Home) -> bool:
+    """End the service and its children, and return whether one was running."""
+    if not (home.path / "run").is_dir() or not is_locked(lock := service_info.lock_file(home)):
+        return False
+    time.sleep(_POLL_S * 5)  # a service that has only just taken the lock has yet to leave its card
+    info = service_info.read_service_info(home)
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if info and is_locked(lock):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(info.pid, number)
+                os.kill(info.pid, signal.SIGCONT)
+        deadline = time.monotonic() + _STOP_S
+        while is_locked(lock) and service_info.read_service_info(home) == info and time.monotonic() < deadline:
+            time.sleep(_POLL_S)
+        if not is_locked(lock) or service_info.read_service_info(home) != info:
+            return True
+    raise BetterDBError(f"The service did not stop. End the process that holds {lock}.")
+
+
+def stop_other_version(home: Home) -> None:
+    """Callers that race take turns, so that none stops the service that another has just started."""
+
+    def is_other() -> bool:
+        info = service_info.read_service_info(home)
+        return info is not None and info.version != service_info.installed_version()
+
+    if is_other():
+        with locked(home.folder("run") / "start.lock"):
+            if is_other():
+                stop(home)
+
+
+def _spawn(home: Home) -> subprocess.Popen[bytes]:
+    with (home.folder("logs") / "service.out").open("wb") as output:
+        return subprocess.Popen(
+            python_module("betterdb.service"),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd="/",
+            env=os.environ | {"BETTERDB_HOME": str(home.path)},
+            start_new_session=True,
+        )

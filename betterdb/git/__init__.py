@@ -1,0 +1,1 @@
+"""Everything that asks git, and which project a folder belongs to."""

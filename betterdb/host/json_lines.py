@@ -1,0 +1,99 @@
+"""Streams the JSON records of a file in bounded memory, whatever its encoding, line ends and damage."""
+
+import codecs
+import io
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from betterdb.core import limits
+from betterdb.core.decoding import Json, decode_json
+from betterdb.core.errors import InputError
+
+_LIMIT = f"{limits.LINE_BYTES // 2**20} MB"
+UNREADABLE = f"it is not a valid JSON object, or is nested over {limits.JSON_DEPTH} deep"
+_CR_BETWEEN = re.compile(rb"(?<=})\r++(?={)")
+"""Where a lone carriage return ends the lines."""
+
+
+class Line(NamedTuple):
+    record: Json | None
+    """None for a line that cannot be read."""
+    end: int | None
+    """The offset after its newline. None where reading cannot resume after it."""
+    problem: str = UNREADABLE
+    """Why there is no record."""
+
+
+def read_lines(file: BinaryIO, offset: int = 0) -> Iterator[Line]:
+    """Yield the records from `offset` on. A file that is one JSON array yields its elements."""
+    file.seek(0)
+    start = file.read(4096)
+    if encoding := _wide_encoding(start):
+        file.seek(0)
+        text = _whole(file).decode(encoding, errors="replace")
+        yield from (line._replace(end=None) for line in read_lines(io.BytesIO(text.encode().replace(b"\0", b""))))
+    elif offset == 0 and (records := _document(file, start)) is not None:
+        yield from (Line(record if isinstance(record, dict) else None, None) for record in records)
+    else:
+        file.seek(offset)
+        yield from _json_lines(file)
+
+
+def line_number(file: BinaryIO, end: int) -> int:
+    """Return the number of the line that ends at this offset."""
+    chunks = (os.pread(file.fileno(), min(2**20, end - start), start) for start in range(0, end, 2**20))
+    return sum(chunk.count(b"\n") for chunk in chunks)
+
+
+def _wide_encoding(start: bytes) -> str | None:
+    if len(start) < 4 or not any(start[:4]):
+        return None
+    encoding = json.detect_encoding(start)
+    return None if encoding.startswith("utf-8") else encoding
+
+
+def _whole(file: BinaryIO) -> bytes:
+    raw = file.read(limits.LINE_BYTES + 1)
+    if len(raw) > limits.LINE_BYTES:
+        raise InputError(f"it has to be read whole and is over {_LIMIT}. Save it as JSON Lines in UTF-8")
+    return raw
+
+
+def _document(file: BinaryIO, start: bytes) -> list[object] | None:
+    """Return the records of a file that is one JSON value, or None if it is JSON Lines."""
+    first = start.removeprefix(codecs.BOM_UTF8).lstrip().split(b"\n", 1)[0].strip()
+    is_array = first.startswith(b"[") and first[1:].lstrip()[:1] in (b"{", b"]", b"")
+    if not is_array and first != b"{":
+        return None
+    file.seek(0)
+    value = decode_json(_whole(file))
+    if value is None and is_array:
+        raise InputError(
+            "it starts as a JSON array, but is cut off, too deep or not valid JSON. Repair it or export it again"
+        )
+    return None if value is None else value if isinstance(value, list) else [value]
+
+
+def _json_lines(file: BinaryIO) -> Iterator[Line]:
+    while raw := file.readline(limits.LINE_BYTES):
+        record, problem = None, UNREADABLE
+        if len(raw) == limits.LINE_BYTES and not raw.endswith(b"\n"):
+            problem = f"it is over {_LIMIT}"
+            while raw and not raw.endswith(b"\n"):
+                raw = file.readline(2**20)
+        elif raw.removeprefix(codecs.BOM_UTF8).isspace():
+            continue
+        elif (record := decode_json(raw)) is None and _CR_BETWEEN.search(raw):
+            *earlier, raw = _CR_BETWEEN.split(raw)
+            yield from (Line(each if isinstance(each, dict) else None, None) for each in map(decode_json, earlier))
+            record = decode_json(raw)
+        if raw.endswith(b"\n"):
+            yield Line(record if isinstance(record, dict) else None, file.tell(), problem)
+        elif isinstance(record, dict):
+            # Whole but for its newline. It is read again next time, which stores nothing twice.
+            yield Line(record, None)
+        else:
+            return  # half written

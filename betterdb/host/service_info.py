@@ -1,0 +1,64 @@
+"""How a running service makes itself known: it holds a lock, and leaves a card beside it."""
+
+import os
+import re
+from pathlib import Path
+
+import msgspec
+
+from betterdb.core import version
+from betterdb.core.ids import derive_id
+from betterdb.core.records import Generations
+from betterdb.core.settings import Settings
+from betterdb.host.files import write_atomically
+from betterdb.host.home import Home
+
+
+class ServiceInfo(msgspec.Struct, frozen=True):
+    pid: int
+    version: str
+    settings: dict[str, str]
+    """Digests, because a setting may hold a password."""
+
+
+def lock_file(home: Home) -> Path:
+    return home.folder("run") / "service.lock"
+
+
+def installed_version() -> str:
+    """Return the version that a new process would have. After an upgrade, a process that was running has another."""
+    try:
+        found = re.search(r'^__version__ = "(.+)"', Path(version.__file__).read_text(), re.MULTILINE)
+    except OSError:
+        found = None
+    return found[1] if found else version.__version__
+
+
+def digests(settings: Settings) -> dict[str, str]:
+    """Covers the settings that the service uses."""
+    used = msgspec.to_builtins(msgspec.structs.replace(settings, context_file=None))
+    return {name: derive_id(value) for name, value in used.items()}
+
+
+def write_service_info(home: Home, settings: Settings) -> None:
+    info = ServiceInfo(os.getpid(), version.__version__, digests(settings))
+    write_atomically(home.folder("run") / "service.json", msgspec.json.encode(info), durable=False)
+
+
+def read_service_info(home: Home) -> ServiceInfo | None:
+    try:
+        return msgspec.json.decode((home.path / "run/service.json").read_bytes(), type=ServiceInfo)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def write_generations(home: Home, generations: Generations | None) -> None:
+    """Lets a caller see that its embedder settings, though unlike the service's, lead to the same embedder."""
+    write_atomically(home.folder("run") / "generations.json", msgspec.json.encode(generations), durable=False)
+
+
+def read_generations(home: Home) -> Generations | None:
+    try:
+        return msgspec.json.decode((home.path / "run/generations.json").read_bytes(), type=Generations)
+    except (OSError, msgspec.DecodeError):
+        return None

@@ -1,0 +1,264 @@
+"""Reads a transcript from where the last read stopped, and gives its new turns, redacted."""
+
+import copy
+import functools
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from betterdb.clients.claude_code.transcript import CLAUDE_CODE
+from betterdb.clients.codex.transcript import CODEX
+from betterdb.clients.cursor.transcript import CURSOR
+from betterdb.clients.formats import BadRecordError, Message, TranscriptFormat, TranscriptState
+from betterdb.clients.gemini.transcript import GEMINI
+from betterdb.clients.plain import PLAIN
+from betterdb.core import limits
+from betterdb.core.decoding import Json
+from betterdb.core.errors import InputError
+from betterdb.core.ids import derive_id
+from betterdb.core.records import Origin, ProjectLocation, Turn
+from betterdb.core.redaction import redact
+from betterdb.core.strings import printable, shorten
+from betterdb.core.times import parse_time
+from betterdb.git import locations
+from betterdb.host.json_lines import Line, line_number, read_lines
+
+FORMATS = {format.client: format for format in (CLAUDE_CODE, CODEX, GEMINI, CURSOR, PLAIN)}
+
+_RECORDS_TO_RECOGNIZE = 200
+_BATCH_TURNS = 500
+_BATCH_CHARS = 250_000
+_SEAM_BYTES = 1024
+_TEXT_LIMITS = {"action": limits.COMMAND_CHARS, "error": limits.ERROR_CHARS}
+
+_redact_name = functools.lru_cache(100)(redact)  # the same few come with every turn
+
+
+class NotATranscriptError(InputError):
+    """The file is in no format that we know."""
+
+
+class ReadCursor(msgspec.Struct, kw_only=True):
+    """Everything needed to go on reading a transcript. It holds no talk."""
+
+    state: TranscriptState = msgspec.field(name="heading")
+    client: str = ""
+    origin: Origin | None = None
+    stamp: tuple[int, int] = (0, 0)
+    """The file's size and time when it was last read to its end."""
+    offset: int = 0
+    seam: str = ""
+    """A digest of the bytes before the offset, to notice a file that was replaced."""
+    position: int = 0
+    exchange: int = 0
+    exchange_chars: int = 0
+    said_at_ms: int = 0
+    first_turn: str = ""
+    last_turn: str = ""
+    has_ended: bool = False
+    sent: list[str] = []
+    """For a file that is read whole each time: a digest of each turn, so that only changes are passed on."""
+
+
+class ReadCounts(msgspec.Struct):
+    """What could not be kept as it was."""
+
+    skipped_lines: int = 0
+    shortened: int = 0
+    bad_times: int = 0
+    first_skip: str = ""
+    """Where the first skipped line is, and why it was skipped."""
+
+
+class TranscriptReader:
+    """One pass over one transcript.
+
+    `project` files it under that project. Otherwise it goes to the folder that it records, or else to `fallback`.
+    """
+
+    def __init__(
+        self, path: Path, cursor: ReadCursor | None, *, project: ProjectLocation | None, fallback: ProjectLocation
+    ) -> None:
+        self.path = path
+        self.counts = ReadCounts()
+        self.cursor = copy.deepcopy(cursor) or ReadCursor(state=TranscriptState(path=printable(str(path))))
+        self.stamp = (0, 0)
+        """Only the last batch's cursor has this stamp."""
+        self._project = project
+        self._fallback = fallback
+        self._file_time_ms = 0
+
+    def batches(self) -> Iterator[tuple[list[Turn], ReadCursor]]:
+        """Yield turns, with the cursor to save once they are handed off. The last batch may be empty."""
+        try:
+            with self.path.open("rb") as file:
+                yield from self._read(file)
+        except OSError as error:
+            raise InputError(f"Could not read {self.path}: {error.strerror}. Check the path and its rights.") from error
+        except InputError as error:
+            raise type(error)(f"Could not read {self.path}: {error}.") from error
+
+    def _read(self, file: BinaryIO) -> Iterator[tuple[list[Turn], ReadCursor]]:
+        status = os.fstat(file.fileno())
+        stamp = self.stamp = (status.st_size, status.st_mtime_ns)
+        if stamp == self.cursor.stamp:
+            return
+        self._file_time_ms = max(0, status.st_mtime_ns // 10**6)
+        if self.cursor.offset == 0 or self.cursor.seam != _seam(file, self.cursor.offset):
+            self.cursor = ReadCursor(state=TranscriptState(path=self.cursor.state.path), sent=self.cursor.sent)
+        format = FORMATS.get(self.cursor.client) or _recognize(file)
+        if format is None:
+            return
+        self.cursor.client = format.client
+        turns: list[Turn] = []
+        chars = 0
+        resume: ReadCursor | None = None  # set from the first line on that reading cannot resume after
+        for line in self._lines(file, format):
+            if line.end is None and resume is None:
+                resume = self._checkpoint(file)
+            for turn in self._turns(file, line, format):
+                if line.end is not None or self._has_changed(turn):
+                    turns.append(turn)
+                    chars += len(turn.text)
+            self.cursor.offset = line.end or self.cursor.offset
+            if len(turns) >= _BATCH_TURNS or chars >= _BATCH_CHARS:
+                yield turns, resume or self._checkpoint(file)
+                turns, chars = [], 0
+        done = resume or self._checkpoint(file)
+        cursor = self.cursor
+        ends = {"first_turn": cursor.first_turn, "last_turn": cursor.last_turn}
+        yield turns, msgspec.structs.replace(done, stamp=stamp, origin=cursor.origin, sent=cursor.sent, **ends)
+
+    def _checkpoint(self, file: BinaryIO) -> ReadCursor:
+        self.cursor.seam = _seam(file, self.cursor.offset)
+        return copy.deepcopy(self.cursor)
+
+    def _lines(self, file: BinaryIO, format: TranscriptFormat) -> Iterator[Line]:
+        lines = read_lines(file, self.cursor.offset)
+        if format.replay is None:
+            return lines
+        return (Line(record, None) for record in format.replay(self._readable(file, lines)))
+
+    def _readable(self, file: BinaryIO, lines: Iterator[Line]) -> Iterator[Json]:
+        for line in lines:
+            if line.record is None:
+                self._skip(file, line, line.problem)
+            else:
+                yield line.record
+
+    def _has_changed(self, turn: Turn) -> bool:
+        if self.cursor.offset:  # only the unfinished last line of a file that grows
+            return True
+        digest, sent = derive_id(turn.id, turn.text), self.cursor.sent
+        if sent[turn.position : turn.position + 1] == [digest]:
+            return False
+        sent[turn.position : turn.position + 1] = [digest]
+        return True
+
+    def _turns(self, file: BinaryIO, line: Line, format: TranscriptFormat) -> list[Turn]:
+        problem = line.problem
+        if line.record is not None:
+            try:
+                messages = list(format.messages(line.record, self.cursor.state))
+                return [turn for message in messages if (turn := self._turn(message, format))]
+            except BadRecordError as error:
+                problem = str(error)
+            except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+                problem = f"it is not shaped like a record of {format.client}"
+        self._skip(file, line, problem)
+        return []
+
+    def _skip(self, file: BinaryIO, line: Line, problem: str) -> None:
+        self.counts.skipped_lines += 1
+        if not self.counts.first_skip:
+            where = f"line {line_number(file, line.end)}" if line.end else "a record"
+            self.counts.first_skip = f"{where} of {self.cursor.state.path}, as {problem}"
+
+    def _turn(self, message: Message, format: TranscriptFormat) -> Turn | None:
+        whole = redact(message.text)
+        if not whole and not message.files and message.role != "todo":
+            return None
+        text = shorten(whole, _TEXT_LIMITS.get(message.role, limits.SPEECH_CHARS))
+        self.counts.shortened += len(text) < len(whole)
+        cursor = self.cursor
+        origin = cursor.origin = cursor.origin or self._origin(format, text)
+        self._advance(message, text)
+        key = (format.client, message.key) if message.key else (origin.conversation, cursor.position, text)
+        turn = Turn(
+            id=derive_id(*key),
+            conversation=origin.conversation,
+            position=cursor.position,
+            exchange=cursor.exchange,
+            role=message.role,
+            text=text,
+            said_at_ms=cursor.said_at_ms,
+            branch=_redact_name(cursor.state.branch),
+            commit=_redact_name(cursor.state.commit),
+            tool=_redact_name(message.tool),
+            call=derive_id(message.call) if message.call else "",
+            files=tuple(
+                redact(locations.relative(path, origin.location, cursor.state.folder)) for path in message.files
+            ),
+            changes_files=message.changes_files,
+        )
+        cursor.position += 1
+        cursor.first_turn, cursor.last_turn = cursor.first_turn or turn.id, turn.id
+        return turn
+
+    def _advance(self, message: Message, text: str) -> None:
+        """Move the cursor's time and exchange on to those of the next turn."""
+        cursor = self.cursor
+        said_at_ms = parse_time(message.time) if message.time else None
+        self.counts.bad_times += bool(message.time) and said_at_ms is None
+        cursor.said_at_ms = said_at_ms or cursor.said_at_ms or self._file_time_ms
+        if (
+            message.role in ("user", "delegator")
+            or cursor.position - cursor.exchange >= limits.EXCHANGE_TURNS
+            or cursor.exchange_chars >= limits.EXCHANGE_CHARS
+        ):
+            cursor.exchange, cursor.exchange_chars = cursor.position, 0
+        cursor.exchange_chars += len(text)
+
+    def _origin(self, format: TranscriptFormat, first_text: str) -> Origin:
+        state = self.cursor.state
+        if not state.folder and format.folder_of:
+            state.folder = printable(format.folder_of(self.path, self._fallback.worktree))
+        location = self._project
+        if location is None and state.folder:
+            location = locations.locate(printable(state.folder), branch=state.branch, remote=state.remote)
+        location = location or self._fallback
+        session_id = printable(state.session_id or self.path.stem)
+        # A name such as `chat.jsonl` says little, so without ids the opening words and the project tell files apart.
+        telling = () if format.has_ids else (location.known_as or location.name, first_text)
+        return Origin(
+            conversation=derive_id(format.client, session_id, self.path.stem, *telling),
+            session_id=session_id,
+            client=format.client,
+            source=state.path,
+            location=location,
+            is_subagent=state.is_subagent,
+        )
+
+
+def _seam(file: BinaryIO, offset: int) -> str:
+    size = min(offset, _SEAM_BYTES)
+    return derive_id(os.pread(file.fileno(), size, 0), os.pread(file.fileno(), size, offset - size))
+
+
+def _recognize(file: BinaryIO) -> TranscriptFormat | None:
+    """Return the file's format, or None while it holds no whole record."""
+    lines = 0
+    for line in itertools.islice(read_lines(file), _RECORDS_TO_RECOGNIZE):
+        lines += 1
+        for format in FORMATS.values():
+            if line.record is not None and format.recognizes(line.record):
+                return format
+    if lines or os.pread(file.fileno(), 64, 0).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] not in (b"", b"{", b"["):
+        raise NotATranscriptError(
+            'it is no transcript of a known client, nor JSON objects with "role" and "content". See docs/transcripts.md'
+        )
+    return None

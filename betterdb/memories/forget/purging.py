@@ -1,0 +1,101 @@
+"""Removes from the data folder what a forget took out of the store.
+
+The store counts its forgets, and a file here says up to which count the folder is clean. So a purge that a crash cut
+short is made at the next start, and each service on a shared Valkey purges its own folder.
+"""
+
+import contextlib
+import os
+import time
+
+import msgspec
+import structlog
+
+from betterdb.core.errors import BetterDBError
+from betterdb.host.children import OUTPUTS
+from betterdb.host.files import write_atomically
+from betterdb.host.home import Home
+from betterdb.host.logs import describe
+from betterdb.store.embedded_valkey import EmbeddedValkey
+from betterdb.store.indexes import Indexes
+from betterdb.store.purges import PurgeMark
+from betterdb.store.store import Store
+
+log = structlog.get_logger()
+
+_TIMEOUT_S = 30
+_POLL_S = 0.02
+_MEND_S = 2
+_RETRY_S = 10
+"""Each failed rewrite costs Valkey a fork and leaves it one more file."""
+
+
+class Purger:
+    def __init__(self, home: Home, store: Store, indexes: Indexes, valkey: EmbeddedValkey | None) -> None:
+        self._home = home
+        self._store = store
+        self._indexes = indexes
+        self._valkey = valkey
+        self._file = home.path / "purged.json"
+        self._started_at = time.time()
+        self._not_before = 0.0
+        self._is_mending = False
+        self.problem: str | None = None
+        try:
+            self.done = msgspec.json.decode(self._file.read_bytes(), type=PurgeMark)
+        except (OSError, msgspec.DecodeError):
+            self.done = PurgeMark()
+
+    def is_pending(self) -> bool:
+        return self._is_mending or self._store.purges.mark() != self.done
+
+    def purge_if_pending(self) -> None:
+        """Call this from one thread only."""
+        mark = self._store.purges.mark()
+        if mark == self.done or time.monotonic() < self._not_before:
+            self._mend()
+            return
+        try:
+            self._purge(mark)
+        except Exception as error:
+            reason = str(error) if isinstance(error, BetterDBError) else f"{describe(error)}. Check the disk."
+            self.problem = f"Forgotten text is still in the data folder's files, as removing it failed: {reason}"
+            self._not_before = time.monotonic() + _RETRY_S
+            raise
+        self.done, self.problem = mark, None
+        log.info("purged", forgets=mark.forgets)
+
+    def wait(self) -> list[str]:
+        """Wait until what was forgotten so far is off the disk. If it is not, return a notice that says so."""
+        mark, deadline = self._store.purges.mark(), time.monotonic() + _TIMEOUT_S
+        while self.done.forgets < mark.forgets or self.done.repeats < mark.repeats:
+            if self.problem or time.monotonic() > deadline:
+                return [self.problem or "The service is still removing the forgotten text from its files."]
+            time.sleep(_POLL_S)
+        return []
+
+    def _mend(self) -> None:
+        """Work on the index for a short while, so that the next purge need not wait for all of it."""
+        deadline = time.monotonic() + _MEND_S
+        while self._is_mending and time.monotonic() < deadline:
+            self._is_mending = self._indexes.mend()
+            time.sleep(_POLL_S)  # lets others have the index
+
+    def _purge(self, mark: PurgeMark) -> None:
+        for file in (self._home.path / "spool").glob(".*.tmp"):
+            with contextlib.suppress(FileNotFoundError):
+                if file.stat().st_mtime < self._started_at:  # half written when an earlier service died
+                    file.unlink()
+        if self._valkey:
+            self._valkey.rewrite_files()
+        if mark.forgets != self.done.forgets:
+            self._indexes.catch_up()
+            for brief in (self._home.path / "briefs").glob("*"):
+                brief.unlink(missing_ok=True)
+            self._indexes.scrub()
+            self._is_mending = True
+            self._mend()  # so that most stores are whole again when the forget returns
+        for name in OUTPUTS:  # our own logs hold no text, but a crash report may
+            if (output := self._home.path / "logs" / name).exists():
+                os.truncate(output, 0)
+        write_atomically(self._file, msgspec.json.encode(mark))

@@ -1,0 +1,158 @@
+"""Finds what a forget is about: memories, and the stretches of turns that hold their words. It changes nothing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from betterdb.core.erased import is_erased, whole_span
+from betterdb.core.records import ERASED, Memory, Span, Turn, Visibility
+from betterdb.core.times import LAST_MS
+from betterdb.store.catalog import Conversation
+from betterdb.store.store import Store
+
+_PAGE = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """What meets all of the conditions that are given."""
+
+    owner: str
+    project: str | None = None
+    conversation: str | None = None
+    """A session id, which a conversation shares with its subagents."""
+    since_ms: int = 0
+    until_ms: int = LAST_MS
+    words: re.Pattern[str] | None = None
+
+    @property
+    def has_period(self) -> bool:
+        return self.since_ms > 0 or self.until_ms < LAST_MS
+
+    @property
+    def takes_whole_conversations(self) -> bool:
+        return self.words is None and not self.has_period
+
+    def covers(self, owner: str, project: str | None, session_id: str) -> bool:
+        return owner == self.owner and self.project in (None, project) and self.conversation in (None, session_id)
+
+    def matches(self, said_at_ms: int, *texts: str) -> bool:
+        is_in_period = self.since_ms <= said_at_ms <= self.until_ms
+        return is_in_period and (self.words is None or any(map(self.words.search, texts)))
+
+
+@dataclass
+class Target:
+    """What to forget of one conversation, or with none, of the memories that were saved on purpose."""
+
+    conversation: str
+    memories: list[Memory]
+    spans: list[Span] = field(default_factory=list)
+    words: re.Pattern[str] | None = None
+    is_whole: bool = False
+    is_named: bool = False
+    """Its memories were picked by id."""
+
+
+def words_pattern(text: str) -> re.Pattern[str]:
+    """Match the text as it is, but for case and the kind of white space."""
+    return re.compile(r"\s++".join(map(re.escape, text.split())), re.IGNORECASE)
+
+
+def targets_of(store: Store, memories: Sequence[Memory]) -> Iterator[Target]:
+    by_conversation: defaultdict[str, list[Memory]] = defaultdict(list)
+    for memory in memories:
+        by_conversation[memory.conversation].append(memory)
+    for conversation, group in by_conversation.items():
+        spans = [span for memory in group for span in memory.spans]
+        yield Target(conversation, group, spans + list(_echoes(store, conversation, group)), is_named=True)
+
+
+def targets_in(store: Store, selection: Selection) -> Iterator[Target]:
+    for conversation in store.catalog.every_conversation():
+        if conversation.project and selection.covers(conversation.owner, conversation.project, conversation.session_id):
+            target = _in_conversation(store, conversation, selection)
+            if target.memories or target.spans or target.is_whole or _notes_match(store, target):
+                yield target
+    visibility = Visibility(project=selection.project, owner=selection.owner)
+    pinned = [each for each in store.memories.pinned(visibility) if each.spans and selection.words]
+    mine = (each for each in pinned if selection.covers(each.owner, each.project, each.session_id))
+    # The reason for a pin is in no turn.
+    yield from targets_of(store, [each for each in mine if selection.matches(each.created_at_ms, each.pinned)])
+    for ids in _pages(store, visibility) if selection.conversation is None else ():
+        saved = [each for each in store.memories.get(ids).values() if not each.conversation]
+        if found := [each for each in saved if each.owner == selection.owner and _matches(selection, each)]:
+            yield Target("", found)
+
+
+def _pages(store: Store, visibility: Visibility) -> Iterator[list[str]]:
+    if visibility.project is None:  # shelf by shelf, a memory that a merge moves meanwhile could be missed
+        return store.memories.all_ids()
+    return (ids for partition in store.memories.partitions(visibility) for ids in store.memories.ids(partition))
+
+
+def _in_conversation(store: Store, conversation: Conversation, selection: Selection) -> Target:
+    found = {turn.id: spans for turn in store.turns.all(conversation.pk) if (spans := _spans(selection, turn))}
+    ids = store.memories.passage_ids(conversation.pk) if found else []
+    passages = [
+        passage
+        for start in range(0, len(ids), _PAGE)
+        for passage in store.memories.get(ids[start : start + _PAGE]).values()
+        if any(_overlap(span, other) for span in passage.spans for other in found.get(span.turn, ()))
+    ]
+    spans = [span for each in found.values() for span in each]
+    if selection.words:  # the sentence around a name says as much as the name
+        spans += (span for passage in passages for span in passage.spans)
+    derived = [memory for memory in store.memories.derived(conversation.pk) if _matches(selection, memory)]
+    words = None if selection.has_period else selection.words
+    return Target(conversation.pk, passages + derived, spans, words, selection.takes_whole_conversations)
+
+
+def _matches(selection: Selection, memory: Memory) -> bool:
+    return selection.matches(memory.created_at_ms, memory.text, memory.pinned, *memory.tags, *memory.files)
+
+
+def _notes_match(store: Store, target: Target) -> bool:
+    """A model's notes on an early section may say what the summary no longer does."""
+    words = target.words
+    notes = store.sections.get(target.conversation).values() if words else ()
+    return any(words.search(text) for each in notes for text in each.texts if words)
+
+
+def _spans(selection: Selection, turn: Turn) -> list[Span]:
+    if is_erased(turn) or not selection.matches(turn.said_at_ms, turn.text, *turn.files):
+        return []
+    if selection.words is None or turn.role == "action" or any(map(selection.words.search, turn.files)):
+        return [whole_span(turn)]
+    spans = [Span(turn.id, *match.span()) for match in selection.words.finditer(turn.text)]
+    if turn.role == "todo":
+        spans += (line for line, text in _tasks(turn) if selection.words.search(text))
+    return spans
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return one == other or (one.start < other.end and other.start < one.end)
+
+
+def _echoes(store: Store, conversation: str, memories: Sequence[Memory]) -> Iterator[Span]:
+    """Find the same words in turns that no passage quotes: repeats of a command, and entries of task lists."""
+    quoted = store.turns.get([span.turn for memory in memories for span in memory.spans]).values()
+    commands = {(turn.exchange, turn.text, turn.files) for turn in quoted if turn.role == "action"}
+    said = [_plain(memory.text) for memory in memories]
+    for turn in store.turns.all(conversation):
+        if turn.role == "action" and (turn.exchange, turn.text, turn.files) in commands:
+            yield whole_span(turn)
+        elif turn.role == "todo":
+            # An open thread holds only the start of a long task.
+            tasks = ((line, _plain(re.sub(r"^#\d+ ?", "", text))[:150]) for line, text in _tasks(turn))
+            yield from (line for line, text in tasks if text and any(text in each for each in said))
+
+
+def _tasks(turn: Turn) -> Iterator[tuple[Span, str]]:
+    for line in re.finditer(f"[^\\s{ERASED}][^\n{ERASED}]*", turn.text):
+        yield Span(turn.id, *line.span()), line[0]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,46 @@
+"""Sharing: the one way by which a memory becomes visible to its owner's team."""
+
+from msgspec.structs import replace
+
+from betterdb.core.errors import NotFoundError
+from betterdb.core.operations import team
+from betterdb.core.operations.team import ShareRequest
+from betterdb.core.records import BY_REQUEST, Memory
+from betterdb.core.strings import one_line
+from betterdb.recall import reading
+from betterdb.service.context import Context
+from betterdb.store.database import Transaction
+from betterdb.store.store import Store
+
+
+def share(context: Context, request: ShareRequest, owner: str) -> team.Shared:
+    store = context.store
+    user = store.people.user(owner)
+    author = user.name or user.team if user else owner
+    scope = "shared" if request.shared else "personal"
+
+    def write(transaction: Transaction) -> list[Memory]:
+        mine = {
+            id: memory for id, memory in store.memories.get(request.ids, transaction).items() if memory.owner == owner
+        }
+        if missing := [id for id in request.ids if id not in mine]:
+            raise NotFoundError(f"Nothing was changed: you have no memory {one_line(missing[0], 40)}. Check the id.")
+        changed = [replace(memory, scope=scope, author=author) for memory in mine.values()]
+        store.memories.change(transaction, put=_with_forerunners_archived(store, transaction, changed))
+        return changed
+
+    memories = store.transact(write)
+    context.indexes.catch_up()
+    return team.Shared(memories=reading.hits(store, memories))
+
+
+def _with_forerunners_archived(store: Store, transaction: Transaction, changed: list[Memory]) -> list[Memory]:
+    """No link crosses scopes. A memory that is parted from its successor would pass for current again."""
+    linked = [link.id for memory in changed for link in memory.links if link.relation == "updates"]
+    after = store.memories.get(linked, transaction) | {memory.id: memory for memory in changed}
+    return [
+        replace(memory, archived=BY_REQUEST)
+        if any(id in after and after[id].scope != memory.scope for id in memory.replaced_by)
+        else memory
+        for memory in after.values()
+    ]

@@ -1,0 +1,76 @@
+"""Moves one memory between the core, the hot tier and the archive, at its owner's request."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from betterdb.core.errors import InputError
+from betterdb.core.limits import PINNED_BYTES
+from betterdb.core.records import BY_REQUEST, Memory, Visibility
+from betterdb.core.redaction import redact
+from betterdb.core.strings import one_line
+from betterdb.recall import reading
+from betterdb.store.database import Transaction
+from betterdb.store.store import Store
+
+_REASON_CHARS = 200
+
+
+def unarchived(memory: Memory) -> Memory:
+    return replace(memory, archived="", merged_into="", cold=False)
+
+
+def pin(store: Store, id: str, owner: str, reason: str = "") -> Memory:
+    def pinned(memory: Memory, transaction: Transaction) -> Memory:
+        why = one_line(redact(reason), _REASON_CHARS) or memory.pinned or BY_REQUEST
+        new = replace(unarchived(memory), pinned=why)
+        if new.is_pinned_by_user and not memory.is_pinned_by_user:
+            check_room(store, transaction, memory, len(memory.text.encode()))
+        return new
+
+    return _move(store, id, owner, pinned)
+
+
+def check_room(store: Store, transaction: Transaction, memory: Memory, more: int) -> None:
+    """Refuse to let the core of the memory's project grow past its limit."""
+    core = store.memories.pinned(Visibility(project=memory.project, owner=memory.owner), transaction)
+    if (held := sum(len(each.text.encode()) for each in core)) + more > PINNED_BYTES and more > 0:
+        raise InputError(
+            f"A project's pinned memories hold at most {PINNED_BYTES:,} bytes: {held:,} are taken, and this would add "
+            f"{more:,}. Unpin another (`betterdb pin` lists them), or keep it shorter."
+        )
+
+
+def unpin(store: Store, id: str, owner: str) -> Memory:
+    """Its idleness counts from now, or the next upkeep would archive what was in every brief."""
+    return _move(
+        store, id, owner, lambda old, _: replace(old, pinned="", used_at_ms=store.clock()) if old.pinned else old
+    )
+
+
+def archive(store: Store, id: str, owner: str) -> Memory:
+    def archived(memory: Memory, _: Transaction) -> Memory:
+        if memory.pinned:
+            raise InputError(f"{memory.id} is pinned, and so cannot be archived. Unpin it first.")
+        return replace(memory, archived=BY_REQUEST, merged_into="")
+
+    return _move(store, id, owner, archived)
+
+
+def restore(store: Store, id: str, owner: str) -> Memory:
+    return _move(
+        store, id, owner, lambda old, _: replace(unarchived(old), used_at_ms=store.clock()) if old.archived else old
+    )
+
+
+def _move(store: Store, id: str, owner: str, change: Callable[[Memory, Transaction], Memory]) -> Memory:
+    def write(transaction: Transaction) -> Memory:
+        store.memories.get([id], transaction)
+        memory = reading.get_visible(store, id, owner)
+        if memory.owner != owner:
+            raise InputError(f"{memory.id} belongs to someone else. Only its owner can pin, archive or restore it.")
+        memory = change(memory, transaction)
+        store.memories.update_state(transaction, [memory])
+        return memory
+
+    return store.transact(write)

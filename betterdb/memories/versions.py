@@ -1,0 +1,72 @@
+"""Corrects a memory without losing it, and reads the chain of what replaced what."""
+
+from msgspec.structs import replace
+
+from betterdb.core.errors import InputError
+from betterdb.core.records import Memory
+from betterdb.core.redaction import redact
+from betterdb.derive.linking import connect, link, said_order
+from betterdb.derive.links import Links
+from betterdb.memories.remembering import current_id
+from betterdb.memories.tiers import check_room
+from betterdb.recall import reading
+from betterdb.store.database import Transaction
+from betterdb.store.store import Store
+
+_LONGEST = 200
+
+
+def correct(store: Store, id: str, text: str, owner: str) -> Memory:
+    """Save the text as the memory's successor, which takes over its tags, importance and pin."""
+    if not (text := redact(text)):
+        raise InputError("The new text is empty, or all of it is private.")
+
+    def write(transaction: Transaction) -> Memory:
+        links = Links(store, transaction)
+        links.get([id])
+        old = reading.get_visible(store, id, owner)
+        if old.owner != owner:
+            raise InputError(f"{id} belongs to someone else. Store your own memory beside it.")
+        if old.replaced_by:
+            raise InputError(f"{id} was replaced by {old.replaced_by[-1]}. Update that one.")
+        if old.text == text:
+            return old
+        if old.is_pinned_by_user:
+            check_room(store, transaction, old, len(text.encode()) - len(old.text.encode()))
+        kind = "decision" if old.kind in ("passage", "summary", "doc") else old.kind
+        new = Memory(
+            id=current_id(store, transaction, owner, old.project, kind, text),
+            kind=kind,
+            text=text,
+            project=old.project,
+            owner=owner,
+            created_at_ms=max(store.clock(), old.created_at_ms + 1),
+            stored_at_ms=store.clock(),
+            tags=old.tags,
+            importance=max(old.importance, 0.8),
+        )
+        known = next(iter(links.get([new.id])), new)
+        pinned = old.pinned if old.is_pinned_by_user else known.pinned
+        links.put(replace(known, created_at_ms=new.created_at_ms, scope=old.scope, author=old.author, pinned=pinned))
+        links.put(replace(old, pinned="" if old.is_pinned_by_user else old.pinned))
+        connect(links, old, "updates", new)
+        links.save()
+        store.memories.mark_forgotten(transaction, [new.id], forgotten=False)
+        return new
+
+    memory = store.transact(write)
+    link(store, [memory.id, id])  # the old memory too, as its twins are replaced with it
+    return memory
+
+
+def versions_of(store: Store, id: str, owner: str) -> list[Memory]:
+    """Return every version of a memory, and what else is linked to one of them, in the order they were said."""
+    versions: dict[str, Memory] = {}
+    found = [reading.get_visible(store, id, owner)]
+    while found and len(versions) < _LONGEST:
+        versions |= {memory.id: memory for memory in found}
+        wanted = {each.id for memory in found for each in memory.links if each.relation == "updates"}
+        found = reading.visible(store, sorted(wanted - versions.keys()), owner)
+    beside = {each.id for memory in versions.values() for each in memory.links} - versions.keys()
+    every = [*versions.values(), *reading.visible(store, sorted(beside)[:_LONGEST], owner)]
+    return sorted(every, key=lambda memory: (said_order(memory), not memory.replaced_by))

@@ -1,0 +1,60 @@
+"""Briefs for a folder, and the copies on disk that the relay falls back on while the service is down."""
+
+import contextlib
+import threading
+from collections.abc import Iterable
+
+import msgspec
+
+from betterdb.core.errors import BetterDBError
+from betterdb.core.ids import derive_id
+from betterdb.git import locations
+from betterdb.host.files import write_atomically
+from betterdb.recall.brief import BRIEF_TOKENS
+from betterdb.recall.injection import within, wrap
+from betterdb.service.context import Context
+from betterdb.service.hooks.recalling import recall_at
+from betterdb.service.hooks.receipts import Delivery
+
+_FOLDERS = 20
+_REFRESH_S = 5.0
+_TEAM_REFRESH_MS = 60_000
+
+
+class BriefCache:
+    """Covers the folders of the latest sessions."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._lock = threading.Lock()
+        self._state: object = None
+
+    def keep_fresh(self, context: Context) -> None:
+        self.refresh()
+        context.stopping.wait(_REFRESH_S)
+
+    def refresh(self) -> None:
+        context = self._context
+        folders = list(dict.fromkeys(each.folder for each in context.sessions.since(0) if each.folder))[:_FOLDERS]
+        with self._lock, contextlib.suppress(BetterDBError):
+            news = context.store.clock() // _TEAM_REFRESH_MS if context.team else context.store.changes.head()
+            state = news, folders, context.switches.off_now(), context.purger.done
+            if state != self._state:
+                _write(context, folders)
+                self._state = state
+
+
+def _write(context: Context, folders: Iterable[str]) -> None:
+    cache = context.home.folder("briefs")
+    stale = set(cache.iterdir())
+    for folder in folders:
+        location = locations.locate(folder)
+        is_off = context.switches.is_off(location, folder, "")
+        items = [] if is_off else within(recall_at(context, location, folder, wants_brief=True).brief, BRIEF_TOKENS)
+        content = msgspec.json.encode({"text": wrap(items), "receipt": Delivery.of(items, wrap(items))})
+        file = cache / f"{derive_id(folder)}.json"
+        if items or is_off:
+            write_atomically(file, content, durable=False)
+            stale.discard(file)
+    for file in stale:
+        file.unlink(missing_ok=True)

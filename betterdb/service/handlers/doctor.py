@@ -1,0 +1,126 @@
+"""Looks for faults on the service's side, more thoroughly than `status` can afford to."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from betterdb.core.errors import BetterDBError, ModelMismatchError, ModelUnavailableError
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.doctor import Diagnosis, Finding
+from betterdb.core.operations.team import Membership
+from betterdb.ingest.embedding import lost_vectors
+from betterdb.service import problems
+from betterdb.service.context import Context
+from betterdb.store.backlog import FIRST
+from betterdb.store.module_index import ModuleIndex
+
+_PROBE = ["doctor"]
+_WORKER_TIMEOUT_S = 15
+_SPOOL_TIMEOUT_S = 3
+_TEAM_TIMEOUT_S = 5
+
+
+def doctor(context: Context, request: Request, owner: str) -> Diagnosis:
+    findings: list[Finding] = []
+    try:
+        context.open()
+        context.indexes.catch_up()
+        for check in (_valkey, _workers, _models, _vectors, _index):
+            findings += check(context)
+        problems = (Finding.of("pipeline", problem) for problem in problems.problems(context))
+        known = {finding.problem for finding in findings}
+        findings += (finding for finding in problems if finding.problem not in known)
+    except BetterDBError as error:
+        findings.append(Finding.of("valkey", str(error)))
+    return Diagnosis(findings=[*findings, *_team(context), *_spool(context)])
+
+
+def _valkey(context: Context) -> Iterator[Finding]:
+    """The embedded server is set up by us."""
+    info = {} if context.valkey else context.store.health.server_info()
+    if info.get("aof_enabled") == 0:
+        yield Finding(
+            check="persistence",
+            problem="Valkey keeps no append-only file, so a crash loses all that came after its last snapshot, if any.",
+            remedy="Set `appendonly yes` in its configuration.",
+        )
+    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        yield Finding(
+            check="eviction",
+            problem=f"Valkey's memory policy is {policy}, so it drops keys silently when it is full.",
+            remedy="Set `maxmemory-policy noeviction` in its configuration.",
+        )
+
+
+def _workers(context: Context) -> Iterator[Finding]:
+    """A process that exists may still be frozen, or crash as it starts. So give it something to do, and watch."""
+    store = context.store
+
+    def successes() -> list[int | None]:
+        return [
+            store.health.last_success_ms(backlog.lane)
+            for backlog in (store.backlogs["store"], store.backlogs["extract"])
+        ]
+
+    before = successes()
+    store.transact(lambda transaction: store.backlogs["extract"].add(transaction, _PROBE, FIRST))
+    if not _comes_true(lambda: successes() != before, _WORKER_TIMEOUT_S):
+        yield Finding(
+            check="worker",
+            problem=f"No worker is taking work, and {store.queued()} items wait to be stored.",
+            remedy=f"Run `betterdb stop`, which has them started anew. Their logs are in {context.home.path / 'logs'}.",
+        )
+
+
+def _models(context: Context) -> Iterator[Finding]:
+    generations, models, settings = context.store.vectors.generations(), context.models, context.settings
+    try:
+        models.check_settings(generations)
+        if wanted := generations.next or generations.live:
+            models.embedder(wanted)
+        elif settings.embed_provider or settings.embed_model:
+            models.choose()
+    except ModelUnavailableError as error:
+        yield Finding.of("mixed-models" if isinstance(error, ModelMismatchError) else "embedder", str(error))
+    if problems.expects_summaries(context) and (outage := problems.chat_outage(context)):
+        yield Finding.of("summarizer", outage)
+
+
+def _vectors(context: Context) -> Iterator[Finding]:
+    """What is owed a vector is no fault, unless its lane is held up, which `status` reports."""
+    store = context.store
+    if count := store.backlogs["embed"].failed() + sum(map(len, lost_vectors(store))):
+        yield Finding(
+            check="unembedded",
+            problem=f"{count} memories have no vector and are not waiting for one, so only keywords find them.",
+            remedy="Run `betterdb replay`.",
+        )
+
+
+def _index(context: Context) -> Iterator[Finding]:
+    """The local indexes need no check: they are rebuilt when in doubt."""
+    if isinstance(index := context.indexes.vectors, ModuleIndex) and (fault := index.fault()):
+        yield Finding(check="index", problem=fault, remedy="Run `betterdb replay`, which builds it again.")
+
+
+def _team(context: Context) -> Iterator[Finding]:
+    try:
+        if context.team:
+            context.team.call("membership", Request(), Membership, timeout_s=_TEAM_TIMEOUT_S)
+    except BetterDBError as error:
+        yield Finding.of("team", str(error))
+
+
+def _spool(context: Context) -> Iterator[Finding]:
+    if not _comes_true(lambda: not len(context.spool), _SPOOL_TIMEOUT_S):
+        yield Finding(
+            check="spool",
+            problem=f"{len(context.spool)} captured items wait in the disk spool, where no search finds them.",
+            remedy=f"Have {'the team server' if context.team else 'Valkey'} take writes again, and they follow.",
+        )
+
+
+def _comes_true(condition: Callable[[], bool], timeout_s: float) -> bool:
+    deadline = time.monotonic() + timeout_s
+    while not (is_true := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return is_true

@@ -1,0 +1,89 @@
+"""The operations by which a user sees and steers what the hooks do."""
+
+import itertools
+from pathlib import Path
+
+from betterdb.core.errors import InputError
+from betterdb.core.ids import is_id
+from betterdb.core.operations.base import Latest
+from betterdb.core.operations.hooks import (
+    Brief,
+    BriefRequest,
+    Injected,
+    InjectedItem,
+    Injections,
+    Switched,
+    SwitchRequest,
+)
+from betterdb.core.strings import count_tokens, one_line
+from betterdb.core.times import to_iso
+from betterdb.git import locations
+from betterdb.git.repository import branch_at
+from betterdb.ingest.switches import Reach
+from betterdb.recall import reading
+from betterdb.recall.brief import BRIEF_TOKENS
+from betterdb.recall.brief import brief as brief_items
+from betterdb.recall.injection import within, wrap
+from betterdb.service.context import Context
+from betterdb.service.problems import switched_off
+from betterdb.store.project_lookup import existing_project, visibility_of
+
+
+def brief(context: Context, request: BriefRequest, owner: str) -> Brief:
+    visibility = visibility_of(context.store.catalog, request, owner)
+    is_off = not request.project and context.switches.is_off(locations.locate(request.folder), request.folder, "")
+    branch = branch_at(Path(request.folder)) if request.branch is None else request.branch
+    text = (
+        wrap(within(brief_items(context.store, visibility, branch), BRIEF_TOKENS)) if visibility and not is_off else ""
+    )
+    return Brief(text=text, tokens=count_tokens(text))
+
+
+def log(context: Context, request: Latest, owner: str) -> Injections:
+    receipts = list(itertools.islice(context.receipts.latest_first(), request.limit))
+    ids = list({id for receipt in receipts for id in receipt.delivery.reasons})
+    texts = {memory.id: one_line(memory.text, 100) for memory in reading.visible(context.store, ids, owner)}
+    return Injections(
+        injections=[
+            Injected(
+                at=to_iso(receipt.at_ms),
+                client=receipt.client,
+                session_id=receipt.session_id,
+                folder=receipt.folder,
+                event=receipt.event,
+                tokens=receipt.delivery.tokens,
+                items=[
+                    InjectedItem(id=id, why=why, text=texts.get(id, None if is_id(id) else ""))
+                    for id, why in receipt.delivery.reasons.items()
+                ],
+            )
+            for receipt in receipts
+        ]
+    )
+
+
+def switch(context: Context, request: SwitchRequest, owner: str) -> Switched:
+    reach, value, remote = _target(context, request)
+    # Whatever was said until now is read under the old setting.
+    context.watcher.sweep()
+    if request.on:
+        context.switches.turn_on(reach, value)
+    else:
+        context.switches.turn_off(reach, value, remote=remote)
+    context.drop_cached_briefs()
+    return Switched(off=switched_off(context))
+
+
+def _target(context: Context, request: SwitchRequest) -> tuple[Reach, str, str]:
+    if request.everything:
+        return "everything", "", ""
+    if request.pattern:
+        return "pattern", request.pattern, ""
+    folder = Path(request.folder, request.project or "")
+    if request.project and not folder.is_dir():
+        project = existing_project(context.store.catalog, request.folder, request.project)
+        if not project.path:
+            raise InputError(f"The project {project.name} has no folder, so nothing is captured for it.")
+        return "project", project.path, project.remote
+    location = locations.locate(str(folder))
+    return "project", location.path, location.remote

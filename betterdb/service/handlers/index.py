@@ -1,0 +1,81 @@
+"""The `index` operation: reads a folder's documents, and files each under the project that it lies in."""
+
+import functools
+from collections import Counter
+from pathlib import Path
+
+from betterdb.core.errors import InputError
+from betterdb.core.operations.index import Indexed, IndexRequest
+from betterdb.core.records import ProjectLocation
+from betterdb.git import locations
+from betterdb.git.files import list_files
+from betterdb.guard.documents import topic_of
+from betterdb.guard.indexing import Document, read_documents, sync
+from betterdb.service.context import Context
+from betterdb.store.project_lookup import location_of
+
+
+def index(context: Context, request: IndexRequest, owner: str) -> Indexed:
+    folder = Path(request.folder, request.path).resolve()
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give a repository's folder or its git URL.")
+    top = _of_clone(request.remote, folder) if request.remote else locations.locate(str(folder))
+    if context.switches.is_off(top, str(folder), ""):
+        raise InputError(f"Memory is off for {top.name}. `betterdb on` or `betterdb resume` turns it on.")
+
+    @functools.cache
+    def location_at(parent: Path) -> ProjectLocation:
+        location = top if request.remote or request.project else locations.locate(str(parent))
+        return location if location.is_repository else top
+
+    found: dict[ProjectLocation, list[Document]] = {top: []}
+    passed_over: set[Path] = set()
+    notices: list[str] = []
+    for file in (folder / path for path in list_files(folder)):
+        path = str(file.relative_to(top.worktree))
+        if not topic_of(path) and not topic_of(str(file.relative_to(location_at(file.parent).worktree))):
+            continue
+        location = location_at(file.parent)
+        try:
+            if not context.switches.is_off(location, str(file), ""):
+                found.setdefault(location, []).extend(read_documents(file, str(file.relative_to(location.worktree))))
+        except (InputError, OSError) as error:
+            passed_over.add(file)
+            notices.append(f"{path} was passed over: {error}.")
+
+    def was_read(location: ProjectLocation, path: str) -> bool:
+        return Path(location.worktree, path).is_relative_to(folder) and Path(location.worktree, path) not in passed_over
+
+    names, counts = [], Counter[str]()
+    for location, documents in found.items():
+        if documents or context.store.catalog.find(location):
+            target = (
+                location_of(context.store.catalog, request.folder, request.project) if request.project else location
+            )
+            stored = target if not request.remote or request.project else _without_checkout(location)
+            name, changed = sync(context.store, stored, owner, documents, functools.partial(was_read, location))
+            names.append(name)
+            counts.update(changed)
+    context.indexes.catch_up()
+    return Indexed(
+        projects=names,
+        files=sum(len({document.path for document in documents}) for documents in found.values()),
+        added=counts["added"],
+        unchanged=counts["unchanged"],
+        removed=counts["removed"],
+        notices=notices,
+    )
+
+
+def _of_clone(remote: str, folder: Path) -> ProjectLocation:
+    name = remote.rpartition("/")[2]
+    return ProjectLocation(
+        name=name, path=remote, worktree=str(folder), remote=remote, is_repository=True, is_gone=True
+    )
+
+
+def _without_checkout(location: ProjectLocation) -> ProjectLocation:
+    """The clone is about to be removed, so the project is known by its remote alone."""
+    return ProjectLocation(
+        name=location.name, path=location.path, remote=location.remote, is_repository=True, is_gone=True
+    )

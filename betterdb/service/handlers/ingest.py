@@ -1,0 +1,158 @@
+"""`ingest`: reads transcripts into the queue, and reports progress until their text is searchable."""
+
+import itertools
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from betterdb.core.errors import BetterDBError, InputError
+from betterdb.core.operations.base import Progress
+from betterdb.core.operations.ingest import IngestRequest, IngestResult
+from betterdb.core.records import Batch, ProjectLocation
+from betterdb.git import locations
+from betterdb.ingest.reader import NotATranscriptError, ReadCounts
+from betterdb.ingest.transcript_files import find_transcripts
+from betterdb.service import problems
+from betterdb.service.context import Context
+from betterdb.service.retry import retry_on_outage
+from betterdb.store.backlog import Backlog
+from betterdb.store.inbox import SET_ASIDE
+from betterdb.store.project_lookup import location_of
+
+T = TypeVar("T")
+
+_POLL_S = 0.05
+_LONGEST_POLL_S = 0.5
+_LOST_S = 5
+
+
+class Ingestion:
+    def __init__(self, context: Context, request: IngestRequest) -> None:
+        self._context = context
+        self._store = context.store
+        self._request = request
+        self._receipt = uuid.uuid4().hex
+        self._sent = 0
+        self._counts: list[ReadCounts] = []
+        self._errors: list[str] = []
+        self._notices: list[str] = []
+
+    def run(self) -> Iterator[Progress | IngestResult]:
+        store, started_ms = self._store, self._store.clock()
+        had_embedder = store.vectors.generations().live is not None
+        yield from self._read()
+        yield from self._await_storing()
+        signed = self._retrying(lambda: store.inbox.signed(self._receipt))
+        yield from self._await("summing up", store.backlogs["extract"], started_ms)
+        yield from self._await("finding mistakes", store.backlogs["find-mistakes"], started_ms)
+        if self._request.wait:
+            yield from self._await("linking", store.backlogs["link"], started_ms)
+            yield from self._await("finding decisions", store.backlogs["find-decisions"], started_ms)
+            yield from self._await("embedding", store.backlogs["embed"], started_ms)
+            yield from self._await("summarizing", store.backlogs["summarize"], started_ms)
+            yield from self._await("linking", store.backlogs["link"], started_ms)
+            yield from self._await("comparing", store.backlogs["judge"], started_ms)
+            yield from self._await("embedding", store.backlogs["embed"], started_ms)
+        self._retrying(self._context.indexes.catch_up)
+        self._retrying(self._context.purger.wait)  # the transcripts may hold text that was forgotten
+        if not had_embedder and (live := store.vectors.generations().live):
+            self._notices.append(f"Memories are embedded with {live}.")
+        store.inbox.discard_receipt(self._receipt)
+        yield self._result(signed, problems.problems(self._context, problems.IDENTIFY_S))
+
+    def _result(self, signed: list[int], problems: list[str]) -> IngestResult:
+        if SET_ASIDE in signed:
+            self._errors.append("Some text could not be stored. `betterdb status` says why.")
+        if skips := [counts.first_skip for counts in self._counts if counts.first_skip]:
+            self._notices.append(f"The first that was skipped is {skips[0]}.")
+        if bad_times := sum(counts.bad_times for counts in self._counts):
+            self._notices.append(
+                f"{bad_times} timestamps were unreadable or ambiguous, so those turns got the time of the turn before "
+                "or of the file. Write times as 2026-03-05T10:00:00Z."
+            )
+        return IngestResult(
+            files=len(self._counts),
+            turns=sum(count for count in signed if count != SET_ASIDE),
+            skipped_lines=sum(counts.skipped_lines for counts in self._counts),
+            shortened=sum(counts.shortened for counts in self._counts),
+            errors=self._errors,
+            notices=self._notices + problems,
+        )
+
+    def _read(self) -> Iterator[Progress]:
+        request = self._request
+        named = [Path(request.folder, path).resolve() for path in request.paths]
+        files = list(dict.fromkeys(file for path in named for file in find_transcripts(path)))
+        project = self._project(request.project) if request.project else None
+        fallback = locations.locate(request.folder)
+        others: list[str] = []
+        for done, file in enumerate(files):
+            yield Progress(step="reading", done=done, total=len(files))
+            try:
+                counts = self._context.capture.read(
+                    file, self._send, project=project, fallback=fallback, ended=True, is_stored=self._is_stored
+                )
+                self._counts.append(counts)
+            except InputError as error:
+                is_stray = isinstance(error, NotATranscriptError) and file not in named
+                (others if is_stray else self._errors).append(str(error))
+        if not self._counts:
+            reasons = self._errors or others or [f"There are no transcripts (.jsonl or .json) in {named[0]}."]
+            raise InputError(reasons[0])
+        if others:
+            self._notices.append(f"{len(others)} files were passed over. The first: {others[0]}")
+
+    def _project(self, reference: str) -> ProjectLocation:
+        return location_of(self._store.catalog, self._request.folder, reference)
+
+    def _is_stored(self, turn: str) -> bool:
+        return bool(self._retrying(lambda: self._store.turns.get([turn])))
+
+    def _send(self, batch: Batch) -> None:
+        self._push(msgspec.structs.replace(batch, receipt=self._receipt))
+        self._sent += 1
+
+    def _push(self, batch: Batch) -> None:
+        self._retrying(lambda: self._store.inbox.push(msgspec.json.encode(batch)))
+
+    def _await_storing(self) -> Iterator[Progress]:
+        store = self._store
+        last_queued, pauses = time.monotonic(), _pauses()
+        while (done := len(self._retrying(lambda: store.inbox.signed(self._receipt)))) < self._sent:
+            if self._retrying(store.queued):
+                last_queued = time.monotonic()
+            elif time.monotonic() - last_queued > _LOST_S:
+                if done < len(store.inbox.signed(self._receipt)):
+                    continue
+                raise BetterDBError(
+                    "Items left betterdb:ingest_queue without being stored. Stop the other consumer "
+                    "(the TypeScript version?), then ingest again."
+                )
+            yield Progress(step="storing", done=done, total=self._sent)
+            time.sleep(next(pauses))
+
+    def _await(self, step: str, backlog: Backlog, since_ms: int) -> Iterator[Progress]:
+        """Wait until the lane has nothing to do, or has been found stalled since we began."""
+        total, pauses = 0, _pauses()
+        while left := self._retrying(backlog.active):
+            stall = self._retrying(lambda: self._store.health.stall(backlog.lane))
+            if stall and stall.at_ms >= since_ms:
+                return
+            needs_chat = backlog in (self._store.backlogs["summarize"], self._store.backlogs["judge"])
+            if needs_chat and problems.chat_outage(self._context):
+                return
+            total = max(total, left)
+            yield Progress(step=step, done=total - left, total=total)
+            time.sleep(_LONGEST_POLL_S if needs_chat else next(pauses))
+
+    def _retrying(self, action: Callable[[], T]) -> T:
+        return retry_on_outage(self._context, action)
+
+
+def _pauses() -> Iterator[float]:
+    """A long wait looks less often: on a busy machine, looking takes the processor from the workers."""
+    return (min(_LONGEST_POLL_S, _POLL_S * max(1, looks / 10)) for looks in itertools.count())

@@ -1,0 +1,123 @@
+"""The operations on memories and projects. Each is made on behalf of an owner."""
+
+from pathlib import Path
+
+from betterdb.core.errors import InputError
+from betterdb.core.operations.base import ById, InProject
+from betterdb.core.operations.hits import Hit, Listing, Saved
+from betterdb.core.operations.memories import PinRequest, RememberRequest, UpdateOrCloseRequest, UpdateRequest
+from betterdb.core.operations.team import ShareRequest
+from betterdb.core.records import Memory
+from betterdb.core.redaction import redact
+from betterdb.derive.linking import link
+from betterdb.git.repository import Repository, find_repository
+from betterdb.memories import remembering, tiers
+from betterdb.memories.sharing import share
+from betterdb.memories.versions import correct
+from betterdb.recall import reading
+from betterdb.service.context import Context
+from betterdb.service.handlers import memories
+from betterdb.store.project_lookup import location_of, visibility_of
+from betterdb.text.entities import named_in
+
+
+def remember(context: Context, request: RememberRequest, owner: str) -> Saved:
+    store = context.store
+    location = location_of(store.catalog, request.folder, request.project)
+    repository = find_repository(Path(location.worktree)) if location.is_repository else None
+    files = _files_named(redact(request.text), repository, request.folder) if repository else []
+    memory = remembering.remember(
+        store,
+        request.text,
+        location,
+        owner=owner,
+        kind=request.kind,
+        tags=request.tags,
+        importance=request.importance,
+        branch=repository.branch if repository else redact(request.branch),
+        commit=repository.commit if repository else redact(request.commit),
+        files=files,
+        uncommitted=[file for file in files if repository and repository.is_uncommitted(file)],
+    )
+    if request.scope == "shared":
+        share(context, ShareRequest(ids=(memory.id,)), owner)
+    link(store, [memory.id])
+    context.indexes.catch_up()
+    return Saved(id=memory.id, project=store.catalog.names([memory.project])[memory.project])
+
+
+def _files_named(text: str, repository: Repository, folder: str) -> list[str]:
+    """The files of the repository that a text names, from the caller's folder or from the root."""
+    names = [entity.name for entity in named_in(text) if entity.type == "file"]
+    root, files = repository.worktree, []
+    for name in names:
+        paths = (Path(start, name).resolve() for start in (folder, root))
+        files += [str(path.relative_to(root)) for path in paths if path.is_relative_to(root) and path.is_file()][:1]
+    return files
+
+
+def close(context: Context, request: ById, owner: str) -> Hit:
+    memory = reading.get_visible(context.store, request.id, owner)
+    check_closable(memory, owner)
+    remembering.close(context.store, memory.id)
+    return reading.hits(context.store, [memory])[0]
+
+
+def check_closable(memory: Memory, owner: str) -> None:
+    if memory.owner != owner:
+        raise InputError(f"{memory.id} was shared by {memory.author}. Ask them to close it.")
+    if memory.kind not in ("thread", "warning"):
+        raise InputError(f"{memory.id} is a {memory.kind}. Only a thread or a warning can be closed.")
+
+
+def pin(context: Context, request: PinRequest, owner: str) -> Hit:
+    return _moved(context, tiers.pin(context.store, request.id, owner, request.reason or ""))
+
+
+def unpin(context: Context, request: ById, owner: str) -> Hit:
+    return _moved(context, tiers.unpin(context.store, request.id, owner))
+
+
+def archive(context: Context, request: ById, owner: str) -> Hit:
+    return _moved(context, tiers.archive(context.store, request.id, owner))
+
+
+def restore(context: Context, request: ById, owner: str) -> Hit:
+    return _moved(context, tiers.restore(context.store, request.id, owner))
+
+
+def pinned(context: Context, request: InProject, owner: str) -> Listing:
+    store = context.store
+    visibility = visibility_of(store.catalog, request, owner)
+    return Listing(memories=reading.hits(store, store.memories.pinned(visibility) if visibility else []))
+
+
+def _moved(context: Context, memory: Memory) -> Hit:
+    context.indexes.catch_up()
+    return reading.hits(context.store, [memory])[0]
+
+
+def update(context: Context, request: UpdateRequest, owner: str) -> Saved:
+    store = context.store
+    memory = correct(store, request.id, request.text, owner)
+    context.indexes.catch_up()
+    return Saved(id=memory.id, project=store.catalog.names([memory.project])[memory.project])
+
+
+def store_insight(context: Context, request: RememberRequest, owner: str) -> str:
+    saved = memories.remember(context, request, owner)
+    return f"Stored as {saved.id} in the project {saved.project}."
+
+
+def update_memory(context: Context, request: UpdateOrCloseRequest, owner: str) -> str:
+    if not request.text and not request.close:
+        raise InputError("Nothing was changed. Give the corrected content, or close=true for a finished thread.")
+    id, done = request.id, []
+    if request.close:
+        memories.check_closable(reading.get_visible(context.store, id, owner), owner)
+    if request.text:
+        id = update(context, UpdateRequest(id=id, text=request.text), owner).id
+        done.append("It says that already." if id == request.id else f"Stored as {id}, which replaces {request.id}.")
+    if request.close:
+        done.append(f"Closed {memories.close(context, ById(id=id), owner).id}.")
+    return " ".join(done)

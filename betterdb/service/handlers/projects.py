@@ -1,0 +1,26 @@
+"""Lists and merges projects."""
+
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.projects import MergeRequest, ProjectInfo, Projects
+from betterdb.core.records import Visibility
+from betterdb.memories import merging
+from betterdb.service.context import Context
+from betterdb.store.project_lookup import existing_project
+
+
+def projects(context: Context, request: Request, owner: str) -> Projects:
+    counts = context.store.memories.counts(Visibility(project=None, owner=owner))
+    return Projects(
+        projects=[
+            ProjectInfo(id=each.pk, name=each.name, path=each.path, remote=each.remote, memories=counts.get(each.pk, 0))
+            for each in context.store.catalog.projects()
+        ]
+    )
+
+
+def merge(context: Context, request: MergeRequest, owner: str) -> ProjectInfo:
+    catalog = context.store.catalog
+    source, target = (existing_project(catalog, request.folder, name) for name in (request.source, request.target))
+    merging.merge_projects(context.store, source, target)
+    context.indexes.catch_up()
+    return next(each for each in projects(context, request, owner).projects if each.id == target.pk)

@@ -1,0 +1,14 @@
+"""Lists the rules that bear on files."""
+
+from betterdb.core.operations.rules import ConstraintsRequest
+from betterdb.guard import rule_reports
+from betterdb.recall import tool_answers
+from betterdb.service.context import Context
+
+_CONSTRAINT_TOKENS = 9_000
+
+
+def get_constraints(context: Context, request: ConstraintsRequest, owner: str) -> str:
+    """Rules are not cut to the token budget, only to what a client takes: the caller asked for them all."""
+    answer = rule_reports.constraints(context.rule_files, request.folder, request.paths)
+    return tool_answers.assemble_lines(rule_reports.describe(answer), _CONSTRAINT_TOKENS)

@@ -1,0 +1,157 @@
+"""`search`: from a request to a query, and from the ranking to an answer."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from msgspec.structs import replace
+
+from betterdb.core.errors import InputError
+from betterdb.core.operations.base import ById, InProject
+from betterdb.core.operations.hits import Explanation, Hit, Listing
+from betterdb.core.operations.search import Detail, ListRequest, SearchRequest, SearchResult
+from betterdb.core.records import LOCAL_OWNER, Filters
+from betterdb.core.redaction import redact
+from betterdb.core.strings import one_line, printable
+from betterdb.core.times import LAST_MS, parse_span
+from betterdb.git import locations
+from betterdb.recall import reading, tool_answers
+from betterdb.recall.floor import PLAUSIBLE
+from betterdb.recall.search import Found, Query, Ranked
+from betterdb.service.context import Context
+from betterdb.service.handlers import search
+from betterdb.service.problems import search_notices
+from betterdb.store.memories import KINDS
+from betterdb.store.project_lookup import visibility_of
+from betterdb.text.periods import find_period
+from betterdb.upkeep.use import note_use
+
+
+def search(context: Context, request: SearchRequest, owner: str) -> SearchResult:
+    found = find(context, request, owner)
+    return SearchResult(hits=hits(context, found.ranked, explain=request.explain), notices=found.notices)
+
+
+def find(context: Context, request: SearchRequest, owner: str) -> Found:
+    store = context.store
+    if not printable(request.query).strip():
+        raise InputError("The query is empty. Say what to look for.")
+    as_of_ms = _span(request.as_of, store.clock())[1] if request.as_of else None
+    filters = _filters(request, store.clock() if as_of_ms is None else as_of_ms)
+    visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
+    if visibility is None:
+        return Found([], ["This folder's project has no memories yet. Try searching all projects."])
+    if context.git_checks.catch_up(visibility.project):
+        context.indexes.catch_up()
+    query = Query(
+        redact(request.query),
+        visibility,
+        request.limit,
+        filters,
+        as_of_ms,
+        request.deep,
+        archived=request.archived,
+        related=request.related,
+    )
+    found = context.searcher.search(query)
+    if found.ranked and found.ranked[0].relevant and as_of_ms is None:
+        note_use(store, found.ranked[0].memory.id)
+    # The queues hold everybody's items, so their counts are not for a team's members.
+    return Found(found.ranked, found.notices + (search_notices(context) if owner == LOCAL_OWNER else []))
+
+
+def hits(context: Context, ranked: Sequence[Ranked], *, explain: bool = False) -> list[Hit]:
+    plain = reading.hits(context.store, [each.memory for each in ranked], [each.score for each in ranked])
+    if not explain:
+        return plain
+    return [replace(hit, explanation=_explanation(each)) for hit, each in zip(plain, ranked, strict=True)]
+
+
+def _explanation(ranked: Ranked) -> Explanation:
+    return Explanation(
+        adds={name: round(value, 4) for name, value in ranked.adds.items()},
+        multiplies={name: round(value, 4) for name, value in ranked.multiplies.items()},
+        relevance=round(ranked.relevance, 2),
+    )
+
+
+def _filters(request: SearchRequest, now_ms: int) -> Filters:
+    since_ms = _span(request.since, now_ms)[0] if request.since else 0
+    until_ms = _span(request.until, now_ms)[1] if request.until else LAST_MS
+    if since_ms > until_ms:
+        raise InputError(f"No time is both since {request.since} and until {request.until}. Swap the two.")
+    return Filters(
+        kinds=request.kinds,
+        labels=request.tags,
+        since_ms=since_ms,
+        until_ms=until_ms,
+        branch=request.branch,
+        file=request.file and _stored_path(request.file, request),
+        client=request.client,
+    )
+
+
+def _stored_path(path: str, request: InProject) -> str:
+    """Paths are stored relative to the repository."""
+    folder = request.project if request.project and PurePath(request.project).is_absolute() else request.folder
+    return locations.relative(path, locations.locate(folder), folder) if PurePath(path).is_absolute() else path
+
+
+def _span(text: str, now_ms: int) -> tuple[int, int]:
+    """Return the first and last millisecond of a time, a day, or a period such as "last week"."""
+    if span := parse_span(text):
+        return span
+    period = find_period(text, now_ms) or find_period(f"in {text}", now_ms)
+    if period is None or text.strip() not in period.words:
+        raise InputError(
+            f"Could not read {printable(text)!r} as a time. Write 2026-03-05, 2026-03-05T10:00Z or 'last week'."
+        )
+    return max(0, period.start_ms), max(0, min(LAST_MS, period.end_ms - 1))
+
+
+def show(context: Context, request: ById, owner: str) -> Detail:
+    detail = reading.detail(context.store, request.id, owner)
+    note_use(context.store, detail.id)
+    return detail
+
+
+def list_memories(context: Context, request: ListRequest, owner: str) -> Listing:
+    store = context.store
+    visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
+    memories = (
+        store.memories.newest(visibility, [request.kind] if request.kind else KINDS, request.limit)
+        if visibility
+        else []
+    )
+    return Listing(memories=reading.hits(store, memories))
+
+
+_WARNINGS_LISTED = 10
+
+
+def search_context(context: Context, request: SearchRequest, owner: str) -> str:
+    found = search.find(context, request, owner)
+    ranked = found.ranked if any(each.relevance >= PLAUSIBLE for each in found.ranked) else []
+    notices = found.notices
+    if ranked and not any(each.relevant for each in ranked):
+        notices = ["Nothing in memory is clearly relevant; these are only the closest matches.", *notices]
+    return tool_answers.assemble_hits(search.hits(context, ranked), notices, context.settings.token_budget)
+
+
+def list_open_threads(context: Context, request: InProject, owner: str) -> str:
+    """Warnings are listed too, as they are by the TypeScript version."""
+    store = context.store
+    visibility = visibility_of(store.catalog, request, owner)
+    memories = (
+        [*reading.open_threads(store, visibility), *store.memories.newest(visibility, ["warning"], _WARNINGS_LISTED)]
+        if visibility
+        else []
+    )
+    lines = [
+        f"- [ ] {'Warning: ' * (hit.kind == 'warning')}{one_line(hit.text, 300)} ({hit.created_at[:10]}, {hit.id})"
+        for hit in reading.hits(store, [memory for memory in memories if not memory.closed and not memory.replaced_by])
+    ]
+    return tool_answers.assemble_lines(lines, context.settings.token_budget) or "There are no open threads."
+
+
+def get_memory(context: Context, request: ById, owner: str) -> str:
+    return tool_answers.assemble_detail(show(context, request, owner), context.settings.token_budget)

@@ -1,0 +1,78 @@
+"""Counts what is stored and what waits, and tries failed work again."""
+
+from msgspec.structs import replace
+
+from betterdb.core.errors import BetterDBError
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.embeddings import Migration
+from betterdb.core.operations.status import FailedItem, Replayed, Status
+from betterdb.core.records import Generations, Visibility
+from betterdb.core.settings import without_password
+from betterdb.core.times import to_iso
+from betterdb.core.version import __version__
+from betterdb.host.files import bytes_under, full_disk
+from betterdb.ingest import embedding, migrating
+from betterdb.service.context import Context
+from betterdb.service.problems import IDENTIFY_S, chat_outage, problems, switched_off
+from betterdb.store.module_index import ModuleIndex
+
+_FAILURES_SHOWN = 10
+
+
+def machine_status(context: Context) -> Status:
+    return Status(
+        valkey_url=without_password(context.store.database.url),
+        home=str(context.home.path),
+        disk_bytes=bytes_under(context.home.path),
+        version=__version__,
+        pids=context.pids(),
+        spooled=len(context.spool),
+        off=switched_off(context),
+    )
+
+
+def status(context: Context, owner: str) -> Status:
+    store, local = context.store, machine_status(context)
+    try:
+        context.open()
+        generations = store.vectors.generations()
+        live = generations.live
+        stored_at_ms = store.health.last_success_ms("store")
+        return replace(
+            local,
+            memories=sum(store.memories.counts(Visibility(project=None, owner=owner)).values()),
+            unembedded=store.backlogs["embed"].size() + store.backlogs["embed"].failed(),
+            unsummarized=store.backlogs["summarize"].size(),
+            queued=store.queued(),
+            failed=sum(backlog.failed() for backlog in store.backlogs.values()),
+            failures=[
+                FailedItem(lane=lane, id=id, error=error)
+                for lane, backlog in store.backlogs.items()
+                for id, error in backlog.failures(_FAILURES_SHOWN).items()
+            ],
+            embed_model=live.model if live else None,
+            embed_dim=live.dim if live else None,
+            migration=_migration(context, generations),
+            vector_index=context.indexes.vector_index_name(),
+            summarize_model=None if chat_outage(context) else context.models.chat.name,
+            last_stored_at=to_iso(stored_at_ms) if stored_at_ms else None,
+            problems=problems(context, IDENTIFY_S),
+        )
+    except BetterDBError as error:
+        return replace(local, problems=[str(full_disk(context.home.path) or error)])
+
+
+def _migration(context: Context, generations: Generations) -> Migration | None:
+    if (target := generations.next) is None:
+        return None
+    done, total = migrating.progress(context.store, generations)
+    return Migration(to_model=target.model, to_dim=target.dim, done=done, total=total)
+
+
+def replay(context: Context, request: Request, owner: str) -> Replayed:
+    count = sum(backlog.replay() for backlog in context.store.backlogs.values()) + embedding.restore_lost_vectors(
+        context.store
+    )
+    if isinstance(index := context.indexes.vectors, ModuleIndex) and index.fault():
+        index.rebuild()
+    return Replayed(replayed=count)

@@ -1,0 +1,48 @@
+"""The operations on tiers and upkeep."""
+
+from collections.abc import Sequence
+
+from betterdb.core.operations.base import Latest
+from betterdb.core.operations.upkeep import JOBS, MaintainRequest, UndoRequest, UpkeepReport, UpkeepRun
+from betterdb.core.records import Memory, Visibility
+from betterdb.core.strings import one_line
+from betterdb.recall import reading
+from betterdb.service.context import Context
+from betterdb.store.project_lookup import existing_project
+from betterdb.upkeep import runs
+
+_START_CHARS = 100
+
+
+def maintain(context: Context, request: MaintainRequest, owner: str) -> UpkeepReport:
+    store = context.store
+    project = existing_project(store.catalog, request.folder, request.project).pk if request.project else None
+    visibility, jobs = Visibility(project=project, owner=owner), request.jobs or JOBS
+    if request.dry_run:
+        run, digests = runs.preview(store, visibility, jobs, context.indexes)
+        return _report(context, run, owner, digests)
+    run = runs.carry_out(store, visibility, jobs, context.models.chat, context.indexes)
+    context.indexes.catch_up()
+    return _report(context, run, owner)
+
+
+def undo(context: Context, request: UndoRequest, owner: str) -> UpkeepReport:
+    run = runs.undo(context.store, owner, request.run)
+    context.indexes.catch_up()
+    return _report(context, run, owner)
+
+
+def log(context: Context, request: Latest, owner: str) -> UpkeepReport:
+    return UpkeepReport(runs=context.store.runs.latest(owner, request.limit), texts={})
+
+
+def run_maintenance(context: Context, request: MaintainRequest, owner: str) -> str:
+    run = maintain(context, request, owner).runs[0]
+    if request.dry_run:
+        return f"Preview; nothing was changed. A run would bring: {run.outcome}."
+    return f"Done: {run.outcome}. Nothing was deleted, and `betterdb maintain --undo {run.id}` takes it back."
+
+
+def _report(context: Context, run: UpkeepRun, owner: str, unstored: Sequence[Memory] = ()) -> UpkeepReport:
+    named = reading.visible(context.store, [action.id for action in run.actions], owner)
+    return UpkeepReport(runs=[run], texts={each.id: one_line(each.text, _START_CHARS) for each in (*named, *unstored)})

@@ -1,0 +1,99 @@
+"""Counts, and whatever is wrong."""
+
+from betterdb.core.errors import ModelMismatchError, ModelUnavailableError
+from betterdb.core.records import Generations
+from betterdb.host.files import full_disk
+from betterdb.providers.choice import NO_CHAT_MODEL
+from betterdb.service.context import Context
+
+IDENTIFY_S = 3
+
+
+def problems(context: Context, timeout_s: float = 0) -> list[str]:
+    """With `timeout_s`, the models are asked whether they are there and still the same."""
+    store = context.store
+    generations = store.vectors.generations()
+    mismatch = _mismatch(context, generations, timeout_s)
+    # During a migration the old model may be gone: the new one embeds what waits.
+    explained = [
+        store.backlogs["summarize"],
+        store.backlogs["judge"],
+        store.backlogs["find-decisions"],
+        *([store.backlogs["embed"]] if mismatch or generations.next else []),
+    ]
+    found = _no_room(context) + ([mismatch] if mismatch else [])
+    found += (
+        f"{backlog.size()} items wait to {lane}. {stall.error}"
+        for lane, backlog in store.backlogs.items()
+        if backlog not in explained and backlog.size() and (stall := store.health.stall(lane))
+    )
+    if store.backlogs["summarize"].due() and expects_summaries(context):
+        stall = store.health.stall("summarize")
+        outage = chat_outage(context) if timeout_s else context.workers.chat_outage
+        if reason := outage or (stall and stall.error):
+            found.append(f"{store.backlogs['summarize'].size()} conversations wait for a summary. {reason}")
+    if failed := sum(backlog.failed() for backlog in store.backlogs.values()):
+        found.append(f"{failed} items were set aside. `betterdb status` says why, and `betterdb replay` tries again.")
+    found += (f"A conversation is not captured. {error}" for error in list(context.watcher.errors.values())[-1:])
+    found += (f"A project is not checked against git: {error}" for error in context.git_checks.errors[:1] if timeout_s)
+    if context.purger.problem:
+        found.append(context.purger.problem)
+    if store.health.has_typescript_neighbour():
+        found.append(
+            "The TypeScript BetterDB Memory uses this Valkey database too, and its consumer would take our items. "
+            "Uninstall it, or put another database number in BETTERDB_VALKEY_URL."
+        )
+    return found
+
+
+def switched_off(context: Context) -> list[str]:
+    switches = (switch for switch in context.switches.off_now() if switch.reach != "session")
+    return [f"{switch.reach} {switch.value or '(paused)'}" for switch in switches]
+
+
+def search_notices(context: Context) -> list[str]:
+    """Say what a search could not see yet."""
+    store = context.store
+    notices = []
+    if queued := store.queued():
+        notices.append(f"{queued} queued items are not searchable yet.")
+    generations = store.vectors.generations()
+    if mismatch := _mismatch(context, generations, 0):
+        notices.append(mismatch)
+    if waiting := store.backlogs["embed"].size():
+        stall = None if mismatch or generations.next else store.health.stall("embed")
+        notices.append(
+            f"{waiting} memories have no vector yet, and are found by keyword only. {stall.error if stall else ''}"
+        )
+    return [notice.strip() for notice in notices]
+
+
+def _no_room(context: Context) -> list[str]:
+    if error := full_disk(context.home.path):
+        return [str(error)]
+    if context.store.health.is_out_of_memory():
+        return ["Valkey is at its `maxmemory`, and refuses writes. Raise that limit: work then goes on by itself."]
+    return []
+
+
+def _mismatch(context: Context, generations: Generations, timeout_s: float) -> str | None:
+    try:
+        context.models.check_match(generations, timeout_s)
+    except ModelMismatchError as error:
+        return str(error)
+    return None
+
+
+def expects_summaries(context: Context) -> bool:
+    """Having no chat model is a healthy state, unless one is configured or has been at work."""
+    lane = "summarize"
+    configured = context.settings.summarize_model
+    return configured != NO_CHAT_MODEL and bool(configured or context.store.health.last_success_ms(lane))
+
+
+def chat_outage(context: Context) -> str | None:
+    try:
+        context.models.chat.check()
+    except ModelUnavailableError as error:
+        return str(error)
+    return None

@@ -1,0 +1,77 @@
+"""Confines a caller of the team's server to what is theirs.
+
+Whatever they name is turned into ids of their own or their team's before any operation sees it. So no operation opens a
+path for them, and no id that they choose can meet another person's.
+"""
+
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from betterdb.core.errors import InputError, NotFoundError
+from betterdb.core.ids import derive_id, team_of
+from betterdb.core.records import Batch, ProjectLocation, Visibility
+from betterdb.core.redaction import redact
+from betterdb.core.strings import one_line
+from betterdb.store.catalog import Project
+from betterdb.store.store import Store
+
+
+def visible_projects(store: Store, owner: str) -> list[Project]:
+    counts = store.memories.counts(Visibility(project=None, owner=owner))
+    return [project for id, count in counts.items() if count and (project := store.catalog.project(id))]
+
+
+def own_id(owner: str, id: str) -> str:
+    return derive_id(owner, id)
+
+
+def confine_request(store: Store, owner: str, fields: dict[str, Any], *, may_create: bool) -> dict[str, Any]:
+    """A connected machine sends a `location`, which it worked out itself. Any caller may send a project's name."""
+    try:
+        location = msgspec.convert(fields.get("place"), ProjectLocation | None)
+        name = msgspec.convert(fields.get("project"), str | None)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The project is not valid: {error}.") from None
+    confined = fields | {"folder": "/"}
+    if name or location:
+        confined["project"] = _project(
+            store, owner, location or ProjectLocation(name=name or ""), may_create=may_create
+        ).pk
+    return confined
+
+
+def confine_batch(store: Store, owner: str, batch: Batch) -> Batch:
+    conversation = own_id(owner, batch.origin.conversation)
+    location = ProjectLocation(name=_project(store, owner, batch.origin.location, may_create=True).pk)
+    return replace(
+        batch,
+        origin=replace(batch.origin, conversation=conversation, owner=owner, location=location),
+        turns=tuple(replace(turn, id=own_id(owner, turn.id), conversation=conversation) for turn in batch.turns),
+        receipt=own_id(owner, batch.receipt) if batch.receipt else "",
+    )
+
+
+def _project(store: Store, owner: str, location: ProjectLocation, *, may_create: bool) -> Project:
+    """Clones of one remote are one project within a team. Any other folder or name is its owner's alone."""
+    name = one_line(redact(location.name), 200) or "unknown"
+    if location.remote:
+        remote = one_line(redact(location.remote), 500)
+        key = ProjectLocation(name=remote.rpartition("/")[2], path=f"{remote} ({team_of(owner)})")
+    elif location.path:
+        key = ProjectLocation(
+            name=name, path=derive_id(owner, location.path), clone=location.clone and derive_id(owner, location.clone)
+        )
+    else:
+        named = [each for each in visible_projects(store, owner) if name.casefold() in (each.name.casefold(), each.pk)]
+        if len(named) > 1:
+            raise InputError(
+                f"Several projects are called {name}. Name one by its id: {', '.join(p.pk for p in named)}."
+            )
+        if named:
+            return named[0]
+        if not may_create:
+            raise NotFoundError(f"There is no project {name}. `betterdb projects` lists them.")
+        key = ProjectLocation(name=name, path=derive_id(owner, "name", name))
+    return store.transact(lambda transaction: store.catalog.resolve(transaction, key, adopts_names=False))

@@ -1,0 +1,102 @@
+"""What the team's server offers."""
+
+import msgspec
+
+from betterdb.core.errors import InputError, NotFoundError
+from betterdb.core.operations import team
+from betterdb.core.operations.base import InProject, Request
+from betterdb.core.operations.hooks import AdviceRequest, RecallRequest
+from betterdb.core.operations.memories import RememberRequest
+from betterdb.core.operations.projects import ProjectInfo, Projects
+from betterdb.core.operations.team import CollectRequest, HasTurnRequest, PushRequest
+from betterdb.core.records import Visibility
+from betterdb.service.context import Context
+from betterdb.service.dispatch import OPERATIONS, Operation, run_operation
+from betterdb.service.hooks.guarding import advise_member
+from betterdb.service.hooks.recalling import recall
+from betterdb.service.team import confinement
+from betterdb.service.team.member import FORWARDED
+
+_CREATE_PROJECTS = (RememberRequest,)
+
+
+def _push(context: Context, request: PushRequest, owner: str) -> bool:
+    batch = confinement.confine_batch(context.store, owner, request.batch)
+    context.store.inbox.push(msgspec.json.encode(batch), first=batch.live)
+    return True
+
+
+def _has_turn(context: Context, request: HasTurnRequest, owner: str) -> bool:
+    return bool(context.store.turns.get([confinement.own_id(owner, request.id)]))
+
+
+def _collect(context: Context, request: CollectRequest, owner: str) -> list[int]:
+    """Return the new turns of each of the receipt's batches that is searchable by now."""
+    signed = context.store.inbox.signed(confinement.own_id(owner, request.receipt))
+    context.indexes.catch_up()
+    return signed
+
+
+def _membership(context: Context, request: Request, owner: str) -> team.Membership:
+    store = context.store
+    user, live = store.people.user(owner), store.vectors.generations().live
+    return team.Membership(
+        person=user.name if user else "",
+        team=user.team if user else "",
+        memories=sum(store.memories.counts(Visibility(project=None, owner=owner)).values()),
+        embed_model=live.model if live else None,
+        embed_dim=live.dim if live else None,
+        vector_index=context.indexes.vector_index_name(),
+    )
+
+
+def _status(context: Context, request: Request, owner: str) -> str:
+    member = _membership(context, request, owner)
+    return f"Team: {member.team}\nMemories: {member.memories}\nEmbedder: {member.embed_model or 'not chosen yet'}"
+
+
+def _projects(context: Context, request: Request, owner: str) -> Projects:
+    counts = context.store.memories.counts(Visibility(project=None, owner=owner))
+    visible = sorted(confinement.visible_projects(context.store, owner), key=lambda project: project.name.casefold())
+    return Projects(
+        projects=[
+            ProjectInfo(
+                id=each.pk,
+                name=each.name,
+                path="",
+                remote=each.path.rpartition(" (")[0],
+                memories=counts.get(each.pk, 0),
+            )
+            for each in visible
+        ]
+    )
+
+
+OFFERED = {name: OPERATIONS[name] for name in FORWARDED} | {
+    "tools/status": Operation(Request, _status),
+    "membership": Operation(Request, _membership),
+    "projects": Operation(Request, _projects),
+    "push": Operation(PushRequest, _push),
+    "has-turn": Operation(HasTurnRequest, _has_turn),
+    "collect": Operation(CollectRequest, _collect),
+    "advise": Operation(AdviceRequest, advise_member),
+    "recall": Operation(RecallRequest, recall),
+}
+
+
+def run_for_member(context: Context, name: str, fields: object, owner: str) -> object:
+    operation = OFFERED.get(name)
+    if operation is None:
+        raise NotFoundError("The team's server has no such operation. See docs/teams.md.")
+    if not isinstance(fields, dict):
+        raise InputError("The request is not valid: it must be a JSON object.")
+    context.open()
+    known = operation.request.__struct_fields__
+    if "folder" in known:
+        may_create = issubclass(operation.request, _CREATE_PROJECTS)
+        fields = confinement.confine_request(context.store, owner, fields, may_create=may_create)
+        if not fields.get("project") and "all_projects" in known:
+            fields["all_projects"] = True
+        elif not fields.get("project") and issubclass(operation.request, InProject):
+            raise InputError("The server does not know where you work. Name a project.")
+    return run_operation(context, operation, fields, owner)

@@ -1,0 +1,140 @@
+"""Cuts an exchange (a prompt and what followed it) into verbatim passages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from betterdb.core.records import ERASED, Span, Turn
+from betterdb.core.strings import one_line
+
+CUTTER = "cutter/2"
+"""Recorded in each passage. Change it whenever the same turns would be cut differently."""
+
+_PASSAGE_CHARS = 1_590
+"""Five fit in 8,000 characters. Full passages find more answers than small ones: a cause stays with its fix."""
+_SLACK_CHARS = 400
+"""How far short of full a passage may end, to end at a paragraph or a sentence."""
+_SPLIT_ROOM_CHARS = 500
+"""With less room than this left, a turn that does not fit starts the next passage."""
+_FILES_CHARS = 300
+_CONTEXT_CHARS = 200
+_LEAD_IN_CHARS = 300
+_UNFORGOTTEN = re.compile(f"[^{ERASED}]+")
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+_LABELS = {"user": "User: ", "assistant": "Assistant: ", "delegator": "Task: ", "error": "Error: ", "todo": "To do: "}
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of one turn."""
+
+    turn: Turn
+    start: int
+    end: int
+
+    @property
+    def span(self) -> Span:
+        return Span(self.turn.id, self.start, self.end)
+
+    @property
+    def text(self) -> str:
+        return quote(self.turn, self.start, self.end)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Its first piece gives it its id, so no two passages start at the same place."""
+
+    pieces: tuple[Piece, ...]
+    context: str
+
+    @property
+    def text(self) -> str:
+        return "\n".join(piece.text for piece in self.pieces)
+
+
+def quote(turn: Turn, start: int = 0, end: int | None = None) -> str:
+    """Show a turn, or a part of it, with its speaker."""
+    return _label(turn) + re.sub(f"{ERASED}+", "[forgotten]", turn.text[start:end]).strip()
+
+
+def _label(turn: Turn) -> str:
+    if turn.role != "action":
+        return _LABELS[turn.role]
+    if turn.text:
+        return "$ "
+    return one_line(f"{'Changed' if turn.changes_files else 'Read'} {', '.join(turn.files)}", _FILES_CHARS)
+
+
+def cut(turns: Sequence[Turn], before: Sequence[Turn] = ()) -> list[Passage]:
+    """Cut the turns of one exchange. `before` is the exchange before it."""
+    asked = [turn for turn in (*before, *turns) if turn.role in ("user", "delegator")]
+    context = one_line(asked[-1].text.replace(ERASED, ""), _CONTEXT_CHARS) if asked else ""
+    failed = {turn.call for turn in turns if turn.role == "error" and turn.call}
+    talk = [turn for turn in turns if turn.role in ("user", "delegator", "assistant")]
+    errors = [turn for turn in turns if turn.role == "error" or (turn.role == "action" and turn.call in failed)]
+    actions = [turn for turn in turns if turn.role == "action" and turn.call not in failed]
+    # A prompt often answers the end of what was said before it: "yes, do that".
+    said = [turn.text for turn in before if turn.role in ("user", "assistant")]
+    lead_in = " ".join(said[-1][-_LEAD_IN_CHARS:].replace(ERASED, " ").split()) if said else ""
+    return [
+        Passage(pieces, lead_in if pieces[0].turn in asked and pieces[0].start == 0 else context)
+        for strand in (talk, errors, _distinct(actions))
+        for pieces in _pack(strand)
+    ]
+
+
+def _distinct(actions: Sequence[Turn]) -> list[Turn]:
+    """Commands and changes, each once. Files that were only read make no passage."""
+    first: dict[object, Turn] = {}
+    for turn in actions:
+        if turn.text or turn.changes_files:
+            first.setdefault((turn.text, turn.files), turn)
+    return list(first.values())
+
+
+def _pack(turns: Sequence[Turn]) -> Iterator[tuple[Piece, ...]]:
+    pieces: list[Piece] = []
+    room = _PASSAGE_CHARS
+    for rest in (stretch for turn in turns for stretch in _stretches(turn)):
+        while rest and len(_label(rest.turn)) + rest.end - rest.start > room:
+            if room >= _SPLIT_ROOM_CHARS:
+                end = _break(rest.turn.text, rest.start + room - len(_label(rest.turn)))
+                pieces += _unless_blank(Piece(rest.turn, rest.start, end))
+                rest = Piece(rest.turn, end, rest.end)
+            if pieces:
+                yield tuple(pieces)
+            pieces, room = [], _PASSAGE_CHARS
+        if rest:
+            pieces += _unless_blank(rest)
+            room -= len(_label(rest.turn)) + rest.end - rest.start + 1
+        elif pieces:
+            yield tuple(pieces)
+            pieces, room = [], _PASSAGE_CHARS
+    if pieces:
+        yield tuple(pieces)
+
+
+def _unless_blank(piece: Piece) -> list[Piece]:
+    return [] if piece.turn.text[piece.start : piece.end].isspace() else [piece]
+
+
+def _stretches(turn: Turn) -> Iterator[Piece | None]:
+    """None stands for a forgotten stretch. It ends a passage, so the passages around it keep their ids."""
+    if not turn.text:
+        yield Piece(turn, 0, 0)
+    done = 0
+    for stretch in _UNFORGOTTEN.finditer(turn.text):
+        if stretch.start() > done:
+            yield None
+        yield Piece(turn, *stretch.span())
+        done = stretch.end()
+    if done < len(turn.text):
+        yield None
+
+
+def _break(text: str, limit: int) -> int:
+    for mark in _BREAKS:
+        if (at := text.rfind(mark, limit - _SLACK_CHARS, limit)) >= 0:
+            return at + len(mark)
+    return limit

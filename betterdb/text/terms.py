@@ -1,0 +1,49 @@
+"""Turns text into the terms that the keyword index holds and is asked for."""
+
+import functools
+import re
+import unicodedata
+
+import tantivy
+
+from betterdb.text.english import BASE_FORMS, FUNCTION_WORDS
+
+_UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
+_WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]+|[{_MARKS}]+)++(?:\+\+|#(?!\w))?")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_LONE_SYMBOL = re.compile(r"(?<!\S)[^\w\s]{1,3}(?!\S)")
+_LONGEST = 80
+
+_stem = (
+    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+    .filter(tantivy.Filter.stemmer("english"))
+    .build()
+    .analyze
+)
+
+
+def terms(text: str) -> list[str]:
+    """An identifier gives itself and its parts. Scripts without spaces give their characters and their pairs."""
+    found: list[str] = []
+    for word in _WORD.findall(unicodedata.normalize("NFKC", text)):
+        if not word.isascii() and _IS_UNSPACED.match(word):
+            found += word
+            found += (word[at : at + 2] for at in range(len(word) - 1))
+        elif len(word) <= _LONGEST:
+            found += _word_terms(word)
+    return found
+
+
+def lone_symbols(text: str) -> list[str]:
+    """Signs that stand alone, such as `*`. They are searched for only by a query that has no words."""
+    return list(dict.fromkeys(_LONE_SYMBOL.findall(text)))
+
+
+@functools.lru_cache(20_000)
+def _word_terms(word: str) -> tuple[str, ...]:
+    parts = _PART.findall(word) if word.isascii() else word.split("_")
+    forms = [form.lower() for form in (word.replace("_", ""), *(parts if len(parts) > 1 else ()))]
+    is_acronym = len(word) > 1 and word.isupper()  # US, IT
+    return tuple(_stem(" ".join(BASE_FORMS.get(f, f) for f in forms if is_acronym or f not in FUNCTION_WORDS)))

@@ -1,0 +1,178 @@
+"""Keeps memories checked against their repositories, in the background. Git runs only when something has changed."""
+
+import contextlib
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import structlog
+
+from betterdb.core.records import LOCAL_OWNER, Visibility
+from betterdb.git import locations
+from betterdb.git.branches import Branches
+from betterdb.git.commits import Commits
+from betterdb.git.repository import Repository, repository_at
+from betterdb.git.runner import GitError, run_git
+from betterdb.host.files import write_atomically
+from betterdb.store.catalog import Project
+from betterdb.store.store import Store
+from betterdb.upkeep.staleness import Checker
+
+log = structlog.get_logger()
+
+_PAUSE_S = 2.0
+_TIMEOUT_S = 1.0
+_PAGE = 500
+_REPOSITORIES_KEPT = 4
+_TIPS_KEPT = 2_000
+_RETRY_S = 600
+
+
+class _Checked(msgspec.Struct):
+    """How far one project was checked. It is kept on disk, so that a restart checks nothing twice."""
+
+    state: str = ""
+    tips: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class _Failure:
+    state: str
+    error: str
+    at: float
+
+
+class GitChecks:
+    def __init__(self, store: Store, folder: Path) -> None:
+        self._store = store
+        self._folder = folder
+        self._position_file = folder / "position"
+        self._checkers: dict[str, tuple[str, Checker]] = {}
+        self._failures: dict[str, _Failure] = {}
+        self._wanted = threading.Event()
+        self._finished = threading.Condition()
+        self._began_at = 0.0
+        """When the last finished round began."""
+        self._running_since: float | None = None
+
+    @property
+    def errors(self) -> list[str]:
+        return [failure.error for failure in list(self._failures.values())]
+
+    def keep_checking(self) -> None:
+        self._wanted.clear()
+        began_at = self._running_since = time.monotonic()
+        try:
+            self.check()
+        finally:
+            with self._finished:
+                self._began_at, self._running_since = began_at, None
+                self._finished.notify_all()
+        self._wanted.wait(_PAUSE_S)
+
+    def catch_up(self, project: str | None) -> bool:
+        """Give a check of the very latest commit a moment, and say whether one finished. Never for a hook."""
+        asked_at, known = time.monotonic(), self._store.catalog.project(project or "")
+        repository = _repository_of(known) if known else None
+        is_slow = asked_at - (self._running_since or asked_at) > _TIMEOUT_S
+        if not known or not repository or not self._began_at or is_slow or known.pk in self._failures:
+            return False
+        if repository.state == self._load(known.pk).state:
+            return False
+        self._wanted.set()
+        with self._finished:
+            return self._finished.wait_for(lambda: self._began_at >= asked_at, _TIMEOUT_S)
+
+    def check(self) -> None:
+        changed, position = self._changed()
+        projects = self._store.catalog.projects()
+        for project in projects:
+            if not (repository := _repository_of(project)):
+                self._failures.pop(project.pk, None)
+                continue
+            state, failure = repository.state, self._failures.get(project.pk)
+            if failure and failure.state == state and time.monotonic() - failure.at < _RETRY_S:
+                continue
+            try:
+                self._check(project.pk, repository, state, None if changed is None else changed[project.pk])
+                self._failures.pop(project.pk, None)
+            except GitError as error:
+                log.warning("not checked against git", error=str(error))
+                self._failures[project.pk] = _Failure(state, str(error), time.monotonic())
+                self._save(project.pk, _Checked(tips=self._load(project.pk).tips))
+        known = {project.pk for project in projects}
+        for file in self._folder.glob("*.json"):
+            if file.stem not in known:  # forgotten, or merged into another
+                file.unlink()
+                self._failures.pop(file.stem, None)
+        if changed is None or position != self._position():
+            write_atomically(self._position_file, position.encode(), durable=False)
+
+    def _check(self, project: str, repository: Repository, state: str, changed: set[str] | None) -> None:
+        checked = self._load(project)
+        is_whole = changed is None or checked.state != state
+        if not is_whole and not changed:
+            return None
+        known_state, checker = self._checkers.pop(project, ("", None))
+        if checker is None or known_state != state:
+            folder = repository.worktree
+            if not (head := run_git(folder, "rev-parse", "-q", "--verify", "HEAD").strip()):
+                return self._save(project, _Checked(state))  # there is no commit yet
+            branches = Branches(folder, head, checked.tips, repository.reflog)
+            checker = Checker(self._store, Commits(folder, head), branches)
+            checked.tips = dict(list(branches.tips.items())[-_TIPS_KEPT:])
+        self._checkers = dict(list(self._checkers.items())[1 - _REPOSITORIES_KEPT :]) | {project: (state, checker)}
+        for ids in self._every_page(project) if is_whole else _pages(sorted(changed or ())):
+            checker.check(ids)
+        return self._save(project, _Checked(state, checked.tips))
+
+    def _every_page(self, project: str) -> Iterable[list[str]]:
+        memories = self._store.memories
+        partitions = (
+            partition
+            for partition in memories.partitions(Visibility(project=project))
+            if partition.owner == LOCAL_OWNER
+        )
+        return (ids for partition in partitions for ids in memories.ids(partition))
+
+    def _changed(self) -> tuple[defaultdict[str, set[str]] | None, str]:
+        """Return what changed since the last round, by project, or None if that is not known; and the position."""
+        changed: defaultdict[str, set[str]] = defaultdict(set)
+        position = self._position()
+        while news := self._store.changes.after(position):
+            if news[1] == position:
+                return changed, position
+            for change in news[0]:
+                if change.partition.owner == LOCAL_OWNER and not change.vector_only:
+                    changed[change.partition.project].add(change.id)
+            position = news[1]
+        return None, self._store.changes.head()
+
+    def _position(self) -> str:
+        with contextlib.suppress(OSError, ValueError):
+            return "-".join(str(int(part)) for part in self._position_file.read_text().split("-"))
+        return ""
+
+    def _load(self, project: str) -> _Checked:
+        with contextlib.suppress(OSError, ValueError):
+            return msgspec.json.decode((self._folder / f"{project}.json").read_bytes(), type=_Checked)
+        return _Checked()
+
+    def _save(self, project: str, checked: _Checked) -> None:
+        write_atomically(self._folder / f"{project}.json", msgspec.json.encode(checked), durable=False)
+
+
+def _repository_of(project: Project) -> Repository | None:
+    """The folder may be on another machine, or hold a clone of something else by now."""
+    if not project.is_repository or not locations.is_absolute(project.path):
+        return None
+    repository = repository_at(Path(project.path))
+    return repository if repository and project.remote in ("", repository.remote) else None
+
+
+def _pages(ids: list[str]) -> Iterable[list[str]]:
+    return (ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE))

@@ -1,0 +1,1 @@
+"""RQ: the worker, its schedule, and its one job."""

@@ -1,0 +1,60 @@
+"""One RQ worker process, for some of the lanes."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import redis
+from rq import SimpleWorker
+from rq.exceptions import StopRequested
+from rq.serializers import JSONSerializer
+
+from betterdb.service.background.workers import RESIDENT
+from betterdb_workers.jobs import shared
+from betterdb_workers.safety import ListedJob, open_queue
+from betterdb_workers.schedule import run_schedule
+
+_IDLE_S = 30
+_NICENESS = 5
+_RECONNECT_S = 0.5
+
+
+class _Worker(SimpleWorker):
+    """Does not fork, so a model stays loaded."""
+
+    max_connection_wait_time = 1.0
+    is_done = False
+    """This process was asked to stop, or has been idle for long enough."""
+
+    def handle_warm_shutdown_request(self) -> None:
+        _Worker.is_done = True
+
+    def dequeue_job_and_maintain_ttl(self, timeout: int | None, max_idle_time: int | None = None) -> Any:
+        found = super().dequeue_job_and_maintain_ttl(timeout, max_idle_time)
+        _Worker.is_done |= found is None
+        return found
+
+    def subscribe(self) -> None:
+        """RQ's remote commands are not used, and their listener would spin while Valkey is away."""
+
+
+def run_worker(lanes: Sequence[str]) -> None:
+    store, _ = shared()
+    store.check_format()
+    is_resident = tuple(lanes) == RESIDENT
+    if not is_resident:
+        os.nice(_NICENESS)
+    # On a valkey-py connection, RQ would not outlive a restart of the server.
+    connection = redis.Redis.from_url(store.database.url, socket_connect_timeout=5)
+    queues = [open_queue(lane, connection) for lane in lanes]
+    threading.Thread(target=run_schedule, args=(store, queues), name="schedule", daemon=True).start()
+    # RQ gives up at most errors from Valkey. Going on in this process spares a start, and the loading of a model.
+    while not _Worker.is_done:
+        with contextlib.suppress(redis.RedisError):
+            worker = _Worker(queues, connection=connection, job_class=ListedJob, serializer=JSONSerializer)
+            worker.work(logging_level="WARNING", max_idle_time=None if is_resident else _IDLE_S)
+        with contextlib.suppress(StopRequested):
+            time.sleep(0 if _Worker.is_done else _RECONNECT_S)
