@@ -148,11 +148,12 @@ def test_poison_items_and_foreign_jobs_hold_up_nothing_and_a_hung_summary_delays
 def test_an_item_that_hangs_is_timed_out_and_set_aside(pipeline, valkey_server, tmp_path):
     """The worker is the real one, with a short time-out and a cutter that hangs on one text."""
     script = (
-        "import time, workers.jobs as jobs, workers.worker as worker, betterdb.ingest.storing as storing\n"
+        "import time, betterdb.core.lanes as lanes, betterdb_workers.worker as worker\n"
+        "import betterdb.ingest.storing as storing\n"
         "cut = storing.cut\n"
         "storing.cut = lambda turns, *more: time.sleep(999) if turns[0].text == 'hang' else cut(turns, *more)\n"
-        "jobs.LANES['store'] = jobs.Lane(jobs.store_job, 2)\n"
-        "worker.run_worker(['store'])"
+        "lanes.LANES['store'] = lanes.LANES['store']._replace(timeout_s=2)\n"
+        "worker.run_worker('store')"
     )
     for text in ("hang", *(f"good {number}" for number in range(10))):
         pipeline.send(append(tmp_path / f"{text}.jsonl", plain(text)))

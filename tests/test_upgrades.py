@@ -7,12 +7,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import betterdb_workers
 import msgspec
 import psutil
 import pytest
 
 import betterdb
+import betterdb_workers
 from betterdb.backup.importing import Import
 from betterdb.backup.reading import read_export
 from betterdb.core.records import ProjectLocation
@@ -177,6 +177,18 @@ def test_racing_callers_replace_a_service_of_another_version_once(product, older
     assert service.wait() == 0 and children and not any(child.is_running() for child in children)
     status = product.json("status")
     assert (status["version"], status["memories"]) == (__version__, 3)
+
+
+def test_workers_that_cannot_start_are_a_problem_in_status(product):
+    """As when the files under a running service are replaced, and the version stays."""
+    worker = product.json("status")["pids"]["workers"][0]
+    product.home.settings_file.write_text('{"BETTERDB_TOKEN_BUDGET": "unreadable"}')
+    product.set(token_budget=2000)  # callers and the running service do not read the bad value; new workers do
+
+    psutil.Process(worker).kill()
+
+    [problem] = eventually(lambda: product.json("status")["problems"])
+    assert "worker cannot start" in problem and "betterdb stop" in problem
 
 
 def test_a_service_ends_when_its_files_are_upgraded(older):

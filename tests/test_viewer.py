@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from betterdb.core.errors import NotFoundError
-from betterdb.core.operations.base import Request
+from betterdb.core.operations.base import Operation, Request
 from betterdb.frontends.connection import Connection
 from tests.support.agent import Agent
 from tests.support.models import StandInOllama
@@ -93,7 +93,7 @@ def test_the_page_and_the_api_each_keep_their_own_operations(product, viewer):
         assert viewer.post(name).status_code == 404
     assert viewer.http.get("/%2e%2e/server.py").status_code == 404
     with pytest.raises(NotFoundError):
-        Connection(product.home, print).call("lanes", Request(), list)
+        Connection(product.home, print).call(Operation("lanes", Request, list), Request())
 
 
 def test_bad_input_is_named(viewer):

@@ -15,7 +15,8 @@ from betterdb.core import limits
 from betterdb.core.decoding import decode_json
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Kind, Memory
+from betterdb.core.kinds import Kind
+from betterdb.core.records import Memory
 from betterdb.core.redaction import redact
 from betterdb.core.strings import shorten
 from betterdb.core.times import parse_time

@@ -8,8 +8,8 @@ from pathlib import Path
 from betterdb.cli.common import Arguments, Commands, add_command, connect, say
 from betterdb.cli.memories import describe_ingest
 from betterdb.cli.progress import progress_bar
-from betterdb.core.operations.ingest import IngestRequest, IngestResult
-from betterdb.core.operations.search import SearchRequest, SearchResult
+from betterdb.core.operations.ingest import INGEST, IngestRequest
+from betterdb.core.operations.search import SEARCH, SearchRequest
 from betterdb.core.settings import PREFIX
 from betterdb.frontends import launcher
 from betterdb.frontends.connection import Connection
@@ -48,12 +48,12 @@ def _show(connection: Connection, folder: str) -> None:
     say("Ingesting example conversations about a web shop.")
     ingest = IngestRequest(folder=folder, project="shop", paths=(str(EXAMPLES),), wait=True)
     with progress_bar() as on_progress:
-        result = connection.call("ingest", ingest, IngestResult, on_progress)
+        result = connection.call(INGEST, ingest, on_progress)
     say(" ".join([describe_ingest(result), *result.notices]))
     for question in QUESTIONS:
         say(f"\n? {question}")
         search = SearchRequest(folder=folder, project="shop", query=question, limit=1)
-        for hit in connection.call("search", search, SearchResult).hits:
+        for hit in connection.call(SEARCH, search).hits:
             say(f"  {hit.created_at[:10]}, in the conversation “{hit.session_id}”:")
             for line in hit.text.splitlines():
                 say(textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="      "))

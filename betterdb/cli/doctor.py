@@ -4,7 +4,7 @@ from betterdb.cli.common import Arguments, Commands, add_command, connect, print
 from betterdb.clients.installers.checks import client_findings
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.doctor import Diagnosis, Finding
+from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
 from betterdb.host.home import Home
 
 
@@ -16,7 +16,7 @@ def doctor(arguments: Arguments) -> None:
     """Look for faults, also those that leave a system which still answers. Exit status 1 means that there is one."""
     home = Home.from_environment()
     try:
-        findings = connect().call("doctor", Request(), Diagnosis).findings
+        findings = connect().call(DOCTOR, Request()).findings
     except BetterDBError as error:
         findings = [Finding.of("service", str(error))]
         if waiting := sum(1 for folder in ("notes", "spool") for _ in (home.path / folder).glob("*.json")):

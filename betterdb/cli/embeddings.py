@@ -5,7 +5,7 @@ import os
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, remark, say
 from betterdb.cli.progress import progress_bar
-from betterdb.core.operations.embeddings import MigrateRequest, MigrationResult
+from betterdb.core.operations.embeddings import MIGRATE, MigrateRequest, MigrationResult
 from betterdb.core.settings import EMBEDDER_VARIABLES, parse_settings
 from betterdb.host import service_info
 from betterdb.host.files import write_atomically
@@ -38,7 +38,7 @@ def migrate(arguments: Arguments) -> None:
     try:
         with progress_bar() as show:
             connection = connect(home, may_differ=EMBEDDER_VARIABLES)
-            result = connection.call("migrate-embeddings", request, MigrationResult, show)
+            result = connection.call(MIGRATE, request, show)
     except KeyboardInterrupt:
         remark("A migration that has begun goes on. `betterdb migrate-embeddings --cancel` gives it up.")
         raise

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from betterdb.cli.common import Arguments, Commands, add_command, confirm, connect, here, printed_json, remark, say
 from betterdb.cli.memories import describe_row
 from betterdb.core.errors import InputError, NotFoundError
-from betterdb.core.operations.forget import ForgetRequest, ForgetResult
+from betterdb.core.operations.forget import FORGET, ForgetRequest, ForgetResult
 
 _CONDITIONS = {
     "project": ("NAME", "only this project (default: every project)"),
@@ -35,7 +35,7 @@ def forget(arguments: Arguments) -> None:
         arguments.wrong_usage(f"give either ids, or some of {', '.join(f'--{name}' for name in _CONDITIONS)}")
     connection = connect()
     request = ForgetRequest(ids=tuple(arguments.ids), folder=here(), confirmed=arguments.yes, **conditions)
-    result = connection.call("forget", request, ForgetResult)
+    result = connection.call(FORGET, request)
     if _counts(result) and not arguments.yes:
         if not arguments.json:
             more = ["…"] * (result.memories > len(result.matched))
@@ -43,7 +43,7 @@ def forget(arguments: Arguments) -> None:
         if not confirm("Forget for good?"):
             printed_json(arguments, result)
             raise InputError("Nothing was removed. Add --yes to forget these memories.")
-        result = connection.call("forget", replace(request, confirmed=True), ForgetResult)
+        result = connection.call(FORGET, replace(request, confirmed=True))
     if not printed_json(arguments, result) and _counts(result):
         say(f"Forgotten: {_counts(result)}.")
         for notice in result.notices:

@@ -12,9 +12,9 @@ from betterdb.cli.common import (
     say,
 )
 from betterdb.core.operations.base import ById
-from betterdb.core.operations.history import AboutRequest, History, Story
-from betterdb.core.operations.hits import Hit, Saved
-from betterdb.core.operations.memories import UpdateRequest
+from betterdb.core.operations.history import ABOUT, HISTORY, AboutRequest
+from betterdb.core.operations.hits import Hit
+from betterdb.core.operations.memories import UPDATE, UpdateRequest
 from betterdb.core.strings import one_line
 
 _TEXT_CHARS = 400
@@ -36,7 +36,7 @@ def register(commands: Commands) -> None:
 
 def history(arguments: Arguments) -> None:
     """Show every version of a memory, and what is linked to them, in the order they were said."""
-    result = connect().call("history", ById(id=arguments.id), History)
+    result = connect().call(HISTORY, ById(id=arguments.id))
     if not printed_json(arguments, result):
         links = [link for link in result.links if link.relation != "contradicts"]  # a conflict is a mark already
         for hit in result.memories:
@@ -46,7 +46,7 @@ def history(arguments: Arguments) -> None:
 def update(arguments: Arguments) -> None:
     """Correct a memory. The old text stays in its history."""
     request = UpdateRequest(id=arguments.id, text=" ".join(arguments.text))
-    saved = connect().call("update", request, Saved)
+    saved = connect().call(UPDATE, request)
     if not printed_json(arguments, saved):
         say("It says that already." if saved.id == arguments.id else f"{saved.id} replaces {arguments.id}.")
 
@@ -57,7 +57,7 @@ def about(arguments: Arguments) -> None:
     request = AboutRequest(
         folder=here(), project=arguments.project, all_projects=arguments.all, name=name, limit=arguments.limit
     )
-    story = connect().call("about", request, Story)
+    story = connect().call(ABOUT, request)
     if not printed_json(arguments, story):
         say("\n".join(_entry(hit, around=name) for hit in story.memories) or f"Nothing in memory names {name}.")
         if story.related:

@@ -14,9 +14,9 @@ from betterdb.cli.common import (
     printed_json,
     say,
 )
-from betterdb.core.operations.base import ById, InProject, Latest
-from betterdb.core.operations.hits import Hit
-from betterdb.core.operations.hooks import Brief, Injections, Switched, SwitchRequest
+from betterdb.core.operations.base import ById, Latest
+from betterdb.core.operations.hooks import BRIEF, LOG, SWITCH, BriefRequest, SwitchRequest
+from betterdb.core.operations.memories import CLOSE
 from betterdb.core.strings import one_line
 
 
@@ -35,14 +35,14 @@ def register(commands: Commands) -> None:
 
 def brief(arguments: Arguments) -> None:
     """Show the brief that a conversation here would start with."""
-    answer = connect().call("brief", InProject(folder=here(), project=arguments.project), Brief)
+    answer = connect().call(BRIEF, BriefRequest(folder=here(), project=arguments.project))
     if not printed_json(arguments, answer):
         say(answer.text or "There is nothing to say yet.")
 
 
 def log(arguments: Arguments) -> None:
     """Show what was injected, when, why, and what it cost. The latest first."""
-    answer = connect().call("log", Latest(limit=arguments.limit), Injections)
+    answer = connect().call(LOG, Latest(limit=arguments.limit))
     if printed_json(arguments, answer):
         return
     for each in answer.injections:
@@ -56,7 +56,7 @@ def log(arguments: Arguments) -> None:
 
 def close(arguments: Arguments) -> None:
     """Close a thread or a warning, so that it stays out of briefs. Search still finds it."""
-    hit = connect().call("close", ById(id=arguments.id), Hit)
+    hit = connect().call(CLOSE, ById(id=arguments.id))
     if not printed_json(arguments, hit):
         say(f"Closed: {one_line(hit.text, 100)}")
 
@@ -89,6 +89,6 @@ def _for_place(arguments: Arguments) -> partial[SwitchRequest]:
 
 
 def _switch(arguments: Arguments, request: SwitchRequest) -> None:
-    answer = connect().call("switch", request, Switched)
+    answer = connect().call(SWITCH, request)
     if not printed_json(arguments, answer):
         say(f"Memory is off for: {', '.join(answer.off)}." if answer.off else "Memory is on everywhere.")

@@ -2,15 +2,15 @@
 
 import contextlib
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from betterdb.cli.common import Arguments, Commands, add_command, add_project, connect, here, printed_json, remark, say
 from betterdb.core.errors import InputError
-from betterdb.core.operations.index import Indexed, IndexRequest
+from betterdb.core.operations.index import INDEX, IndexRequest
 from betterdb.git.repository import normalize_remote
+from betterdb.git.runner import GitError, clone
 
 _URL = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 
@@ -35,7 +35,7 @@ def index(arguments: Arguments) -> None:
         return
     with _checkout(arguments.source) as (path, remote):
         request = IndexRequest(folder=here(), project=arguments.project, path=path, remote=remote)
-        answer = connect().call("index", request, Indexed)
+        answer = connect().call(INDEX, request)
     if printed_json(arguments, answer):
         return
     for notice in answer.notices:
@@ -54,9 +54,9 @@ def _checkout(source: str) -> Iterator[tuple[str, str]]:
     if not (remote := normalize_remote(source)):
         raise InputError("That URL names no repository. Give it as you would to `git clone`.")
     with tempfile.TemporaryDirectory(prefix="betterdb-index-") as folder:
-        clone = Path(folder, "clone")
-        done = subprocess.run(["git", "clone", "--quiet", "--depth=1", "--", source, clone], capture_output=True)
-        if done.returncode:
-            reason = re.sub(r"://[^/\s]*@", "://", done.stderr.decode(errors="replace").strip().partition("\n")[0])
-            raise InputError(f"Could not clone {remote}: {reason}. Check the URL and your access to it.")
-        yield str(clone), remote
+        try:
+            clone(source, Path(folder))
+        except GitError as error:
+            reason = str(error).partition(": ")[2] or error
+            raise InputError(f"Could not clone {remote}: {reason}. Check the URL and your access to it.") from error
+        yield folder, remote

@@ -24,7 +24,7 @@ from betterdb.clients.installers.checks import rival_findings
 from betterdb.clients.installers.entries import PLUGIN
 from betterdb.clients.installers.table import Client, known_clients
 from betterdb.core.errors import BetterDBError, InputError
-from betterdb.core.operations.ingest import IngestRequest, IngestResult
+from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
 from betterdb.host.files import modified_at
 from betterdb.host.home import Home
 
@@ -133,7 +133,7 @@ def _import(arguments: Arguments, clients: Sequence[Client], outcome: Outcome) -
     request = IngestRequest(folder=here(), paths=tuple(map(str, files)))
     try:
         with progress_bar() as on_progress:
-            outcome.imported = connect().call("ingest", request, IngestResult, on_progress)
+            outcome.imported = connect().call(INGEST, request, on_progress)
     except InputError as error:  # none of the files is a transcript, which does not make the installation a failure
         outcome.notices.append(str(error))
     except BetterDBError as error:

@@ -4,11 +4,12 @@ import contextlib
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, here, remark
 from betterdb.core.errors import BetterDBError
-from betterdb.core.operations.base import InProject, Request
-from betterdb.core.operations.hooks import Brief
+from betterdb.core.operations.base import Operation, Request
+from betterdb.core.operations.hooks import BRIEF, BriefRequest
 from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
 
@@ -25,9 +26,9 @@ def mcp(arguments: Arguments) -> None:
     folder = next((folder for folder in folders if folder.startswith("/")), here())
     said: set[str] = set()
 
-    def call(tool: str, request: Request) -> str:
+    def call(tool: Operation[Any, str], request: Request) -> str:
         remarks: list[str] = []
-        text = Connection(Home.from_environment(), remarks.append).call(f"tools/{tool}", request, str)
+        text = Connection(Home.from_environment(), remarks.append).call(tool, request)
         fresh = [remark for remark in remarks if remark not in said]
         said.update(fresh)
         return "\n\n".join([text, *(f"Note: {remark}" for remark in fresh)])
@@ -43,7 +44,7 @@ def mcp(arguments: Arguments) -> None:
     with contextlib.ExitStack() as cleanup:
         try:
             if name := Home.from_environment().settings().context_file:
-                brief = connect().call("brief", InProject(folder=folder), Brief)
+                brief = connect().call(BRIEF, BriefRequest(folder=folder))
                 cleanup.enter_context(context_file(Path(folder, name).absolute(), brief.text))
         except (BetterDBError, OSError) as error:
             remark(f"betterdb: {error}")  # the tools still work, or say why not

@@ -2,7 +2,6 @@
 
 import argparse
 import textwrap
-from typing import get_args
 
 from betterdb.cli.common import (
     Arguments,
@@ -18,12 +17,12 @@ from betterdb.cli.common import (
 )
 from betterdb.cli.progress import progress_bar
 from betterdb.core.errors import BetterDBError
+from betterdb.core.kinds import KINDS
 from betterdb.core.operations.base import ById
-from betterdb.core.operations.hits import Hit, Listing, Saved
-from betterdb.core.operations.ingest import IngestRequest, IngestResult
-from betterdb.core.operations.memories import RememberRequest
-from betterdb.core.operations.search import Detail, ListRequest, SearchRequest, SearchResult
-from betterdb.core.records import Kind
+from betterdb.core.operations.hits import Hit
+from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
+from betterdb.core.operations.memories import REMEMBER, RememberRequest
+from betterdb.core.operations.search import LIST, SEARCH, SHOW, ListRequest, SearchRequest
 from betterdb.core.strings import one_line
 
 
@@ -38,7 +37,7 @@ def register(commands: Commands) -> None:
     add_project(parser, or_all=True)
     add_limit(parser, 5)
     parser.add_argument("--tag", action="append", default=[], help="only memories with this tag; may be repeated")
-    parser.add_argument("--kind", action="append", default=[], choices=get_args(Kind), help="may be repeated")
+    parser.add_argument("--kind", action="append", default=[], choices=KINDS, help="may be repeated")
     parser.add_argument("--since", metavar="DATE", help="only what was said from then on: 2026-03-05, 'last week'")
     parser.add_argument("--until", metavar="DATE", help="only what was said up to then")
     parser.add_argument("--branch", metavar="NAME", help="only what was said on this branch")
@@ -52,7 +51,7 @@ def register(commands: Commands) -> None:
 
     parser = add_command(commands, "remember", remember, 'remember "We deploy on Tuesdays" --tag ops')
     parser.add_argument("text", nargs="+", metavar="TEXT")
-    parser.add_argument("--kind", choices=get_args(Kind), default="decision", help="default: decision")
+    parser.add_argument("--kind", choices=KINDS, default="decision", help="default: decision")
     add_project(parser)
     parser.add_argument("--tag", action="append", default=[], help="may be repeated")
     parser.add_argument("--importance", type=_fraction, default=0.8, metavar="X", help="from 0 to 1 (default: 0.8)")
@@ -62,7 +61,7 @@ def register(commands: Commands) -> None:
 
     parser = add_command(commands, "list", browse, "list --kind decision")
     add_project(parser, or_all=True)
-    parser.add_argument("--kind", choices=get_args(Kind))
+    parser.add_argument("--kind", choices=KINDS)
     add_limit(parser, 20)
 
 
@@ -70,7 +69,7 @@ def ingest(arguments: Arguments) -> None:
     """Read transcripts. Returns when their text is searchable."""
     request = IngestRequest(folder=here(), project=arguments.project, paths=tuple(arguments.paths), wait=arguments.wait)
     with progress_bar() as on_progress:
-        result = connect().call("ingest", request, IngestResult, on_progress)
+        result = connect().call(INGEST, request, on_progress)
     if not printed_json(arguments, result):
         say(describe_ingest(result))
         for notice in result.notices:
@@ -107,7 +106,7 @@ def search(arguments: Arguments) -> None:
         related=arguments.related,
         explain=arguments.explain,
     )
-    result = connect().call("search", request, SearchResult)
+    result = connect().call(SEARCH, request)
     if not printed_json(arguments, result):
         say("\n\n".join(map(describe_hit, result.hits)) or "Nothing found.")
         for notice in result.notices:
@@ -124,14 +123,14 @@ def remember(arguments: Arguments) -> None:
         tags=tuple(arguments.tag),
         importance=arguments.importance,
     )
-    saved = connect().call("remember", request, Saved)
+    saved = connect().call(REMEMBER, request)
     if not printed_json(arguments, saved):
         say(f"Remembered as {saved.id} in the project {saved.project}.")
 
 
 def show(arguments: Arguments) -> None:
     """Show one memory, with the turns around it."""
-    detail = connect().call("show", ById(id=arguments.id), Detail)
+    detail = connect().call(SHOW, ById(id=arguments.id))
     if printed_json(arguments, detail):
         return
     say(_heading(detail))
@@ -148,7 +147,7 @@ def browse(arguments: Arguments) -> None:
     request = ListRequest(
         folder=here(), project=arguments.project, all_projects=arguments.all, kind=arguments.kind, limit=arguments.limit
     )
-    listing = connect().call("list", request, Listing)
+    listing = connect().call(LIST, request)
     if not printed_json(arguments, listing):
         say(
             "\n".join(map(describe_row, listing.memories))

@@ -2,7 +2,7 @@
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, here, printed_json, say
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.projects import MergeRequest, ProjectInfo, Projects
+from betterdb.core.operations.projects import MERGE_PROJECTS, PROJECTS, MergeRequest
 
 
 def register(commands: Commands) -> None:
@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
 def projects(arguments: Arguments) -> None:
     """List the projects."""
-    answer = connect().call("projects", Request(), Projects)
+    answer = connect().call(PROJECTS, Request())
     if printed_json(arguments, answer):
         return
     width = max((len(project.name) for project in answer.projects), default=0)
@@ -26,6 +26,6 @@ def projects(arguments: Arguments) -> None:
 def merge(arguments: Arguments) -> None:
     """Move one project's memories into another. What led to the first then leads to the second."""
     request = MergeRequest(folder=here(), source=arguments.source, target=arguments.target)
-    project = connect().call("projects/merge", request, ProjectInfo)
+    project = connect().call(MERGE_PROJECTS, request)
     if not printed_json(arguments, project):
         say(f"Merged. {project.name} now has {project.memories} memories.")

@@ -6,7 +6,7 @@ import sys
 from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, say
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.status import Replayed, Status
+from betterdb.core.operations.status import REPLAY, STATUS, Status
 from betterdb.frontends import launcher
 from betterdb.host.children import python_module
 from betterdb.host.home import Home
@@ -22,7 +22,7 @@ def register(commands: Commands) -> None:
 
 def status(arguments: Arguments) -> None:
     """Show counts and health."""
-    state = connect().call("status", Request(), Status)
+    state = connect().call(STATUS, Request())
     if not printed_json(arguments, state):
         say(_describe(state))
     _require_store(state)
@@ -30,14 +30,14 @@ def status(arguments: Arguments) -> None:
 
 def start(arguments: Arguments) -> None:
     """Start the service. Any other command does so too, when it needs to."""
-    state = connect().call("status", Request(), Status)
+    state = connect().call(STATUS, Request())
     if not printed_json(arguments, state):
         say(f"The service is running as process {state.pids.service}.")
     _require_store(state)
 
 
 def stop(arguments: Arguments) -> None:
-    """Stop the service, its workers and the embedded Valkey. Owed work goes on at the next start."""
+    """Stop the service, its workers and the embedded Valkey. Waiting work goes on at the next start."""
     stopped = launcher.stop(Home.from_environment())
     if not printed_json(arguments, {"stopped": stopped}):
         say("Stopped." if stopped else "The service was not running.")
@@ -45,7 +45,7 @@ def stop(arguments: Arguments) -> None:
 
 def replay(arguments: Arguments) -> None:
     """Try again the items that were set aside, and restore lost vectors and their index."""
-    answer = connect().call("replay", Request(), Replayed)
+    answer = connect().call(REPLAY, Request())
     if not printed_json(arguments, answer):
         say(f"Items queued again: {answer.replayed}.")
 
@@ -53,8 +53,8 @@ def replay(arguments: Arguments) -> None:
 def worker(arguments: Arguments) -> None:
     """Run more workers, in the foreground, on any machine that reaches the same Valkey."""
     if not Home.from_environment().settings().valkey_url:
-        os.environ["BETTERDB_VALKEY_URL"] = connect().call("status", Request(), Status).valkey_url
-    os.execv(sys.executable, python_module("workers"))
+        os.environ["BETTERDB_VALKEY_URL"] = connect().call(STATUS, Request()).valkey_url
+    os.execv(sys.executable, python_module("betterdb_workers"))
 
 
 def _require_store(state: Status) -> None:
@@ -77,7 +77,7 @@ def _describe(state: Status) -> str:
             "last stored": state.last_stored_at or "never",
             "embedder": embedder,
             "vector index": state.vector_index,
-            "summaries": f"{state.summarize_model}, {state.unsummarized} owed"
+            "summaries": f"{state.summarize_model}, {state.unsummarized} waiting"
             if state.summarize_model
             else "extractive",
         }

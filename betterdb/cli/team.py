@@ -10,7 +10,18 @@ from betterdb.cli.common import Arguments, Commands, add_command, connect, print
 from betterdb.core.errors import InputError
 from betterdb.core.operations import team
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.team import AddTokenRequest, ConnectRequest, RevokeTokenRequest, ShareRequest
+from betterdb.core.operations.team import (
+    ADD_TOKEN,
+    CONNECT,
+    DISCONNECT,
+    LIST_TOKENS,
+    REVOKE_TOKEN,
+    SHARE,
+    AddTokenRequest,
+    ConnectRequest,
+    RevokeTokenRequest,
+    ShareRequest,
+)
 from betterdb.frontends import launcher
 from betterdb.host.children import python_module
 from betterdb.host.home import Home
@@ -49,12 +60,12 @@ def serve(arguments: Arguments) -> None:
 
 def list_tokens(arguments: Arguments) -> None:
     """List, add and revoke the tokens of a team's server. Run it on the server's machine."""
-    _show_tokens(arguments, connect().call("tokens", Request(), team.Tokens))
+    _show_tokens(arguments, connect().call(LIST_TOKENS, Request()))
 
 
 def add_token(arguments: Arguments) -> None:
     """Make a token and print it, once. A person may have several, which all open the same memory."""
-    made = connect().call("tokens/add", AddTokenRequest(team=arguments.team, person=arguments.person), team.TokenInfo)
+    made = connect().call(ADD_TOKEN, AddTokenRequest(team=arguments.team, person=arguments.person))
     if not printed_json(arguments, made):
         remark(f"Token {made.id}, for {_holder(made)}. It is not shown again.")
         say(made.token or "")
@@ -62,7 +73,7 @@ def add_token(arguments: Arguments) -> None:
 
 def revoke_token(arguments: Arguments) -> None:
     """End a token at once. Its holder's memories stay."""
-    _show_tokens(arguments, connect().call("tokens/revoke", RevokeTokenRequest(id=arguments.id), team.Tokens))
+    _show_tokens(arguments, connect().call(REVOKE_TOKEN, RevokeTokenRequest(id=arguments.id)))
 
 
 def join(arguments: Arguments) -> None:
@@ -70,7 +81,7 @@ def join(arguments: Arguments) -> None:
     token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
     if not token.strip():
         raise InputError("No token was given. Type it when asked, or pipe it in.")
-    member = connect().call("connect", ConnectRequest(url=arguments.url, token=token), team.Membership)
+    member = connect().call(CONNECT, ConnectRequest(url=arguments.url, token=token))
     if (parts := urlsplit(member.url)).scheme == "http" and parts.hostname not in _LOOPBACK:
         remark("This address is not encrypted: the token and your memories cross the network in clear.")
     if not printed_json(arguments, member):
@@ -80,14 +91,14 @@ def join(arguments: Arguments) -> None:
 
 def leave(arguments: Arguments) -> None:
     """Go back to this machine's own store. What is on the team's server stays there."""
-    connect().call("connect", ConnectRequest(), type(None))
+    connect().call(DISCONNECT, Request())
     if not printed_json(arguments, {"connected": False}):
         say("This machine uses its own store.")
 
 
 def share(arguments: Arguments) -> None:
     """Let your team recall these memories, under your name. Everything else stays personal."""
-    answer = connect().call("share", ShareRequest(ids=tuple(arguments.ids), shared=not arguments.undo), team.Shared)
+    answer = connect().call(SHARE, ShareRequest(ids=tuple(arguments.ids), shared=not arguments.undo))
     if not printed_json(arguments, answer):
         say(f"Memories that are now {'personal' if arguments.undo else 'shared'}: {len(answer.memories)}.")
 

@@ -1,11 +1,21 @@
 """Commands that move memories between the tiers, and run upkeep."""
 
+from typing import Any
+
 from betterdb.cli.common import Arguments, Commands, add_command, add_project, connect, here, printed_json, say
 from betterdb.core.errors import InputError
-from betterdb.core.operations.base import ById, InProject, Latest, Request
-from betterdb.core.operations.hits import Hit, Listing
-from betterdb.core.operations.memories import PinRequest
-from betterdb.core.operations.upkeep import JOBS, MaintainRequest, UndoRequest, UpkeepReport
+from betterdb.core.operations.base import ById, InProject, Latest, Operation, Request
+from betterdb.core.operations.hits import Hit
+from betterdb.core.operations.memories import ARCHIVE, PIN, PINNED, RESTORE, UNPIN, PinRequest
+from betterdb.core.operations.upkeep import (
+    JOBS,
+    MAINTAIN,
+    UNDO_UPKEEP,
+    UPKEEP_LOG,
+    MaintainRequest,
+    UndoRequest,
+    UpkeepReport,
+)
 from betterdb.core.strings import one_line
 
 _RUNS_LISTED = 120
@@ -37,17 +47,18 @@ def maintain(arguments: Arguments) -> None:
     """
     if (arguments.log or arguments.undo is not None) and (arguments.job or arguments.project):
         raise InputError("--log and --undo are about whole runs. Leave out --job and --project.")
-    request: Request
+    operation: Operation[Any, UpkeepReport]
+    request: Any
     if arguments.log:
-        operation, request = "maintain/log", Latest(limit=_RUNS_LISTED)
+        operation, request = UPKEEP_LOG, Latest(limit=_RUNS_LISTED)
     elif arguments.undo is not None:
-        operation, request = "maintain/undo", UndoRequest(run=arguments.undo or None)
+        operation, request = UNDO_UPKEEP, UndoRequest(run=arguments.undo or None)
     else:
-        operation = "maintain"
+        operation = MAINTAIN
         request = MaintainRequest(
             folder=here(), project=arguments.project, jobs=tuple(arguments.job), dry_run=arguments.dry_run
         )
-    report = connect().call(operation, request, UpkeepReport)
+    report = connect().call(operation, request)
     if printed_json(arguments, report):
         return
     for run in report.runs:
@@ -66,11 +77,11 @@ def pin(arguments: Arguments) -> None:
     With no ID, list the project's pinned memories.
     """
     if arguments.id is not None:
-        _move(arguments, "pin", PinRequest(id=arguments.id, reason=arguments.reason or None), "is pinned")
+        _move(arguments, PIN, PinRequest(id=arguments.id, reason=arguments.reason or None), "is pinned")
         return
     if arguments.reason:
         raise InputError("--reason needs the ID of the memory to pin.")
-    listing = connect().call("pinned", InProject(folder=here(), project=arguments.project), Listing)
+    listing = connect().call(PINNED, InProject(folder=here(), project=arguments.project))
     if not printed_json(arguments, listing):
         rows = (f"{hit.id}  {one_line(hit.text, 80)}  ({hit.pinned})" for hit in listing.memories)
         say("\n".join(rows) or "Nothing is pinned here.")
@@ -78,20 +89,20 @@ def pin(arguments: Arguments) -> None:
 
 def unpin(arguments: Arguments) -> None:
     """Take a memory's pin away."""
-    _move(arguments, "unpin", ById(id=arguments.id), "is not pinned")
+    _move(arguments, UNPIN, ById(id=arguments.id), "is not pinned")
 
 
 def archive(arguments: Arguments) -> None:
     """Put a memory into the archive. It is not injected, and can be restored."""
-    _move(arguments, "archive", ById(id=arguments.id), "is in the archive")
+    _move(arguments, ARCHIVE, ById(id=arguments.id), "is in the archive")
 
 
 def restore(arguments: Arguments) -> None:
     """Bring a memory back from the archive."""
-    _move(arguments, "restore", ById(id=arguments.id), "is out of the archive")
+    _move(arguments, RESTORE, ById(id=arguments.id), "is out of the archive")
 
 
-def _move(arguments: Arguments, operation: str, request: Request, outcome: str) -> None:
-    hit = connect().call(operation, request, Hit)
+def _move(arguments: Arguments, operation: Operation[Any, Hit], request: Request, outcome: str) -> None:
+    hit = connect().call(operation, request)
     if not printed_json(arguments, hit):
         say(f"{hit.id} {outcome}: {one_line(hit.text, 80)}")

@@ -5,7 +5,7 @@ import subprocess
 
 from betterdb.cli.common import Arguments, Commands, add_command, connect, here, printed_json, say
 from betterdb.core.operations.base import InProject
-from betterdb.core.operations.viewer import ViewerAddress
+from betterdb.core.operations.viewer import OPEN_VIEWER
 from betterdb.host.children import python_module
 
 
@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
 
 def ui(arguments: Arguments) -> None:
     """Open the viewer in your browser. Its address works until the service stops."""
-    address = connect().call("ui", InProject(folder=here()), ViewerAddress)
+    address = connect().call(OPEN_VIEWER, InProject(folder=here()))
     if not printed_json(arguments, address):
         say(address.url)
     if not arguments.no_open:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from betterdb.core.ids import derive_id, team_of
+from betterdb.core.kinds import TRAITS, Kind
 from betterdb.core.times import LAST_MS
 
 LOCAL_OWNER = "local"
@@ -20,13 +21,10 @@ _TERSE_CHARS = 100
 
 Id = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")]
 Ms = Annotated[int, msgspec.Meta(ge=0, le=LAST_MS)]
-Kind = Literal["passage", "summary", "decision", "pattern", "warning", "mistake", "thread", "doc"]
 Scope = Literal["personal", "shared"]
 Relation = Literal["updates", "extends", "derives", "contradicts"]
 """How a later memory bears on an earlier one."""
 EntityType = Literal["file", "symbol", "package", "service", "person", "error"]
-FACT_KINDS: tuple[Kind, ...] = ("decision", "pattern", "warning")
-"""The kinds that state what holds, and so can be overtaken."""
 Role = Literal["user", "assistant", "delegator", "action", "error", "todo"]
 """A delegator is an agent that briefs a subagent. An action is a tool call. A todo lists the unfinished tasks."""
 
@@ -256,7 +254,7 @@ class Memory(Record, frozen=True, kw_only=True):
     @property
     def is_lasting(self) -> bool:
         """It neither ages nor is archived by upkeep."""
-        return bool(self.pinned) or self.kind in ("mistake", "doc")
+        return bool(self.pinned) or TRAITS[self.kind].is_lasting
 
     @property
     def embedded_text(self) -> str:

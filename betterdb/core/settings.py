@@ -44,11 +44,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: PR
 def parse_settings(values: Mapping[str, object]) -> Settings:
     """Build settings from variables. An empty value counts as unset."""
     given = {name: str(value).strip() for name, value in values.items() if value is not None and str(value).strip()}
-    if provider := given.get(PREFIX + "EMBED_PROVIDER"):
-        # `local` is the TypeScript version's word for the same thing.
-        given[PREFIX + "EMBED_PROVIDER"] = {"local": "builtin"}.get(provider.lower(), provider.lower())
-    if provider := given.get(PREFIX + "SUMMARIZE_PROVIDER"):
-        given[PREFIX + "SUMMARIZE_PROVIDER"] = provider.lower()
+    for name in given.keys() & {PREFIX + "EMBED_PROVIDER", PREFIX + "SUMMARIZE_PROVIDER"}:
+        given[name] = given[name].lower()
     if url := given.get(PREFIX + "VALKEY_URL"):
         given[PREFIX + "VALKEY_URL"] = valkey_url(url, PREFIX + "VALKEY_URL")
     try:

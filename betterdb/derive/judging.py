@@ -8,7 +8,8 @@ import structlog
 from msgspec.structs import replace
 
 from betterdb.core.errors import ModelReplyError
-from betterdb.core.records import FACT_KINDS, Entity, EntityType, Memory, Relation
+from betterdb.core.kinds import FACT_KINDS
+from betterdb.core.records import Entity, EntityType, Memory, Relation
 from betterdb.core.schemas import list_of, object_of
 from betterdb.core.strings import one_line
 from betterdb.derive.linking import connect, neighbours, said_order, statement_of

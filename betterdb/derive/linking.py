@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-from betterdb.core.records import FACT_KINDS, Memory, Relation
+from betterdb.core.kinds import FACT_KINDS
+from betterdb.core.records import Memory, Relation
 from betterdb.derive.links import Links
 from betterdb.store.backlog import Claim
 from betterdb.store.claims import work_once

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from betterdb.core.ids import derive_id
+from betterdb.core.kinds import Kind
 from betterdb.core.notes import Notes
-from betterdb.core.records import Kind, Memory
+from betterdb.core.records import Memory
 from betterdb.ingest.storing import derive_memory
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction

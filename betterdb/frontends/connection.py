@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from betterdb.core import errors
-from betterdb.core.operations.base import Progress, Request
+from betterdb.core.operations.base import Operation, Progress, RequestT
 from betterdb.core.settings import EMBEDDER_VARIABLES
 from betterdb.frontends import launcher
 from betterdb.host import service_info
@@ -46,13 +46,16 @@ class Connection:
         self._has_compared = False
 
     def call(
-        self, operation: str, request: Request, answer: type[T], on_progress: Callable[[Progress], None] | None = None
+        self,
+        operation: Operation[RequestT, T],
+        request: RequestT,
+        on_progress: Callable[[Progress], None] | None = None,
     ) -> T:
         with self._while_waiting():
-            return self._call(operation, request, answer, on_progress)
+            return self._call(operation, request, on_progress)
 
     def _call(
-        self, operation: str, request: Request, answer: type[T], on_progress: Callable[[Progress], None] | None
+        self, operation: Operation[RequestT, T], request: RequestT, on_progress: Callable[[Progress], None] | None
     ) -> T:
         # An argument that was not valid UTF-8 holds lone surrogates, which are replaced here.
         body = json.dumps(msgspec.to_builtins(request), ensure_ascii=False).encode(errors="replace")
@@ -60,14 +63,14 @@ class Connection:
         try:
             # HTTP/1.0 has no chunks, so the body is plain lines. Importing http.client would add a tenth to a search.
             connection.sendall(
-                b"POST /v1/%b HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (operation.encode(), len(body), body)
+                b"POST /v1/%b HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (operation.name.encode(), len(body), body)
             )
             for raw in filter(bytes.strip, itertools.dropwhile(bytes.strip, connection.makefile("rb"))):
                 line = msgspec.json.decode(raw, type=_Line)
                 if line.error is not None:
                     raise getattr(errors, line.kind, errors.BetterDBError)(line.error)
                 if line.progress is None:
-                    return msgspec.json.decode(line.result, type=answer)
+                    return msgspec.json.decode(line.result, type=operation.answer)
                 if on_progress:
                     on_progress(line.progress)
         except (OSError, msgspec.DecodeError):

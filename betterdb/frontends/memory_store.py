@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
-from betterdb.core.operations.forget import ForgetRequest, ForgetResult
-from betterdb.core.operations.hits import Saved
-from betterdb.core.operations.ingest import IngestRequest, IngestResult
-from betterdb.core.operations.memories import RememberRequest
-from betterdb.core.operations.search import SearchRequest, SearchResult
-from betterdb.core.records import Kind
+from betterdb.core.kinds import Kind
+from betterdb.core.operations.forget import FORGET, ForgetRequest
+from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
+from betterdb.core.operations.memories import REMEMBER, RememberRequest
+from betterdb.core.operations.search import SEARCH, SearchRequest, SearchResult
 from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
 
@@ -36,7 +35,7 @@ class MemoryStore:
         """Read transcript files or folders. Return when their text is searchable, or with `wait`, embedded too."""
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
         request = IngestRequest(folder=_here(), project=_name(project), paths=tuple(map(str, named)), wait=wait)
-        return self._connection.call("ingest", request, IngestResult)
+        return self._connection.call(INGEST, request)
 
     def search(
         self,
@@ -76,7 +75,7 @@ class MemoryStore:
             archived=archived,
             explain=explain,
         )
-        return self._connection.call("search", request, SearchResult)
+        return self._connection.call(SEARCH, request)
 
     def remember(
         self,
@@ -91,12 +90,12 @@ class MemoryStore:
         request = RememberRequest(
             folder=_here(), project=_name(project), text=text, kind=kind, tags=_many(tags), importance=importance
         )
-        return self._connection.call("remember", request, Saved).id
+        return self._connection.call(REMEMBER, request).id
 
     def forget(self, ids: str | Iterable[str]) -> int:
         """Forget memories for good, and return how many there were."""
         request = ForgetRequest(ids=_many(ids), confirmed=True)
-        return self._connection.call("forget", request, ForgetResult).removed if request.ids else 0
+        return self._connection.call(FORGET, request).removed if request.ids else 0
 
 
 def _here() -> str:

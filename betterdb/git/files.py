@@ -1,27 +1,14 @@
-"""Runs git, and lists the files of a folder as git would. Too slow for a hook."""
+"""Lists the files of a folder as git would. Too slow for a hook."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-_GIT_S = 60
+from betterdb.git.runner import try_git
+
 _NEVER = {".git", "node_modules", ".venv", "__pycache__"}
-
-
-def git(folder: Path, *arguments: str) -> str | None:
-    """Return what git printed, or None if it failed or is not installed."""
-    command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "--no-optional-locks", *arguments]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        done = subprocess.run(
-            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_S
-        )
-    except (OSError, ValueError, subprocess.TimeoutExpired):
-        return None
-    return None if done.returncode else done.stdout.decode(errors="replace")
 
 
 def list_files(folder: Path) -> list[str]:
@@ -35,7 +22,7 @@ def _is_plain_file(path: Path) -> bool:
 
 def _files(folder: Path, ignores: tuple[tuple[Path, GitIgnoreSpec], ...]) -> Iterator[str]:
     may_be_checkout = not ignores or os.path.lexists(folder / ".git")
-    if may_be_checkout and (listed := git(folder, "ls-files", "-z", "-co", "--exclude-standard")) is not None:
+    if may_be_checkout and (listed := try_git(folder, "ls-files", "-z", "-co", "--exclude-standard")) is not None:
         yield from filter(None, listed.split("\0"))
         return
     ignores = (*ignores, (folder, _ignored_in(folder)))

@@ -1,7 +1,9 @@
 """Runs git. It is too slow for a hook."""
 
 import os
+import re
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from betterdb.core.errors import BetterDBError
@@ -18,16 +20,35 @@ class GitError(BetterDBError):
 
 
 def run_git(folder: Path, *arguments: str) -> str:
-    """Exit status 1 is git's "no", and gives no output."""
-    command = ["git", *(part for option in _OPTIONS for part in ("-c", option)), *arguments]
+    """Return what a command that only reads the repository printed. Exit status 1 is git's "no", and no error."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _VARIABLES
+    return _run(folder, _OPTIONS, arguments, variables, _TIMEOUT_S)
+
+
+def try_git(folder: Path, *arguments: str) -> str | None:
+    """As `run_git`, but return None if git fails or is not installed."""
+    try:
+        return run_git(folder, *arguments)
+    except GitError:
+        return None
+
+
+def clone(url: str, folder: Path) -> None:
+    """Fetch the latest commit into an empty folder, with the user's own keys and variables."""
+    _run(folder, (), ("clone", "--quiet", "--depth=1", "--", url, "."), dict(os.environ), None)
+
+
+def _run(
+    folder: Path, options: Sequence[str], arguments: Sequence[str], variables: dict[str, str], timeout_s: float | None
+) -> str:
+    command = ["git", *(part for option in options for part in ("-c", option)), *arguments]
     try:
         done = subprocess.run(
-            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_S
+            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout_s
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         raise GitError(f"git {arguments[0]} could not be run in {folder} ({type(error).__name__}).") from error
     if done.returncode not in (0, 1):
-        reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        reason = re.sub(r"://[^/\s]*@", "://", done.stderr.decode(errors="replace").strip().partition("\n")[0])
         raise GitError(f"git {arguments[0]} failed in {folder}: {reason}")
     return done.stdout.decode(errors="replace")

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from betterdb.core.records import Filters, Kind, Memory
+from betterdb.core.kinds import NOTE_KINDS, Kind
+from betterdb.core.records import Filters, Memory
 from betterdb.core.times import DAY_MS
 from betterdb.store.keyword_reader import KeywordReader
 from betterdb.store.store import Store
@@ -12,7 +13,7 @@ from betterdb.store.store import Store
 LINE_CHARS = 600
 """How much of a memory is shown."""
 
-_NOTES: tuple[Kind, ...] = ("warning", "mistake", "decision", "pattern", "thread", "doc")
+_NOTES: tuple[Kind, ...] = (*NOTE_KINDS, "doc")
 _READ = 40
 _HALF_LIFE_MS = 30 * DAY_MS
 # Names that many parts of a repository share, and so say nothing of which part is meant.

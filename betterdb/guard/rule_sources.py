@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from betterdb.core.strings import one_line
-from betterdb.git.files import git
+from betterdb.git.runner import try_git
 from betterdb.guard.rule_files import Rule, RuleFile
 
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ \d+.*?^\t([^\n]*)", re.MULTILINE | re.DOTALL)
@@ -26,7 +26,7 @@ def source_problems(file: RuleFile, folder: Path, rules: Sequence[Rule]) -> list
     changed: list[Rule] = []
     for commit, group in by_commit.items():
         paths = {sources[rule] for rule in group}
-        listed = git(folder, "diff", "--name-only", "--relative", "-z", commit, "--", *paths) if commit else None
+        listed = try_git(folder, "diff", "--name-only", "--relative", "-z", commit, "--", *paths) if commit else None
         if listed is None:
             written_s = file.good_at_s or file.path.stat().st_mtime
             changed += (rule for rule in group if (folder / sources[rule]).stat().st_mtime > written_s)
@@ -42,7 +42,7 @@ def _commits(file: RuleFile) -> dict[Rule, str]:
     """Return the latest commit among each rule's lines, or nothing for a rule with a line that is not committed."""
     blocks: list[list[str]] = []
     is_in_rule = False
-    blamed = git(file.path.parent, "blame", "--line-porcelain", "--", file.path.name) or ""
+    blamed = try_git(file.path.parent, "blame", "--line-porcelain", "--", file.path.name) or ""
     for commit, line in _BLAMED.findall(blamed):
         if (header := _HEADER.match(line)) and (is_in_rule := header[1] == "rules"):
             blocks.append([])
@@ -50,7 +50,7 @@ def _commits(file: RuleFile) -> dict[Rule, str]:
             blocks[-1].append(commit)
     if len(blocks) != len(file.map.rules):
         return {}
-    history = (git(file.path.parent, "rev-list", "HEAD", "--", file.path.name) or "").split()
+    history = (try_git(file.path.parent, "rev-list", "HEAD", "--", file.path.name) or "").split()
     age = {commit: place for place, commit in enumerate(history)}
     latest = (min(block, key=lambda commit: age.get(commit, -1)) for block in blocks)
     return {rule: commit for rule, commit in zip(file.map.rules, latest, strict=True) if commit.strip("0")}

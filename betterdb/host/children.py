@@ -21,7 +21,7 @@ _OUTPUT_BYTES = 2**20
 
 
 def python_module(name: str, *arguments: str) -> list[str]:
-    """`-I` keeps a `workers` or `betterdb` folder in the user's repository from being imported."""
+    """`-I` keeps a `betterdb` folder in the user's repository from being imported."""
     return [sys.executable, "-I", "-m", name, *arguments]
 
 

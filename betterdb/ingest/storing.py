@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from betterdb.core.erased import fingerprint, is_erased, with_erasures_of
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
+from betterdb.core.lanes import LANES
 from betterdb.core.records import ERASED, Batch, Memory, Origin, Turn
 from betterdb.core.times import MINUTE_MS
 from betterdb.ingest import items
@@ -126,12 +127,12 @@ def rewrite_turns(
 
 
 def schedule_derivation(store: Store, transaction: Transaction, conversation: Conversation, due_ms: int) -> None:
-    """A subagent's work is summed up in its parent's conversation. Mistakes and decisions wait for no quiet."""
-    store.backlogs["find-mistakes"].add(transaction, [conversation.pk], store.clock())
-    if not conversation.is_subagent:
-        store.backlogs["find-decisions"].add(transaction, [conversation.pk], store.clock())
-        store.backlogs["extract"].add(transaction, [conversation.pk], due_ms)
-        store.backlogs["summarize"].add(transaction, [conversation.pk], due_ms)
+    """Add a changed conversation to the lanes that derive from it. `due_ms` is when it will count as quiet."""
+    for name, lane in LANES.items():
+        if lane.follows == "any turn" or (lane.follows and not conversation.is_subagent):
+            store.backlogs[name].add(
+                transaction, [conversation.pk], due_ms if lane.follows == "quiet" else store.clock()
+            )
 
 
 def derive_memory(conversation: Conversation, **fields: object) -> Memory:

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Kind, Memory, ProjectLocation
+from betterdb.core.kinds import Kind
+from betterdb.core.records import Memory, ProjectLocation
 from betterdb.core.redaction import redact
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store

@@ -3,18 +3,15 @@
 from msgspec.structs import replace
 
 from betterdb.core.errors import NotFoundError
-from betterdb.core.operations import team
 from betterdb.core.operations.team import ShareRequest
 from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.core.strings import one_line
-from betterdb.recall import reading
-from betterdb.service.context import Context
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
 
-def share(context: Context, request: ShareRequest, owner: str) -> team.Shared:
-    store = context.store
+def share(store: Store, request: ShareRequest, owner: str) -> list[Memory]:
+    """Make all of the memories shared, or personal again; or none, if one is not the owner's."""
     user = store.people.user(owner)
     author = user.name or user.team if user else owner
     scope = "shared" if request.shared else "personal"
@@ -29,9 +26,7 @@ def share(context: Context, request: ShareRequest, owner: str) -> team.Shared:
         store.memories.change(transaction, put=_with_forerunners_archived(store, transaction, changed))
         return changed
 
-    memories = store.transact(write)
-    context.indexes.catch_up()
-    return team.Shared(memories=reading.hits(store, memories))
+    return store.transact(write)
 
 
 def _with_forerunners_archived(store: Store, transaction: Transaction, changed: list[Memory]) -> list[Memory]:

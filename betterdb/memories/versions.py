@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
+from betterdb.core.kinds import TRAITS
 from betterdb.core.records import Memory
 from betterdb.core.redaction import redact
 from betterdb.derive.linking import connect, link, said_order
@@ -33,7 +34,7 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
             return old
         if old.is_pinned_by_user:
             check_room(store, transaction, old, len(text.encode()) - len(old.text.encode()))
-        kind = "decision" if old.kind in ("passage", "summary", "doc") else old.kind
+        kind = old.kind if TRAITS[old.kind].is_note else "decision"
         new = Memory(
             id=current_id(store, transaction, owner, old.project, kind, text),
             kind=kind,

@@ -79,6 +79,6 @@ def _map_safetensors(path: Path) -> dict[str, Matrix]:
     for name, entry in json.loads(data[8:start].tobytes()).items():
         if entry.get("dtype") == "F32":
             first, last = entry["data_offsets"]
-            values = data[start + first : start + last].visibility(np.float32).reshape(entry["shape"])
+            values = data[start + first : start + last].view(np.float32).reshape(entry["shape"])
             weights[name] = np.require(values, requirements="A")
     return weights

@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Sequence
 
+from betterdb.core.kinds import KINDS, TRAITS, Kind
 from betterdb.core.operations.hooks import ContextItem
-from betterdb.core.records import Kind, Memory, Visibility
+from betterdb.core.records import Memory, Visibility
 from betterdb.core.strings import one_line
 from betterdb.core.times import DAY_MS
 from betterdb.recall.injection import memory_item
@@ -29,11 +30,10 @@ def brief(store: Store, visibility: Visibility, branch: str, session_id: str = "
     """Return items by priority. The sections take turns, so that a cut to the budget leaves some of each."""
     latest = store.catalog.conversations(visibility.project or "", _CONVERSATIONS_READ)
     ours = [each for each in latest if each.owner == visibility.owner and not each.is_subagent]
-    sections = {
-        "Warnings": _standing(store, visibility, ["warning"]),
-        "Open threads": _live_threads(store, visibility, ours)[:_PER_SECTION],
-        "Standing decisions": _standing(store, visibility, ["decision", "pattern"]),
-    }
+    sections = {"Warnings": [], "Open threads": _live_threads(store, visibility, ours)[:_PER_SECTION]}
+    for title in dict.fromkeys(TRAITS[kind].brief_section for kind in KINDS if kind != "thread"):
+        if title:
+            sections[title] = _standing(store, visibility, [k for k in KINDS if TRAITS[k].brief_section == title])
     columns = (
         [memory_item(memory, f"brief: {title.lower()}", section=title, chars=_LINE_CHARS) for memory in memories]
         for title, memories in sections.items()

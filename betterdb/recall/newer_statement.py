@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 
-from betterdb.core.records import FACT_KINDS
+from betterdb.core.kinds import FACT_KINDS
 from betterdb.recall.ranking import Ranked
 from betterdb.text.statements.claims import read_statement
 from betterdb.text.terms import terms

@@ -23,7 +23,7 @@ def score_factors(memory: Memory, now_ms: int, age_weight: float = 0) -> dict[st
 
 
 def _over_time(memory: Memory, now_ms: int, age_weight: float) -> dict[str, float]:
-    """A score spans a small range, so use only settles close calls. docs/upkeep.md measures stronger factors."""
+    """A score spans a small range, so use only settles close calls. docs/benchmarks.md measures stronger factors."""
     factors = {"pinned": 1.1} if memory.is_pinned_by_user else {}
     is_used = memory.uses and memory.used_at_ms <= now_ms
     months = (now_ms - max(memory.created_at_ms, memory.used_at_ms if is_used else 0)) // DAY_MS / 30

@@ -1,6 +1,7 @@
 """Counts, and whatever is wrong."""
 
 from betterdb.core.errors import ModelMismatchError, ModelUnavailableError
+from betterdb.core.lanes import LANES
 from betterdb.core.records import Generations
 from betterdb.host.files import full_disk
 from betterdb.providers.choice import NO_CHAT_MODEL
@@ -15,17 +16,14 @@ def problems(context: Context, timeout_s: float = 0) -> list[str]:
     generations = store.vectors.generations()
     mismatch = _mismatch(context, generations, timeout_s)
     # During a migration the old model may be gone: the new one embeds what waits.
-    explained = [
-        store.backlogs["summarize"],
-        store.backlogs["judge"],
-        store.backlogs["find-decisions"],
-        *([store.backlogs["embed"]] if mismatch or generations.next else []),
-    ]
-    found = _no_room(context) + ([mismatch] if mismatch else [])
+    explained = [name for name, lane in LANES.items() if lane.needs_chat or (lane.follows and lane.takes)]
+    if mismatch or generations.next:
+        explained.append("embed")
+    found = [*_no_room(context), *filter(None, (context.workers.problem, mismatch))]
     found += (
         f"{backlog.size()} items wait to {lane}. {stall.error}"
         for lane, backlog in store.backlogs.items()
-        if backlog not in explained and backlog.size() and (stall := store.health.stall(lane))
+        if lane not in explained and backlog.size() and (stall := store.health.stall(lane))
     )
     if store.backlogs["summarize"].due() and expects_summaries(context):
         stall = store.health.stall("summarize")

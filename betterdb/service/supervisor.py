@@ -13,6 +13,8 @@ from msgspec.structs import replace
 from starlette.applications import Starlette
 
 from betterdb.core.errors import BetterDBError, InputError, OutageError
+from betterdb.core.lanes import LANES
+from betterdb.core.operations.viewer import OPEN_VIEWER
 from betterdb.core.settings import Settings
 from betterdb.core.version import __version__
 from betterdb.host import service_info
@@ -23,6 +25,7 @@ from betterdb.service.api import build_app
 from betterdb.service.background.brief_cache import BriefCache
 from betterdb.service.background.index_check import check_indexes_monthly
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.service.hooks.responder import Responder
 from betterdb.service.problems import expects_summaries
 from betterdb.service.viewer.server import Viewer
@@ -88,17 +91,8 @@ def _has_work(context: Context) -> bool:
     if context.spool:
         return True
     try:
-        return (
-            bool(store.inbox)
-            or context.purger.is_pending()
-            or any(
-                backlog.size()
-                and (
-                    backlog not in (store.backlogs["summarize"], store.backlogs["judge"]) or expects_summaries(context)
-                )
-                for backlog in store.backlogs.values()
-            )
-        )
+        lanes = (name for name, lane in LANES.items() if not lane.needs_chat or expects_summaries(context))
+        return bool(store.inbox) or context.purger.is_pending() or any(store.backlogs[name].size() for name in lanes)
     except OutageError:
         return False
 
@@ -148,9 +142,8 @@ def _listen(context: Context, responder: Responder) -> Callable[[], None]:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(path))
     listener.listen(512)
-    app = build_app(context, responder)
-    app.routes.insert(0, Viewer(context).route())
-    end = _serve(app, listener)
+    handles(OPEN_VIEWER)(Viewer(context).open)
+    end = _serve(build_app(context, responder), listener)
 
     def stop() -> None:
         path.unlink(missing_ok=True)

@@ -7,13 +7,11 @@ import tantivy
 from tantivy import FieldType, Occur, Query
 
 from betterdb.core.ids import team_of
+from betterdb.core.kinds import TRAITS
 from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.text.terms import lone_symbols, terms
 
 EVERY_MEMORY = "memory"
-
-_TAG_OF_KIND = {"thread": "open-thread", "mistake": "problem"}
-"""The TypeScript version's tags for these kinds."""
 
 
 def _schema() -> tantivy.Schema:
@@ -54,7 +52,7 @@ def _marks(memory: Memory) -> set[str]:
         f"id:{memory.id}",
         f"conversation:{conversation_number(memory)}",
         *(f"{reader}:{project}" for reader in readers for project in (memory.project, "")),
-        *(f"label:{label.casefold()}" for label in (memory.kind, _TAG_OF_KIND.get(memory.kind, ""), *memory.tags)),
+        *(f"label:{label.casefold()}" for label in (memory.kind, TRAITS[memory.kind].tag, *memory.tags)),
         f"kind:{memory.kind}",
         f"branch:{memory.branch}",
         f"client:{memory.client}",

@@ -78,8 +78,8 @@ class KeywordIndex:
         """Take the terms of deleted documents off the disk now, however large the index is.
 
         A segment's files keep those terms, and tantivy offers no way to force a merge. So such a segment's files are
-        unlinked, and it lives on through its memory maps until `in_unlinked_segments` has been indexed again. If the process ends
-        before that, the index does not open and is rebuilt.
+        unlinked, and it lives on through its memory maps until its other memories are indexed again. If the process
+        ends before that, the index does not open and is rebuilt.
         """
         self._writer = self._writer or self._index.writer(_WRITER_BYTES, 1)
         self._writer.garbage_collect_files()  # what a crash left

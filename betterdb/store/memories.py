@@ -3,11 +3,11 @@
 import heapq
 from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import partial
-from typing import get_args
 
 import msgspec
 
-from betterdb.core.records import FACT_KINDS, Kind, Memory, Partition, Visibility, basis_of
+from betterdb.core.kinds import FACT_KINDS, KINDS, Kind
+from betterdb.core.records import Memory, Partition, Visibility, basis_of
 from betterdb.core.times import Clock
 from betterdb.store import keys
 from betterdb.store.backlog import FIRST, Backlog
@@ -16,8 +16,6 @@ from betterdb.store.database import Database, Transaction, texts
 from betterdb.store.graph import Graph
 from betterdb.store.unlinking import unlinked
 from betterdb.store.vectors import Vectors
-
-KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _PAGE = 500
 _decode = msgspec.json.Decoder(Memory).decode

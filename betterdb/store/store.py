@@ -1,6 +1,7 @@
 """The store: one Valkey database, in its parts."""
 
 from betterdb.core.errors import NewerStoreError
+from betterdb.core.lanes import LANES
 from betterdb.core.times import Clock, wall_clock
 from betterdb.core.version import STORE_FORMAT
 from betterdb.store import keys
@@ -28,19 +29,7 @@ class Store:
         self.clock = clock
         self.transact = database.transact
 
-        self.to_store = Backlog(database, "store", clock)
-        self.to_extract = Backlog(database, "extract", clock)
-        self.to_link = Backlog(database, "link", clock)
-        self.to_find_mistakes = Backlog(database, "find-mistakes", clock)
-        self.to_find_decisions = Backlog(database, "find-decisions", clock)
-        self.to_embed = Backlog(database, "embed", clock)
-        self.to_summarize = Backlog(database, "summarize", clock)
-        self.to_judge = Backlog(database, "judge", clock)
-        self.to_migrate = Backlog(database, "migrate", clock)
-        self.to_reembed = Backlog(database, "reembed", clock)
-        self.to_upkeep = Backlog(database, "upkeep", clock)
-        self.backlogs = {backlog.lane: backlog for backlog in vars(self).values() if isinstance(backlog, Backlog)}
-
+        self.backlogs = {lane: Backlog(database, lane, clock) for lane in LANES}
         self.inbox = Inbox(database, "store")
         self.catalog = Catalog(database)
         self.turns = Turns(database)

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import ModelReplyError
 from betterdb.core.ids import derive_id
+from betterdb.core.kinds import FACT_KINDS, Kind
 from betterdb.core.notes import is_apology
-from betterdb.core.records import Kind, Memory, basis_of
+from betterdb.core.records import Memory, basis_of
 from betterdb.core.redaction import redact
 from betterdb.core.schemas import object_of
 from betterdb.core.strings import one_line
@@ -23,7 +24,7 @@ from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 from betterdb.text.terms import terms
 from betterdb.text.wording import may_differ
-from betterdb.upkeep.duplicates import MERGED_KINDS, neighbourhoods
+from betterdb.upkeep.duplicates import neighbourhoods
 
 TOPIC = "upkeep/topic"
 KNOWLEDGE = "upkeep/knowledge"
@@ -62,7 +63,7 @@ def find_topics(store: Store, memories: Sequence[Memory]) -> Iterator[Memory]:
     old = [
         each
         for each in memories
-        if (each.kind == "summary" or (each.kind in MERGED_KINDS and not each.conversation))
+        if (each.kind == "summary" or (each.kind in FACT_KINDS and not each.conversation))
         and each.is_current
         and not (each.basis or each.id in taken)
         and store.clock() - each.created_at_ms > _TOPIC_AGE_MS
@@ -134,7 +135,7 @@ def _statements(store: Store, memories: Sequence[Memory]) -> Iterator[tuple[str,
         for each in memories
         if each.conversation and not (each.closed or each.replaced_by) and (each.merged_into or not each.archived)
     ]
-    yield from ((each.text, each) for each in said if each.kind in MERGED_KINDS)
+    yield from ((each.text, each) for each in said if each.kind in FACT_KINDS)
     for passage in filter(may_state_a_habit, said):
         turns = store.turns.get([span.turn for span in passage.spans])
         for span in passage.spans:

@@ -4,13 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from betterdb.core.records import Kind, Memory
+from betterdb.core.kinds import FACT_KINDS
+from betterdb.core.records import Memory
 from betterdb.store.store import Store
 from betterdb.text.terms import terms
 from betterdb.text.wording import may_differ, unmatched
-
-MERGED_KINDS: tuple[Kind, ...] = ("decision", "pattern", "warning")
-"""Passages and summaries are the record of what was said when, so a repeat among them is no duplicate."""
 
 _SIMILARITY = 0.92
 _MOST_GROUPED = 12
@@ -31,8 +29,8 @@ def neighbourhoods(store: Store, memories: Sequence[Memory], least: float) -> It
 
 
 def find_duplicates(store: Store, memories: Sequence[Memory]) -> Iterator[tuple[Memory, list[Memory]]]:
-    """Yield each memory that stays, with its duplicates. `memories` are of one shelf."""
-    hot = [each for each in memories if each.kind in MERGED_KINDS and each.is_current and not each.basis]
+    """Yield each memory that stays, with its duplicates. Only facts count: passages and summaries are a record."""
+    hot = [each for each in memories if each.kind in FACT_KINDS and each.is_current and not each.basis]
     taken: set[str] = set()
     for kept, close in neighbourhoods(store, hot, _SIMILARITY):
         if kept.id not in taken:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from betterdb.core.kinds import FACT_KINDS, KINDS, Kind
 from betterdb.core.operations.upkeep import Action, UpkeepJob, UpkeepStep
-from betterdb.core.records import Kind, Memory, Partition
-from betterdb.store.memories import KINDS
+from betterdb.core.records import Memory, Partition
 from betterdb.store.store import Store
 from betterdb.upkeep import digests, use
-from betterdb.upkeep.duplicates import MERGED_KINDS, find_duplicates
+from betterdb.upkeep.duplicates import find_duplicates
 
 GROUPS = 50
 """Of duplicates, topics and knowledge together, in one run."""
@@ -55,7 +55,7 @@ class Planner:
 
     def _merges(self, partition: Partition, used: dict[str, int]) -> Iterator[Move]:
         for kept, twins in find_duplicates(
-            self.store, self._read(partition, MERGED_KINDS, lambda each: not each.archived)
+            self.store, self._read(partition, FACT_KINDS, lambda each: not each.archived)
         ):
             if self._groups == GROUPS:
                 return

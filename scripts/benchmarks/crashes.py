@@ -30,10 +30,11 @@ import msgspec
 
 from betterdb import BetterDBError, MemoryStore
 from betterdb.clients.hook_command import hook_command
+from betterdb.core.kinds import KINDS
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.embeddings import MigrateRequest, MigrationResult
+from betterdb.core.operations.embeddings import MIGRATE, MigrateRequest
 from betterdb.core.operations.hits import Hit
-from betterdb.core.operations.status import Status
+from betterdb.core.operations.status import STATUS, Status
 from betterdb.core.records import Turn, Visibility
 from betterdb.frontends import launcher
 from betterdb.frontends.connection import Connection
@@ -41,7 +42,6 @@ from betterdb.host.home import Home
 from betterdb.store import keys
 from betterdb.store.database import Database
 from betterdb.store.embedded_valkey import embedded_url
-from betterdb.store.memories import KINDS
 from betterdb.store.store import Store
 from tests.support import transcripts
 from tests.support.models import StandInOllama
@@ -112,7 +112,7 @@ class Trial:
 
     def migrate(self) -> None:
         request = MigrateRequest(model=("wide", "words")[self.migrations % 2])
-        insist(lambda: self.service.call("migrate-embeddings", request, MigrationResult), 3_600)
+        insist(lambda: self.service.call(MIGRATE, request), 3_600)
         self.migrations += 1
 
     def repeat(self, write: Callable[[], object], rest_s: float) -> None:
@@ -120,7 +120,7 @@ class Trial:
             write()
 
     def status(self) -> Status:
-        return self.service.call("status", Request(), Status)
+        return self.service.call(STATUS, Request())
 
     def find(self, word: str) -> list[Hit]:
         hits = self.memory.search(word, all_projects=True, kinds=("passage", "decision")).hits

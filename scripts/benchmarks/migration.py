@@ -16,8 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from betterdb import BetterDBError, MemoryStore
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.embeddings import MigrateRequest, MigrationResult
-from betterdb.core.operations.status import Status
+from betterdb.core.operations.embeddings import MIGRATE, MigrateRequest, MigrationResult
+from betterdb.core.operations.status import STATUS
 from betterdb.frontends import launcher
 from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
@@ -29,9 +29,9 @@ def run(home: Home, to_model: str, count: int) -> bool:
     memory, service = MemoryStore(home.path), Connection(home, print)
     for number, part in zip(range(count), itertools.cycle(_PARTS)):
         memory.remember(f"The {part} job timed out in run {number}, so its limit was raised.", project="shop")
-    while service.call("status", Request(), Status).unembedded:
+    while service.call(STATUS, Request()).unembedded:
         time.sleep(1)
-    plan = service.call("migrate-embeddings", MigrateRequest(model=to_model, dry_run=True), MigrationResult)
+    plan = service.call(MIGRATE, MigrateRequest(model=to_model, dry_run=True))
 
     seen: Counter[str] = Counter(dict.fromkeys(("searches", "errors", "empty", "by keyword only"), 0))
 
@@ -54,7 +54,7 @@ def run(home: Home, to_model: str, count: int) -> bool:
     seconds, result = time.monotonic() - started, migration.result()
     for part in _PARTS:
         search(part)
-    state = service.call("status", Request(), Status)
+    state = service.call(STATUS, Request())
     print(f"{result.memories} memories, {result.from_dim} to {state.embed_dim} dimensions, {state.vector_index} index")
     print(f"{seconds:.0f} s, estimated {plan.estimated_seconds} s; load average {os.getloadavg()[0]:.1f}")
     print(", ".join(f"{number} {name}" for name, number in seen.items()))

@@ -19,7 +19,8 @@ from synthetic import Synthetic
 from workbench import betterdb, data_folder, in_process, print_table
 
 from betterdb.clients.hook_command import hook_command
-from betterdb.core.records import Kind, Memory
+from betterdb.core.kinds import Kind
+from betterdb.core.records import Memory
 from betterdb.git import locations
 
 COMPONENTS = 50

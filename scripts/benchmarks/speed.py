@@ -10,9 +10,9 @@ from coding import read_questions
 from peer import MemPalace
 from workbench import CachedEmbedder, betterdb, data_folder, in_process, ingest, interleaved, print_table
 
+from betterdb.core.kinds import KINDS
 from betterdb.core.records import Visibility
 from betterdb.providers.builtin import BuiltinEmbedder
-from betterdb.store.memories import KINDS
 
 QUERIES = 7
 

@@ -5,9 +5,9 @@ from collections import Counter
 import msgspec
 import numpy as np
 
+from betterdb.core.kinds import KINDS
 from betterdb.core.records import Filters, Turn
 from betterdb.store import keys
-from betterdb.store.memories import KINDS
 from betterdb.text.terms import terms
 from betterdb.upkeep import repair
 from tests.simulation.models import WORD, vector_of

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+from betterdb.core.kinds import KINDS
 from betterdb.core.operations.forget import ForgetRequest
 from betterdb.core.operations.upkeep import JOBS
 from betterdb.core.records import ProjectLocation
@@ -23,7 +24,6 @@ from betterdb.memories import merging, remembering, tiers
 from betterdb.memories.forget import erasing
 from betterdb.memories.forget.forgetting import forget as forget_operation
 from betterdb.recall.search import Query, Searcher
-from betterdb.store.memories import KINDS
 from betterdb.upkeep import runs, schedule, use
 from tests.simulation.models import WIDTHS, WORD
 from tests.support.pipeline import EVERYTHING

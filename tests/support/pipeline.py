@@ -2,6 +2,7 @@
 
 import msgspec
 
+from betterdb.core.kinds import KINDS
 from betterdb.core.records import ProjectLocation, Visibility
 from betterdb.core.settings import Settings
 from betterdb.derive.extracting import extract_next
@@ -16,7 +17,6 @@ from betterdb.providers.choice import Models
 from betterdb.recall.injection import for_prompt, wrap
 from betterdb.recall.search import Query, Searcher
 from betterdb.store.indexes import Indexes
-from betterdb.store.memories import KINDS
 from betterdb.store.store import Store
 from tests.support.models import ScriptedChat, WordEmbedder
 

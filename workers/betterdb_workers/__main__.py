@@ -1,7 +1,8 @@
-"""`python -m workers LANE…` is one worker. With no lanes it supervises one for each group, as `betterdb worker`."""
+"""`python -m betterdb_workers NAME` is one worker. With no name it supervises them all, as `betterdb worker`."""
 
 import argparse
 import contextlib
+import os
 import signal
 import sys
 import threading
@@ -10,11 +11,12 @@ from pathlib import Path
 import structlog
 
 from betterdb.core.errors import BetterDBError, OutageError
+from betterdb.core.lanes import WORKERS
 from betterdb.core.settings import without_password
 from betterdb.host.logs import log_to
 from betterdb.service.background.workers import WorkerSupervisor
+from betterdb.store.keys import RQ_PREFIX
 from betterdb_workers.jobs import shared
-from betterdb_workers.worker import run_worker
 
 log = structlog.get_logger()
 
@@ -24,12 +26,15 @@ _IDENTIFY_S = 60
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("lanes", nargs="*")
+    parser.add_argument("name", nargs="?", choices=WORKERS)
     parser.add_argument("--log", type=Path)
     arguments = parser.parse_args()
     log_to(arguments.log)
-    if arguments.lanes:
-        run_worker(arguments.lanes)
+    if arguments.name:
+        os.environ["RQ_KEY_PREFIX"] = RQ_PREFIX  # RQ reads this when it is imported
+        from betterdb_workers.worker import run_worker
+
+        run_worker(arguments.name)
     else:
         _supervise()
 

@@ -1,6 +1,6 @@
 """Keeps whoever can write to Valkey from running code in a worker.
 
-RQ lets a job name any importable function, callbacks and web addresses. Here a job can only be one of `LANES`.
+RQ lets a job name any importable function, callbacks and web addresses. Here a job can only be `run_lane`.
 """
 
 from collections.abc import Callable
@@ -10,9 +10,9 @@ from rq import Queue
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from betterdb_workers.jobs import LANES
+from betterdb.core.lanes import LANES
+from betterdb_workers.jobs import run_lane
 
-_ALLOWED = {f"{lane.job.__module__}.{lane.job.__name__}": lane.job for lane in LANES.values()}
 _IGNORED_FIELDS = (b"success_callback", b"failure_callback", b"stopped_callback", b"webhooks")
 
 
@@ -24,10 +24,11 @@ class ListedJob(Job):
         return super().restore({name: raw for name, raw in raw_data.items() if not name.startswith(_IGNORED_FIELDS)})
 
     @property
-    def func(self) -> Callable[[], None]:
-        if self.func_name not in _ALLOWED or self.instance is not None or self.args or self.kwargs:
+    def func(self) -> Callable[[str], None]:
+        is_ours = self.func_name == f"{run_lane.__module__}.run_lane" and list(self.args) in ([name] for name in LANES)
+        if not is_ours or self.instance is not None or self.kwargs:
             raise PermissionError("This job is not one of ours.")
-        return _ALLOWED[self.func_name]
+        return run_lane
 
 
 def open_queue(lane: str, connection: Any) -> Queue:

@@ -9,9 +9,10 @@ from redis.exceptions import RedisError
 from rq import Queue
 
 from betterdb.core.errors import OutageError
+from betterdb.core.lanes import LANES
 from betterdb.store.backlog import LEASE_MS
 from betterdb.store.store import Store
-from betterdb_workers.jobs import LANES
+from betterdb_workers.jobs import run_lane
 
 _POLL_S = 0.05
 _IDLE_POLL_S = 0.25
@@ -37,8 +38,8 @@ def _tick(store: Store, queues: Sequence[Queue]) -> None:
     for queue in ready:
         # One waiting job is enough: whichever worker is free takes it, and the next tick queues another.
         if queue.count == 0:
-            lane = LANES[queue.name]
-            queue.enqueue_call(lane.job, timeout=lane.timeout_s, result_ttl=0, failure_ttl=_FAILURE_TTL_S)
+            timeout_s = LANES[queue.name].timeout_s
+            queue.enqueue_call(run_lane, (queue.name,), timeout=timeout_s, result_ttl=0, failure_ttl=_FAILURE_TTL_S)
     if ready:
         time.sleep(_POLL_S)
     elif queues[0].name == "store" and not store.inbox:

@@ -4,7 +4,6 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Sequence
 from typing import Any
 
 import redis
@@ -12,8 +11,8 @@ from rq import SimpleWorker
 from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
 
-from betterdb.service.background.workers import RESIDENT
-from betterdb_workers.jobs import shared
+from betterdb.core.lanes import RESIDENT, WORKERS
+from betterdb_workers.jobs import shared, step_of
 from betterdb_workers.safety import ListedJob, open_queue
 from betterdb_workers.schedule import run_schedule
 
@@ -41,15 +40,21 @@ class _Worker(SimpleWorker):
         """RQ's remote commands are not used, and their listener would spin while Valkey is away."""
 
 
-def run_worker(lanes: Sequence[str]) -> None:
+def run_worker(name: str) -> None:
+    """Take jobs until asked to stop or, for all but the resident worker, until idle."""
     store, _ = shared()
     store.check_format()
-    is_resident = tuple(lanes) == RESIDENT
+    lanes, is_resident = WORKERS[name], name == RESIDENT
+    for lane in lanes:
+        step_of(lane)  # imported now, so that a broken installation shows as a worker that cannot start
     if not is_resident:
         os.nice(_NICENESS)
     # On a valkey-py connection, RQ would not outlive a restart of the server.
     connection = redis.Redis.from_url(store.database.url, socket_connect_timeout=5)
     queues = [open_queue(lane, connection) for lane in lanes]
+    with contextlib.suppress(redis.RedisError):
+        for queue in queues:
+            queue.empty()  # type: ignore[no-untyped-call]  # jobs hold no data, and these may be another release's
     threading.Thread(target=run_schedule, args=(store, queues), name="schedule", daemon=True).start()
     # RQ gives up at most errors from Valkey. Going on in this process spares a start, and the loading of a model.
     while not _Worker.is_done:

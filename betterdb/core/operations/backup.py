@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from betterdb.core.operations.base import Answer, Request
+from betterdb.core.operations.base import Answer, Operation, Request
 
 
 class TransferRequest(Request, frozen=True, kw_only=True):
@@ -18,3 +18,7 @@ class Transferred(Answer, frozen=True, kw_only=True):
     memories: int
     turns: int
     errors: list[str]
+
+
+EXPORT = Operation("export", TransferRequest, Transferred, team="here")
+IMPORT = Operation("import", TransferRequest, Transferred)

@@ -1,6 +1,7 @@
 """What all operations are made of. A request's constraints are the API's input checks."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Generic, Literal, TypeVar
 
 import msgspec
 
@@ -38,3 +39,24 @@ class Progress(Answer, frozen=True, kw_only=True):
     step: str
     done: int
     total: int
+
+
+RequestT = TypeVar("RequestT", bound=Request)
+AnswerT = TypeVar("AnswerT")
+
+
+@dataclass(frozen=True)
+class Operation(Generic[RequestT, AnswerT]):
+    """One row of the table of operations. Its route is POST /v1/NAME."""
+
+    name: str
+    request: type[RequestT]
+    answer: type[AnswerT]
+    team: Literal["refused", "here", "forwarded", "server"] = "refused"
+    """While connected to a team it is refused, runs here, or is forwarded; or only a team's server has it.
+
+    The server runs the last two sorts for any member, so they must show and change nothing of other people's.
+    """
+    in_viewer: bool = False
+    """The page may call it. It must not read or write a file of the caller's choice."""
+    needs_store: bool = True

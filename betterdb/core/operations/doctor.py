@@ -1,6 +1,6 @@
 """Looking for faults."""
 
-from betterdb.core.operations.base import Answer
+from betterdb.core.operations.base import Answer, Operation, Request
 
 
 class Finding(Answer, frozen=True, kw_only=True):
@@ -21,3 +21,6 @@ class Finding(Answer, frozen=True, kw_only=True):
 
 class Diagnosis(Answer, frozen=True, kw_only=True):
     findings: list[Finding]
+
+
+DOCTOR = Operation("doctor", Request, Diagnosis, team="here", needs_store=False)

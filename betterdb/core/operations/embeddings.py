@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from betterdb.core.operations.base import Answer, Name, Request
+from betterdb.core.operations.base import Answer, Name, Operation, Request
 from betterdb.core.records import EmbedderChoice
 
 
@@ -31,3 +31,6 @@ class Migration(Answer, frozen=True, kw_only=True):
     to_dim: int
     done: int
     total: int
+
+
+MIGRATE = Operation("migrate-embeddings", MigrateRequest, MigrationResult)

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.operations.base import Answer, Name, Request
+from betterdb.core.operations.base import Answer, Name, Operation, Request
 from betterdb.core.operations.hits import Hit
 
 
@@ -34,3 +34,7 @@ class ForgetResult(Answer, frozen=True, kw_only=True):
     removed: int
     """The memories, or 0 for a preview."""
     notices: list[str]
+
+
+FORGET = Operation("forget", ForgetRequest, ForgetResult, team="forwarded", in_viewer=True)
+FORGET_TOOL = Operation("tools/forget", ForgetRequest, str, team="forwarded")

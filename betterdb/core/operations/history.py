@@ -1,6 +1,6 @@
 """How a memory, or an entity, changed over time."""
 
-from betterdb.core.operations.base import Answer, InProject, Limit, Name
+from betterdb.core.operations.base import Answer, ById, InProject, Limit, Name, Operation
 from betterdb.core.operations.hits import Hit
 
 
@@ -33,3 +33,7 @@ class Story(Answer, frozen=True, kw_only=True):
     memories: list[Hit]
     """In the order they were said."""
     related: list[EntityInfo]
+
+
+HISTORY = Operation("history", ById, History, team="forwarded", in_viewer=True)
+ABOUT = Operation("about", AboutRequest, Story, team="forwarded", in_viewer=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.operations.base import Answer, InProject, Name
+from betterdb.core.operations.base import Answer, InProject, Latest, Name, Operation
 
 
 class BriefRequest(InProject, frozen=True, kw_only=True):
@@ -86,3 +86,10 @@ class ContextItem:
 class Recalled(msgspec.Struct):
     brief: list[ContextItem]
     for_prompt: list[ContextItem]
+
+
+BRIEF = Operation("brief", BriefRequest, Brief, team="forwarded")
+LOG = Operation("log", Latest, Injections, team="here", in_viewer=True)
+SWITCH = Operation("switch", SwitchRequest, Switched, team="here", needs_store=False)
+RECALL = Operation("recall", RecallRequest, Recalled, team="server")
+ADVISE = Operation("advise", AdviceRequest, list[ContextItem], team="server")

@@ -1,6 +1,6 @@
 """Indexing a repository's documents."""
 
-from betterdb.core.operations.base import Answer, InProject
+from betterdb.core.operations.base import Answer, InProject, Operation
 
 
 class IndexRequest(InProject, frozen=True, kw_only=True):
@@ -16,3 +16,6 @@ class Indexed(Answer, frozen=True, kw_only=True):
     unchanged: int
     removed: int
     notices: list[str]
+
+
+INDEX = Operation("index", IndexRequest, Indexed)

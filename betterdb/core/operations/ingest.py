@@ -1,6 +1,6 @@
 """Reading transcripts."""
 
-from betterdb.core.operations.base import Answer, InProject
+from betterdb.core.operations.base import Answer, InProject, Operation
 
 
 class IngestRequest(InProject, frozen=True, kw_only=True):
@@ -18,3 +18,6 @@ class IngestResult(Answer, frozen=True, kw_only=True):
     errors: list[str]
     """Files that could not be read, and text that could not be stored."""
     notices: list[str]
+
+
+INGEST = Operation("ingest", IngestRequest, IngestResult, team="here")

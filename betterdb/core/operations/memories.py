@@ -5,8 +5,10 @@ from typing import Annotated
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.operations.base import InProject, Name, Request, Tags
-from betterdb.core.records import Kind, Scope
+from betterdb.core.kinds import Kind
+from betterdb.core.operations.base import ById, InProject, Name, Operation, Request, Tags
+from betterdb.core.operations.hits import Hit, Listing, Saved
+from betterdb.core.records import Scope
 
 
 class RememberRequest(InProject, frozen=True, kw_only=True):
@@ -36,3 +38,15 @@ class UpdateOrCloseRequest(Request, frozen=True, kw_only=True):
     id: str
     text: Annotated[str, msgspec.Meta(max_length=limits.MEMORY_CHARS)] = ""
     close: bool = False
+
+
+REMEMBER = Operation("remember", RememberRequest, Saved, team="forwarded")
+UPDATE = Operation("update", UpdateRequest, Saved, team="forwarded", in_viewer=True)
+CLOSE = Operation("close", ById, Hit, team="forwarded", in_viewer=True)
+PIN = Operation("pin", PinRequest, Hit, team="forwarded", in_viewer=True)
+UNPIN = Operation("unpin", ById, Hit, team="forwarded", in_viewer=True)
+PINNED = Operation("pinned", InProject, Listing, team="forwarded", in_viewer=True)
+ARCHIVE = Operation("archive", ById, Hit, team="forwarded", in_viewer=True)
+RESTORE = Operation("restore", ById, Hit, team="forwarded", in_viewer=True)
+STORE_INSIGHT = Operation("tools/store_insight", RememberRequest, str, team="forwarded")
+UPDATE_MEMORY = Operation("tools/update_memory", UpdateOrCloseRequest, str, team="forwarded")

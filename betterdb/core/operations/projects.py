@@ -1,6 +1,6 @@
 """Listing and merging projects."""
 
-from betterdb.core.operations.base import Answer, Request
+from betterdb.core.operations.base import Answer, Operation, Request
 
 
 class MergeRequest(Request, frozen=True, kw_only=True):
@@ -19,3 +19,7 @@ class ProjectInfo(Answer, frozen=True, kw_only=True):
 
 class Projects(Answer, frozen=True, kw_only=True):
     projects: list[ProjectInfo]
+
+
+PROJECTS = Operation("projects", Request, Projects, team="forwarded", in_viewer=True)
+MERGE_PROJECTS = Operation("projects/merge", MergeRequest, ProjectInfo)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from betterdb.core.operations.base import Answer, Request
+from betterdb.core.operations.base import Answer, Operation, Request
 
 
 class ConstraintsRequest(Request, frozen=True, kw_only=True):
@@ -37,3 +37,6 @@ class RulesCheck(Answer, frozen=True, kw_only=True):
     rules: int
     problems: list[str]
     unclaimed: list[str]
+
+
+GET_CONSTRAINTS = Operation("tools/get_constraints", ConstraintsRequest, str, team="here", needs_store=False)

@@ -5,9 +5,9 @@ from typing import Annotated
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.operations.base import Answer, InProject, Limit, Name, Tags
-from betterdb.core.operations.hits import Hit
-from betterdb.core.records import Kind
+from betterdb.core.kinds import Kind
+from betterdb.core.operations.base import Answer, ById, InProject, Limit, Name, Operation, Request, Tags
+from betterdb.core.operations.hits import Hit, Listing
 
 
 class SearchRequest(InProject, frozen=True, kw_only=True):
@@ -46,3 +46,13 @@ class Detail(Hit, frozen=True, kw_only=True):
     """The turns around a passage."""
     passages: tuple[str, ...]
     """The ids of the passages that a summary, or an item of one, rests on."""
+
+
+SEARCH = Operation("search", SearchRequest, SearchResult, team="forwarded", in_viewer=True)
+SHOW = Operation("show", ById, Detail, team="forwarded", in_viewer=True)
+LIST = Operation("list", ListRequest, Listing, team="forwarded", in_viewer=True)
+SEARCH_CONTEXT = Operation("tools/search_context", SearchRequest, str, team="forwarded")
+LIST_OPEN_THREADS = Operation("tools/list_open_threads", InProject, str, team="forwarded")
+GET_MEMORY = Operation("tools/get_memory", ById, str, team="forwarded")
+PERSONAL_SUMMARY = Operation("tools/personal_summary", Request, str, team="forwarded")
+SHARED_SUMMARY = Operation("tools/shared_summary", Request, str, team="forwarded")

@@ -1,6 +1,6 @@
 """Counts and health."""
 
-from betterdb.core.operations.base import Answer
+from betterdb.core.operations.base import Answer, Operation, Request
 from betterdb.core.operations.embeddings import Migration
 
 
@@ -47,3 +47,8 @@ class Status(Answer, frozen=True, kw_only=True):
     disk_bytes: int
     version: str
     pids: Pids
+
+
+STATUS = Operation("status", Request, Status, team="here", in_viewer=True, needs_store=False)
+REPLAY = Operation("replay", Request, Replayed, in_viewer=True)
+STATUS_RESOURCE = Operation("tools/status", Request, str, team="forwarded", needs_store=False)

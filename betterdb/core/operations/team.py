@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.operations.base import Answer, Name, Request
+from betterdb.core.operations.base import Answer, Name, Operation, Request
 from betterdb.core.operations.hits import Hit
 from betterdb.core.records import Batch, Id
 
@@ -32,9 +32,8 @@ class Shared(Answer, frozen=True, kw_only=True):
 
 
 class ConnectRequest(Request, frozen=True, kw_only=True):
-    url: Name | None = None
-    """None disconnects."""
-    token: str = ""
+    url: Name
+    token: str
 
 
 class Membership(Answer, frozen=True, kw_only=True):
@@ -71,3 +70,15 @@ class TokenInfo(Answer, frozen=True, kw_only=True):
 
 class Tokens(Answer, frozen=True, kw_only=True):
     tokens: list[TokenInfo]
+
+
+SHARE = Operation("share", ShareRequest, Shared, team="forwarded", in_viewer=True)
+CONNECT = Operation("connect", ConnectRequest, Membership, team="here", needs_store=False)
+DISCONNECT = Operation("disconnect", Request, bool, team="here", needs_store=False)
+LIST_TOKENS = Operation("tokens", Request, Tokens)
+ADD_TOKEN = Operation("tokens/add", AddTokenRequest, TokenInfo)
+REVOKE_TOKEN = Operation("tokens/revoke", RevokeTokenRequest, Tokens)
+MEMBERSHIP = Operation("membership", Request, Membership, team="server")
+PUSH = Operation("push", PushRequest, bool, team="server")
+HAS_TURN = Operation("has-turn", HasTurnRequest, bool, team="server")
+COLLECT = Operation("collect", CollectRequest, list[int], team="server")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 import msgspec
 
-from betterdb.core.operations.base import Answer, Name, Request
+from betterdb.core.operations.base import Answer, Latest, Name, Operation, Request
 from betterdb.core.records import Record
 
 UpkeepJob = Literal["nightly", "weekly", "monthly"]
@@ -62,3 +62,9 @@ class MaintainRequest(Request, frozen=True, kw_only=True):
 class UndoRequest(Request, frozen=True, kw_only=True):
     run: Name | None = None
     """None stands for the latest run that there is something to undo of."""
+
+
+MAINTAIN = Operation("maintain", MaintainRequest, UpkeepReport, team="forwarded")
+UNDO_UPKEEP = Operation("maintain/undo", UndoRequest, UpkeepReport, team="forwarded")
+UPKEEP_LOG = Operation("maintain/log", Latest, UpkeepReport, team="forwarded")
+RUN_MAINTENANCE = Operation("tools/run_maintenance", MaintainRequest, str, team="forwarded")

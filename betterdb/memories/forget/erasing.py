@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from betterdb.core.erased import erase_spans
+from betterdb.core.lanes import LANES
 from betterdb.core.records import Memory, Span, Turn
 from betterdb.derive.summaries import summary_id
 from betterdb.ingest.storing import rewrite_turns, schedule_derivation
@@ -99,8 +100,8 @@ def _remove_memories(store: Store, target: Target, transaction: Transaction) -> 
         _count(store, transaction, conversation)
         if target.is_whole and not store.memories.passage_ids(conversation.pk):
             store.catalog.detach(transaction, conversation)
-            store.backlogs["extract"].cancel(transaction, [conversation.pk])
-            store.backlogs["summarize"].cancel(transaction, [conversation.pk])
+            for name in (name for name, lane in LANES.items() if lane.follows == "quiet"):
+                store.backlogs[name].cancel(transaction, [conversation.pk])
     store.memories.change(transaction, remove=sorted(gone))
 
 

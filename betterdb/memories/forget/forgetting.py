@@ -1,6 +1,7 @@
 """`forget`: shows what a request is about, or once it is confirmed, removes that."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations.forget import ForgetRequest, ForgetResult
@@ -10,42 +11,41 @@ from betterdb.core.times import LAST_MS, parse_span
 from betterdb.memories.forget import erasing, pending
 from betterdb.memories.forget.selecting import Selection, Target, targets_in, targets_of, words_pattern
 from betterdb.recall import reading
-from betterdb.service.context import Context
 from betterdb.store.project_lookup import existing_project
+from betterdb.store.store import Store
 
 _MATCHES_SHOWN = 50
-_OUTSIDE_VALKEY = (
-    "The Valkey server's own files and backups may hold the text until they are rewritten. See docs/privacy.md."
-)
 
 
-def forget(context: Context, request: ForgetRequest, owner: str) -> ForgetResult:
+def forget(store: Store, spool: Path, request: ForgetRequest, owner: str) -> ForgetResult:
+    """Erase from the store, the queue and the spool. The caller then waits for the purge of the disk."""
     conditions = (request.project, request.conversation, request.since, request.until, request.matching)
     if bool(request.ids) == any(condition is not None for condition in conditions):
         raise InputError("Say what to forget: either ids, or a project, conversation, period or text to match.")
-    store = context.store
     missing: list[str] = []
     if request.ids:
         memories = [memory for memory in reading.visible(store, request.ids, owner) if memory.owner == owner]
         missing = sorted(set(request.ids) - {memory.id for memory in memories}, key=request.ids.index)
-        queued = _pending(context, request, pending.filter_for_memories(memories)) if memories else 0
-        return _take(context, request, targets_of(store, memories), queued, missing=missing)
+        queued = _pending(store, spool, request, pending.filter_for_memories(memories)) if memories else 0
+        return _take(store, request, targets_of(store, memories), queued, missing=missing)
 
-    project, name = _project(context, request)
-    queued = _pending(context, request, pending.filter_for_selection(store, _selection(request, owner, project), name))
+    project, name = _project(store, request)
+    queued = _pending(
+        store, spool, request, pending.filter_for_selection(store, _selection(request, owner, project), name)
+    )
     if project == "":  # it is not stored, unless its pending items just were
         project = existing_project(store.catalog, request.folder, name).pk if request.confirmed or not queued else ""
     selection = _selection(request, owner, project)
     is_whole_project = selection.takes_whole_conversations and request.conversation is None
-    return _take(context, request, targets_in(store, selection), queued, project=project if is_whole_project else None)
+    return _take(store, request, targets_in(store, selection), queued, project=project if is_whole_project else None)
 
 
-def _project(context: Context, request: ForgetRequest) -> tuple[str | None, str]:
+def _project(store: Store, request: ForgetRequest) -> tuple[str | None, str]:
     """Return its id and name. The id is empty for a project that the store does not have."""
     if request.project is None:
         return None, ""
     try:
-        project = existing_project(context.store.catalog, request.folder, request.project)
+        project = existing_project(store.catalog, request.folder, request.project)
     except NotFoundError:
         return "", request.project
     return project.pk, project.name
@@ -76,15 +76,15 @@ def _span(text: str) -> tuple[int, int]:
     raise InputError(f"'{one_line(text, 60)}' is no time, or is ambiguous. Write 2026-03-05 or 2026-03-05T10:00Z.")
 
 
-def _pending(context: Context, request: ForgetRequest, pending_filter: pending.PendingFilter) -> int:
-    found = pending.find_pending(context.store, context.home.path / "spool", pending_filter)
+def _pending(store: Store, spool: Path, request: ForgetRequest, pending_filter: pending.PendingFilter) -> int:
+    found = pending.find_pending(store, spool, pending_filter)
     for each in found if request.confirmed else ():
-        pending.settle(context.store, each, pending_filter)
+        pending.settle(store, each, pending_filter)
     return len(found)
 
 
 def _take(
-    context: Context,
+    store: Store,
     request: ForgetRequest,
     targets: Iterable[Target],
     queued: int,
@@ -93,7 +93,6 @@ def _take(
     project: str | None = None,
 ) -> ForgetResult:
     """`project` is one that is to go from the catalog as well."""
-    store = context.store
     shown: list[Memory] = []
     ids: set[str] = set()
     turns = 0
@@ -105,12 +104,8 @@ def _take(
         if request.confirmed:
             erasing.erase(store, target)
     matched = reading.hits(store, shown)
-    notices = []
-    if request.confirmed:
-        if project:
-            erasing.drop_project_if_empty(store, project)
-        context.indexes.catch_up()
-        notices = context.purger.wait() + [_OUTSIDE_VALKEY] * bool(context.valkey is None and (ids or turns or queued))
+    if request.confirmed and project:
+        erasing.drop_project_if_empty(store, project)
     return ForgetResult(
         matched=matched,
         missing=list(missing),
@@ -118,5 +113,5 @@ def _take(
         turns=turns,
         queued=queued,
         removed=len(ids) if request.confirmed else 0,
-        notices=notices,
+        notices=[],
     )

@@ -14,12 +14,13 @@ from betterdb.backup.markdown import markdown_blocks
 from betterdb.backup.reading import Imported, read_export
 from betterdb.backup.typescript import read_typescript
 from betterdb.core.errors import InputError, StoreUnavailableError
-from betterdb.core.operations.backup import Transferred, TransferRequest
+from betterdb.core.operations.backup import EXPORT, IMPORT, Transferred, TransferRequest
 from betterdb.core.operations.base import Progress
 from betterdb.core.records import ERASED, Visibility
 from betterdb.core.settings import valkey_url, without_password
 from betterdb.host.files import replacing
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.store.database import Database
 from betterdb.store.store import Store
 
@@ -27,6 +28,7 @@ _PROGRESS_S = 0.2
 _ERRORS_KEPT = 20
 
 
+@handles(EXPORT)
 def export(context: Context, request: TransferRequest, owner: str) -> Iterator[Progress | Transferred]:
     store, path = context.store, Path(request.folder, request.file).resolve()
     if path.exists() and not path.is_file():
@@ -51,6 +53,7 @@ def export(context: Context, request: TransferRequest, owner: str) -> Iterator[P
     yield Transferred(memories=counts["memory"], turns=counts["turn"], errors=[])
 
 
+@handles(IMPORT)
 def import_(context: Context, request: TransferRequest, owner: str) -> Iterator[Progress | Transferred]:
     errors: list[str] = []
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 
 from betterdb.core.errors import BetterDBError, ModelMismatchError, ModelUnavailableError
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.doctor import Diagnosis, Finding
-from betterdb.core.operations.team import Membership
+from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
+from betterdb.core.operations.team import MEMBERSHIP
 from betterdb.ingest.embedding import lost_vectors
 from betterdb.service import problems
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.store.backlog import FIRST
 from betterdb.store.module_index import ModuleIndex
 
@@ -19,6 +20,7 @@ _SPOOL_TIMEOUT_S = 3
 _TEAM_TIMEOUT_S = 5
 
 
+@handles(DOCTOR)
 def doctor(context: Context, request: Request, owner: str) -> Diagnosis:
     findings: list[Finding] = []
     try:
@@ -26,9 +28,9 @@ def doctor(context: Context, request: Request, owner: str) -> Diagnosis:
         context.indexes.catch_up()
         for check in (_valkey, _workers, _models, _vectors, _index):
             findings += check(context)
-        problems = (Finding.of("pipeline", problem) for problem in problems.problems(context))
+        reported = (Finding.of("pipeline", problem) for problem in problems.problems(context))
         known = {finding.problem for finding in findings}
-        findings += (finding for finding in problems if finding.problem not in known)
+        findings += (finding for finding in reported if finding.problem not in known)
     except BetterDBError as error:
         findings.append(Finding.of("valkey", str(error)))
     return Diagnosis(findings=[*findings, *_team(context), *_spool(context)])
@@ -105,7 +107,7 @@ def _index(context: Context) -> Iterator[Finding]:
 def _team(context: Context) -> Iterator[Finding]:
     try:
         if context.team:
-            context.team.call("membership", Request(), Membership, timeout_s=_TEAM_TIMEOUT_S)
+            context.team.call(MEMBERSHIP, Request(), timeout_s=_TEAM_TIMEOUT_S)
     except BetterDBError as error:
         yield Finding.of("team", str(error))
 

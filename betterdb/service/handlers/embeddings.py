@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import BetterDBError, ModelUnavailableError
 from betterdb.core.operations.base import Progress
-from betterdb.core.operations.embeddings import MigrateRequest, MigrationResult
+from betterdb.core.operations.embeddings import MIGRATE, MigrateRequest, MigrationResult
 from betterdb.core.records import Generation, Visibility
 from betterdb.ingest import migrating
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.service.retry import retry_on_outage
 
 _POLL_S = 0.25
@@ -18,6 +19,7 @@ _STALL_S = 10
 _SAMPLE = 16
 
 
+@handles(MIGRATE)
 def migrate(context: Context, request: MigrateRequest, owner: str) -> Iterator[Progress | MigrationResult]:
     store = context.store
     state = store.vectors.generations()

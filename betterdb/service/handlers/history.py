@@ -2,16 +2,18 @@
 
 from betterdb.core.errors import InputError
 from betterdb.core.operations.base import ById
-from betterdb.core.operations.history import AboutRequest, EntityInfo, History, LinkInfo, Story
+from betterdb.core.operations.history import ABOUT, HISTORY, AboutRequest, EntityInfo, History, LinkInfo, Story
 from betterdb.core.redaction import redact
 from betterdb.memories.versions import versions_of
 from betterdb.recall import reading
 from betterdb.recall.stories import related_entities, story
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.store.project_lookup import visibility_of
 from betterdb.text.entities import normal
 
 
+@handles(HISTORY)
 def history(context: Context, request: ById, owner: str) -> History:
     memories = versions_of(context.store, request.id, owner)
     shown = {memory.id for memory in memories}
@@ -24,6 +26,7 @@ def history(context: Context, request: ById, owner: str) -> History:
     return History(memories=reading.hits(context.store, memories), links=links)
 
 
+@handles(ABOUT)
 def about(context: Context, request: AboutRequest, owner: str) -> Story:
     store = context.store
     if not normal(name := redact(request.name)):

@@ -5,16 +5,18 @@ from collections import Counter
 from pathlib import Path
 
 from betterdb.core.errors import InputError
-from betterdb.core.operations.index import Indexed, IndexRequest
+from betterdb.core.operations.index import INDEX, Indexed, IndexRequest
 from betterdb.core.records import ProjectLocation
 from betterdb.git import locations
 from betterdb.git.files import list_files
 from betterdb.guard.documents import topic_of
 from betterdb.guard.indexing import Document, read_documents, sync
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.store.project_lookup import location_of
 
 
+@handles(INDEX)
 def index(context: Context, request: IndexRequest, owner: str) -> Indexed:
     folder = Path(request.folder, request.path).resolve()
     if not folder.is_dir():

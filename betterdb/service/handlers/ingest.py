@@ -10,14 +10,16 @@ from typing import TypeVar
 import msgspec
 
 from betterdb.core.errors import BetterDBError, InputError
+from betterdb.core.lanes import LANES, RESIDENT, WORKERS
 from betterdb.core.operations.base import Progress
-from betterdb.core.operations.ingest import IngestRequest, IngestResult
+from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
 from betterdb.core.records import Batch, ProjectLocation
 from betterdb.git import locations
 from betterdb.ingest.reader import NotATranscriptError, ReadCounts
 from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.service import problems
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.service.retry import retry_on_outage
 from betterdb.store.backlog import Backlog
 from betterdb.store.inbox import SET_ASIDE
@@ -47,16 +49,11 @@ class Ingestion:
         yield from self._read()
         yield from self._await_storing()
         signed = self._retrying(lambda: store.inbox.signed(self._receipt))
-        yield from self._await("summing up", store.backlogs["extract"], started_ms)
-        yield from self._await("finding mistakes", store.backlogs["find-mistakes"], started_ms)
-        if self._request.wait:
-            yield from self._await("linking", store.backlogs["link"], started_ms)
-            yield from self._await("finding decisions", store.backlogs["find-decisions"], started_ms)
-            yield from self._await("embedding", store.backlogs["embed"], started_ms)
-            yield from self._await("summarizing", store.backlogs["summarize"], started_ms)
-            yield from self._await("linking", store.backlogs["link"], started_ms)
-            yield from self._await("comparing", store.backlogs["judge"], started_ms)
-            yield from self._await("embedding", store.backlogs["embed"], started_ms)
+        lanes = [name for name in WORKERS[RESIDENT] if LANES[name].follows]
+        if self._request.wait:  # twice, since later lanes give work to earlier ones
+            lanes = [name for name, lane in LANES.items() if lane.progress] * 2
+        for name in lanes:
+            yield from self._await(LANES[name].progress, store.backlogs[name], started_ms)
         self._retrying(self._context.indexes.catch_up)
         self._retrying(self._context.purger.wait)  # the transcripts may hold text that was forgotten
         if not had_embedder and (live := store.vectors.generations().live):
@@ -142,7 +139,7 @@ class Ingestion:
             stall = self._retrying(lambda: self._store.health.stall(backlog.lane))
             if stall and stall.at_ms >= since_ms:
                 return
-            needs_chat = backlog in (self._store.backlogs["summarize"], self._store.backlogs["judge"])
+            needs_chat = LANES[backlog.lane].needs_chat
             if needs_chat and problems.chat_outage(self._context):
                 return
             total = max(total, left)
@@ -156,3 +153,8 @@ class Ingestion:
 def _pauses() -> Iterator[float]:
     """A long wait looks less often: on a busy machine, looking takes the processor from the workers."""
     return (min(_LONGEST_POLL_S, _POLL_S * max(1, looks / 10)) for looks in itertools.count())
+
+
+@handles(INGEST)
+def ingest(context: Context, request: IngestRequest, owner: str) -> Iterator[Progress | IngestResult]:
+    return Ingestion(context, request).run()

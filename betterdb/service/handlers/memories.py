@@ -3,9 +3,25 @@
 from pathlib import Path
 
 from betterdb.core.errors import InputError
+from betterdb.core.kinds import TRAITS
 from betterdb.core.operations.base import ById, InProject
 from betterdb.core.operations.hits import Hit, Listing, Saved
-from betterdb.core.operations.memories import PinRequest, RememberRequest, UpdateOrCloseRequest, UpdateRequest
+from betterdb.core.operations.memories import (
+    ARCHIVE,
+    CLOSE,
+    PIN,
+    PINNED,
+    REMEMBER,
+    RESTORE,
+    STORE_INSIGHT,
+    UNPIN,
+    UPDATE,
+    UPDATE_MEMORY,
+    PinRequest,
+    RememberRequest,
+    UpdateOrCloseRequest,
+    UpdateRequest,
+)
 from betterdb.core.operations.team import ShareRequest
 from betterdb.core.records import Memory
 from betterdb.core.redaction import redact
@@ -16,11 +32,12 @@ from betterdb.memories.sharing import share
 from betterdb.memories.versions import correct
 from betterdb.recall import reading
 from betterdb.service.context import Context
-from betterdb.service.handlers import memories
+from betterdb.service.handlers import handles, memories
 from betterdb.store.project_lookup import location_of, visibility_of
 from betterdb.text.entities import named_in
 
 
+@handles(REMEMBER)
 def remember(context: Context, request: RememberRequest, owner: str) -> Saved:
     store = context.store
     location = location_of(store.catalog, request.folder, request.project)
@@ -40,7 +57,7 @@ def remember(context: Context, request: RememberRequest, owner: str) -> Saved:
         uncommitted=[file for file in files if repository and repository.is_uncommitted(file)],
     )
     if request.scope == "shared":
-        share(context, ShareRequest(ids=(memory.id,)), owner)
+        share(store, ShareRequest(ids=(memory.id,)), owner)
     link(store, [memory.id])
     context.indexes.catch_up()
     return Saved(id=memory.id, project=store.catalog.names([memory.project])[memory.project])
@@ -56,6 +73,7 @@ def _files_named(text: str, repository: Repository, folder: str) -> list[str]:
     return files
 
 
+@handles(CLOSE)
 def close(context: Context, request: ById, owner: str) -> Hit:
     memory = reading.get_visible(context.store, request.id, owner)
     check_closable(memory, owner)
@@ -66,26 +84,31 @@ def close(context: Context, request: ById, owner: str) -> Hit:
 def check_closable(memory: Memory, owner: str) -> None:
     if memory.owner != owner:
         raise InputError(f"{memory.id} was shared by {memory.author}. Ask them to close it.")
-    if memory.kind not in ("thread", "warning"):
+    if not TRAITS[memory.kind].can_close:
         raise InputError(f"{memory.id} is a {memory.kind}. Only a thread or a warning can be closed.")
 
 
+@handles(PIN)
 def pin(context: Context, request: PinRequest, owner: str) -> Hit:
     return _moved(context, tiers.pin(context.store, request.id, owner, request.reason or ""))
 
 
+@handles(UNPIN)
 def unpin(context: Context, request: ById, owner: str) -> Hit:
     return _moved(context, tiers.unpin(context.store, request.id, owner))
 
 
+@handles(ARCHIVE)
 def archive(context: Context, request: ById, owner: str) -> Hit:
     return _moved(context, tiers.archive(context.store, request.id, owner))
 
 
+@handles(RESTORE)
 def restore(context: Context, request: ById, owner: str) -> Hit:
     return _moved(context, tiers.restore(context.store, request.id, owner))
 
 
+@handles(PINNED)
 def pinned(context: Context, request: InProject, owner: str) -> Listing:
     store = context.store
     visibility = visibility_of(store.catalog, request, owner)
@@ -97,6 +120,7 @@ def _moved(context: Context, memory: Memory) -> Hit:
     return reading.hits(context.store, [memory])[0]
 
 
+@handles(UPDATE)
 def update(context: Context, request: UpdateRequest, owner: str) -> Saved:
     store = context.store
     memory = correct(store, request.id, request.text, owner)
@@ -104,11 +128,13 @@ def update(context: Context, request: UpdateRequest, owner: str) -> Saved:
     return Saved(id=memory.id, project=store.catalog.names([memory.project])[memory.project])
 
 
+@handles(STORE_INSIGHT)
 def store_insight(context: Context, request: RememberRequest, owner: str) -> str:
     saved = memories.remember(context, request, owner)
     return f"Stored as {saved.id} in the project {saved.project}."
 
 
+@handles(UPDATE_MEMORY)
 def update_memory(context: Context, request: UpdateOrCloseRequest, owner: str) -> str:
     if not request.text and not request.close:
         raise InputError("Nothing was changed. Give the corrected content, or close=true for a finished thread.")

@@ -1,13 +1,15 @@
 """Lists and merges projects."""
 
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.projects import MergeRequest, ProjectInfo, Projects
+from betterdb.core.operations.projects import MERGE_PROJECTS, PROJECTS, MergeRequest, ProjectInfo, Projects
 from betterdb.core.records import Visibility
 from betterdb.memories import merging
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.store.project_lookup import existing_project
 
 
+@handles(PROJECTS)
 def projects(context: Context, request: Request, owner: str) -> Projects:
     counts = context.store.memories.counts(Visibility(project=None, owner=owner))
     return Projects(
@@ -18,6 +20,7 @@ def projects(context: Context, request: Request, owner: str) -> Projects:
     )
 
 
+@handles(MERGE_PROJECTS)
 def merge(context: Context, request: MergeRequest, owner: str) -> ProjectInfo:
     catalog = context.store.catalog
     source, target = (existing_project(catalog, request.folder, name) for name in (request.source, request.target))

@@ -1,21 +1,24 @@
 """The MCP resources, as compact text."""
 
+from betterdb.core.kinds import FACT_KINDS, KINDS
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.status import Status
+from betterdb.core.operations.search import PERSONAL_SUMMARY, SHARED_SUMMARY
+from betterdb.core.operations.status import STATUS_RESOURCE, Status
 from betterdb.core.records import Visibility
 from betterdb.core.strings import one_line
 from betterdb.core.times import to_day
 from betterdb.recall.tool_answers import assemble_lines
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.service.handlers.status import status as read_status
-from betterdb.store.memories import KINDS
 
 _PER_PROJECT = 5
 _READ = 200
 
 
+@handles(STATUS_RESOURCE)
 def status(context: Context, request: Request, owner: str) -> str:
-    now = read_status(context, owner)
+    now = read_status(context, request, owner)
     latest = [] if now.memories is None else context.store.runs.latest(owner, 1)
     return "\n".join([describe(now), *(f"Latest upkeep, {run.at}: {run.outcome}" for run in latest)])
 
@@ -33,13 +36,14 @@ def describe(now: Status) -> str:
     return "\n".join([*(f"Problem: {problem}" for problem in now.problems), *known])
 
 
+@handles(PERSONAL_SUMMARY)
 def personal_summary(context: Context, request: Request, owner: str) -> str:
     store = context.store
     counts = store.memories.counts(Visibility(project=None, owner=owner))
     names, lines = store.catalog.names(counts), []
     for project in sorted(filter(counts.__getitem__, counts), key=counts.__getitem__, reverse=True):
         visibility = Visibility(project=project, owner=owner)
-        latest = store.memories.newest(visibility, ["decision", "pattern", "warning"], _READ)
+        latest = store.memories.newest(visibility, FACT_KINDS, _READ)
         offered = {
             each.id: each for each in (*store.memories.pinned(visibility), *sorted(latest, key=lambda m: not m.basis))
         }
@@ -53,6 +57,7 @@ def personal_summary(context: Context, request: Request, owner: str) -> str:
     return assemble_lines(lines, context.settings.token_budget) or "Nothing is remembered yet."
 
 
+@handles(SHARED_SUMMARY)
 def shared_summary(context: Context, request: Request, owner: str) -> str:
     store = context.store
     shared = store.memories.newest(Visibility(project=None, owner=owner), KINDS, _READ, only_shared=True)

@@ -1,13 +1,15 @@
 """Lists the rules that bear on files."""
 
-from betterdb.core.operations.rules import ConstraintsRequest
+from betterdb.core.operations.rules import GET_CONSTRAINTS, ConstraintsRequest
 from betterdb.guard import rule_reports
 from betterdb.recall import tool_answers
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 
 _CONSTRAINT_TOKENS = 9_000
 
 
+@handles(GET_CONSTRAINTS)
 def get_constraints(context: Context, request: ConstraintsRequest, owner: str) -> str:
     """Rules are not cut to the token budget, only to what a client takes: the caller asked for them all."""
     answer = rule_reports.constraints(context.rule_files, request.folder, request.paths)

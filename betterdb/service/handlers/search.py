@@ -6,9 +6,21 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
+from betterdb.core.kinds import KINDS
 from betterdb.core.operations.base import ById, InProject
 from betterdb.core.operations.hits import Explanation, Hit, Listing
-from betterdb.core.operations.search import Detail, ListRequest, SearchRequest, SearchResult
+from betterdb.core.operations.search import (
+    GET_MEMORY,
+    LIST,
+    LIST_OPEN_THREADS,
+    SEARCH,
+    SEARCH_CONTEXT,
+    SHOW,
+    Detail,
+    ListRequest,
+    SearchRequest,
+    SearchResult,
+)
 from betterdb.core.records import LOCAL_OWNER, Filters
 from betterdb.core.redaction import redact
 from betterdb.core.strings import one_line, printable
@@ -18,14 +30,14 @@ from betterdb.recall import reading, tool_answers
 from betterdb.recall.floor import PLAUSIBLE
 from betterdb.recall.search import Found, Query, Ranked
 from betterdb.service.context import Context
-from betterdb.service.handlers import search
+from betterdb.service.handlers import handles
 from betterdb.service.problems import search_notices
-from betterdb.store.memories import KINDS
 from betterdb.store.project_lookup import visibility_of
 from betterdb.text.periods import find_period
 from betterdb.upkeep.use import note_use
 
 
+@handles(SEARCH)
 def search(context: Context, request: SearchRequest, owner: str) -> SearchResult:
     found = find(context, request, owner)
     return SearchResult(hits=hits(context, found.ranked, explain=request.explain), notices=found.notices)
@@ -108,12 +120,14 @@ def _span(text: str, now_ms: int) -> tuple[int, int]:
     return max(0, period.start_ms), max(0, min(LAST_MS, period.end_ms - 1))
 
 
+@handles(SHOW)
 def show(context: Context, request: ById, owner: str) -> Detail:
     detail = reading.detail(context.store, request.id, owner)
     note_use(context.store, detail.id)
     return detail
 
 
+@handles(LIST)
 def list_memories(context: Context, request: ListRequest, owner: str) -> Listing:
     store = context.store
     visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
@@ -128,15 +142,17 @@ def list_memories(context: Context, request: ListRequest, owner: str) -> Listing
 _WARNINGS_LISTED = 10
 
 
+@handles(SEARCH_CONTEXT)
 def search_context(context: Context, request: SearchRequest, owner: str) -> str:
-    found = search.find(context, request, owner)
+    found = find(context, request, owner)
     ranked = found.ranked if any(each.relevance >= PLAUSIBLE for each in found.ranked) else []
     notices = found.notices
     if ranked and not any(each.relevant for each in ranked):
         notices = ["Nothing in memory is clearly relevant; these are only the closest matches.", *notices]
-    return tool_answers.assemble_hits(search.hits(context, ranked), notices, context.settings.token_budget)
+    return tool_answers.assemble_hits(hits(context, ranked), notices, context.settings.token_budget)
 
 
+@handles(LIST_OPEN_THREADS)
 def list_open_threads(context: Context, request: InProject, owner: str) -> str:
     """Warnings are listed too, as they are by the TypeScript version."""
     store = context.store
@@ -153,5 +169,6 @@ def list_open_threads(context: Context, request: InProject, owner: str) -> str:
     return tool_answers.assemble_lines(lines, context.settings.token_budget) or "There are no open threads."
 
 
+@handles(GET_MEMORY)
 def get_memory(context: Context, request: ById, owner: str) -> str:
     return tool_answers.assemble_detail(show(context, request, owner), context.settings.token_budget)

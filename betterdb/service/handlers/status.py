@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.embeddings import Migration
-from betterdb.core.operations.status import FailedItem, Replayed, Status
+from betterdb.core.operations.status import REPLAY, STATUS, FailedItem, Replayed, Status
 from betterdb.core.records import Generations, Visibility
 from betterdb.core.settings import without_password
 from betterdb.core.times import to_iso
@@ -13,6 +13,7 @@ from betterdb.core.version import __version__
 from betterdb.host.files import bytes_under, full_disk
 from betterdb.ingest import embedding, migrating
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.service.problems import IDENTIFY_S, chat_outage, problems, switched_off
 from betterdb.store.module_index import ModuleIndex
 
@@ -31,7 +32,8 @@ def machine_status(context: Context) -> Status:
     )
 
 
-def status(context: Context, owner: str) -> Status:
+@handles(STATUS)
+def status(context: Context, request: Request, owner: str) -> Status:
     store, local = context.store, machine_status(context)
     try:
         context.open()
@@ -69,6 +71,7 @@ def _migration(context: Context, generations: Generations) -> Migration | None:
     return Migration(to_model=target.model, to_dim=target.dim, done=done, total=total)
 
 
+@handles(REPLAY)
 def replay(context: Context, request: Request, owner: str) -> Replayed:
     count = sum(backlog.replay() for backlog in context.store.backlogs.values()) + embedding.restore_lost_vectors(
         context.store

@@ -10,7 +10,7 @@ from betterdb.clients.events import Event
 from betterdb.clients.tool_calls import ToolCall, tool_call
 from betterdb.core.errors import BetterDBError
 from betterdb.core.ids import derive_id
-from betterdb.core.operations.hooks import AdviceRequest, ContextItem
+from betterdb.core.operations.hooks import ADVISE, AdviceRequest, ContextItem
 from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.git import locations
@@ -20,6 +20,7 @@ from betterdb.guard.rule_files import RULE_CHARS
 from betterdb.guard.rules import Layer, absolute, breakage, layers_for, rule_id, rule_line
 from betterdb.recall.injection import within, wrap
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.service.hooks.reporting import report
 from betterdb.service.hooks.sessions import Session
 from betterdb.store.project_lookup import visibility_of
@@ -40,6 +41,7 @@ _RULES = "Rules for the files that you are changing. Follow them, and mend an ed
 _MORE_RULES = "More rules apply than fit here. Call get_constraints with the paths that you are changing."
 
 
+@handles(ADVISE, "server")
 def advise_member(context: Context, request: AdviceRequest, owner: str) -> list[ContextItem]:
     visibility = visibility_of(context.store.catalog, request, owner)
     return advise(context.store, context.indexes, visibility, request) if visibility else []
@@ -155,7 +157,7 @@ class Guard:
     def _advice_in(self, location: ProjectLocation, request: AdviceRequest) -> list[ContextItem]:
         context = self._context
         if context.team:
-            return context.team.call("advise", request, list[ContextItem], location=location, timeout_s=2)
+            return context.team.call(ADVISE, request, location=location, timeout_s=2)
         context.open()
         give_up = time.monotonic() + _STORED_S
         while request.wants_checkpoint and context.store.queued() and time.monotonic() < give_up:

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from betterdb.core import limits
-from betterdb.core.operations.hooks import Recalled, RecallRequest
+from betterdb.core.operations.hooks import RECALL, Recalled, RecallRequest
 from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
 from betterdb.git.repository import branch_at
 from betterdb.recall.brief import brief
 from betterdb.recall.injection import for_prompt
 from betterdb.service.context import Context
+from betterdb.service.handlers import handles
 from betterdb.store.project_lookup import visibility_of
 
 _SERVER_TIMEOUT_S = 0.55
@@ -32,14 +33,14 @@ def recall_at(
         prompt=prompt[: limits.QUERY_CHARS],
     )
     if context.team:
-        return context.team.call("recall", request, Recalled, location=location, timeout_s=_SERVER_TIMEOUT_S)
+        return context.team.call(RECALL, request, location=location, timeout_s=_SERVER_TIMEOUT_S)
     context.open()
     project = context.store.catalog.find(location)
     return _recall(context, project and Visibility(project=project.pk, owner=LOCAL_OWNER), request)
 
 
+@handles(RECALL, "server")
 def recall(context: Context, request: RecallRequest, owner: str) -> Recalled:
-    """The server's side."""
     return _recall(context, visibility_of(context.store.catalog, request, owner), request)
 
 

@@ -8,7 +8,8 @@ import msgspec
 
 from betterdb.core import errors
 from betterdb.core.errors import InputError, OutageError
-from betterdb.core.operations.team import PushRequest
+from betterdb.core.operations.base import Operation, RequestT
+from betterdb.core.operations.team import PUSH, PushRequest
 from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.settings import without_password
 from betterdb.host.files import write_atomically
@@ -58,7 +59,11 @@ class TeamClient:
     def remove(home: Home) -> None:
         (home.path / "team.json").unlink(missing_ok=True)
 
-    def call(
+    def call(self, operation: Operation[RequestT, T], request: RequestT, **options: Any) -> T:
+        """Run an operation on the server. The options are those of `post`."""
+        return self.post(operation.name, request, operation.answer, **options)
+
+    def post(
         self,
         name: str,
         request: object,
@@ -84,6 +89,6 @@ class TeamClient:
     def push(self, item: bytes, *, first: bool = False) -> None:
         """Whatever the server's reason to refuse, even a revoked token, the text is kept for later."""
         try:
-            self.call("push", PushRequest(batch=msgspec.json.decode(item, type=Batch)), bool)
+            self.call(PUSH, PushRequest(batch=msgspec.json.decode(item, type=Batch)))
         except errors.BetterDBError as error:
             raise OutageError(str(error)) from error

@@ -11,97 +11,56 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import BetterDBError, InputError, OutageError, RateLimitError
 from betterdb.core.operations import team
-from betterdb.core.operations.base import InProject, Progress, Request
+from betterdb.core.operations.base import AnswerT, InProject, Operation, Progress, Request, RequestT
 from betterdb.core.operations.hooks import BriefRequest
-from betterdb.core.operations.ingest import IngestRequest, IngestResult
+from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
 from betterdb.core.operations.memories import RememberRequest
 from betterdb.core.operations.search import SearchRequest
-from betterdb.core.operations.status import Status
-from betterdb.core.operations.team import CollectRequest, ConnectRequest, HasTurnRequest, PushRequest
+from betterdb.core.operations.status import STATUS, STATUS_RESOURCE, Status
+from betterdb.core.operations.team import MEMBERSHIP, CollectRequest, ConnectRequest, HasTurnRequest, PushRequest
 from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.redaction import redact
 from betterdb.git import locations
 from betterdb.git.repository import find_repository
 from betterdb.service.context import Context
-from betterdb.service.handlers import resources
+from betterdb.service.handlers import handles, resources
 from betterdb.service.handlers.ingest import Ingestion
 from betterdb.service.handlers.status import machine_status
 from betterdb.service.team.client import Address, TeamClient
-
-FORWARDED = (
-    "search",
-    "remember",
-    "show",
-    "list",
-    "forget",
-    "close",
-    "history",
-    "about",
-    "update",
-    "share",
-    "pin",
-    "unpin",
-    "pinned",
-    "archive",
-    "restore",
-    "maintain",
-    "maintain/undo",
-    "maintain/log",
-    "projects",
-    "brief",
-    "tools/search_context",
-    "tools/store_insight",
-    "tools/list_open_threads",
-    "tools/get_memory",
-    "tools/update_memory",
-    "tools/forget",
-    "tools/run_maintenance",
-    "tools/personal_summary",
-    "tools/shared_summary",
-)
-"""The server runs these for any member. One belongs here only if it shows and changes nothing of other people's."""
-STAY_HERE = ("tools/get_constraints", "connect", "switch", "log", "doctor", "export")
 
 _PASSED_ON_AS_TYPED = ("id", "ids", "memory_id", "folder", "project", "matching")
 _POLL_S = 0.2
 _STALL_S = 120
 
 
-def connect(context: Context, request: ConnectRequest, owner: str) -> team.Membership | None:
-    client = TeamClient(Address(request.url, request.token.strip())) if request.url else None
-    membership = replace(client.call("membership", Request(), team.Membership), url=client.url) if client else None
+@handles(team.CONNECT)
+def connect(context: Context, request: ConnectRequest, owner: str) -> team.Membership:
+    client = TeamClient(Address(request.url, request.token.strip()))
+    membership = replace(client.call(team.MEMBERSHIP, Request()), url=client.url)
     context.watcher.sweep()  # what was said until now goes where it was meant to go
-    if client:
-        client.save(context.home)
-    else:
-        TeamClient.remove(context.home)
+    client.save(context.home)
     context.team = client
     context.drop_cached_briefs()
     return membership
 
 
-def run_connected(context: Context, client: TeamClient, name: str, request: Request) -> object:
-    if name == "status":
-        return _status(context, client)
-    if name == "tools/status":
-        return resources.describe(_status(context, client))
-    if isinstance(request, IngestRequest):
-        return TeamIngestion(context, client, request).run()
-    if name not in FORWARDED:
-        raise InputError(
-            "This cannot be done while connected to a team. Do it on the server, or `betterdb disconnect` first."
-        )
-    return _forward(context, client, name, request)
+@handles(team.DISCONNECT)
+def disconnect(context: Context, request: Request, owner: str) -> bool:
+    context.watcher.sweep()
+    TeamClient.remove(context.home)
+    context.team = None
+    context.drop_cached_briefs()
+    return True
 
 
-def _forward(context: Context, client: TeamClient, name: str, request: Request) -> msgspec.Raw:
-    """Texts are redacted before they leave, and the folder is replaced by a description of its project."""
+def forward(context: Context, client: TeamClient, name: str, request: Request) -> msgspec.Raw:
+    """Have the server run an operation. Texts are redacted first, and the folder gives way to its project."""
     fields: dict[str, Any] = {
         field: value if field in _PASSED_ON_AS_TYPED else _redacted(value)
         for field, value in msgspec.to_builtins(request).items()
     }
     folder, reference = fields.pop("folder", None), fields.pop("project", None)
-    location = _place(folder, reference) if reference or (folder and isinstance(request, InProject)) else None
+    location = _location(folder, reference) if reference or (folder and isinstance(request, InProject)) else None
     if name.endswith("forget"):
         context.spool.drain()  # so that the server can forget that too
     if isinstance(request, RememberRequest | BriefRequest) and location and location.is_repository:
@@ -109,16 +68,28 @@ def _forward(context: Context, client: TeamClient, name: str, request: Request) 
         fields |= {"branch": repository.branch, "commit": repository.commit} if repository else {}
     if isinstance(request, SearchRequest) and request.file and location and locations.is_absolute(request.file):
         fields["file"] = locations.relative(request.file, location, folder)
-    answer = client.call(name, fields, msgspec.Raw, location=location)
+    answer = client.post(name, fields, msgspec.Raw, location=location)
     if name.endswith("forget"):
         context.drop_cached_briefs()
     return answer
 
 
-def _status(context: Context, client: TeamClient) -> Status:
+@handles(STATUS_RESOURCE, "connected")
+def _status_resource(context: Context, request: Request, owner: str) -> str:
+    return resources.describe(_status(context, request, owner))
+
+
+@handles(INGEST, "connected")
+def _ingest(context: Context, request: IngestRequest, owner: str) -> Iterator[Progress | IngestResult]:
+    return TeamIngestion(context, request).run()
+
+
+@handles(STATUS, "connected")
+def _status(context: Context, request: Request, owner: str) -> Status:
+    client = _client(context)
     local = replace(machine_status(context), team_url=client.url)
     try:
-        member = client.call("membership", Request(), team.Membership, timeout_s=5)
+        member = client.call(MEMBERSHIP, Request(), timeout_s=5)
     except BetterDBError as error:
         return replace(local, problems=[str(error)])
     facts = {name: getattr(member, name) for name in ("memories", "embed_model", "embed_dim", "vector_index")}
@@ -128,14 +99,10 @@ def _status(context: Context, client: TeamClient) -> Status:
 class TeamIngestion(Ingestion):
     """It waits until the text is searchable. How far the server is with vectors is no one member's business."""
 
-    def __init__(self, context: Context, client: TeamClient, request: IngestRequest) -> None:
-        super().__init__(context, request)
-        self._client = client
-
     def run(self) -> Iterator[Progress | IngestResult]:
         yield from self._read()
         done, moved = 0, time.monotonic()
-        while len(signed := self._ask("collect", CollectRequest(receipt=self._receipt), list[int])) < self._sent:
+        while len(signed := self._ask(team.COLLECT, CollectRequest(receipt=self._receipt))) < self._sent:
             if len(signed) > done:
                 done, moved = len(signed), time.monotonic()
             elif time.monotonic() - moved > _STALL_S:
@@ -145,23 +112,29 @@ class TeamIngestion(Ingestion):
         yield self._result(signed, [])
 
     def _project(self, reference: str) -> ProjectLocation:
-        return _place(self._request.folder, reference)
+        return _location(self._request.folder, reference)
 
     def _is_stored(self, turn: str) -> bool:
-        return bool(self._ask("has-turn", HasTurnRequest(id=turn), bool))
+        return self._ask(team.HAS_TURN, HasTurnRequest(id=turn))
 
     def _push(self, batch: Batch) -> None:
-        self._ask("push", PushRequest(batch=batch), bool)
+        self._ask(team.PUSH, PushRequest(batch=batch))
 
-    def _ask(self, name: str, request: Request, answer: Any) -> Any:
+    def _ask(self, operation: Operation[RequestT, AnswerT], request: RequestT) -> AnswerT:
         while not self._context.stopping.is_set():
             with contextlib.suppress(RateLimitError):
-                return self._client.call(name, request, answer)
+                return _client(self._context).call(operation, request)
             time.sleep(_POLL_S)
         raise OutageError("The service is stopping. Nothing is lost: ingest again.")
 
 
-def _place(folder: str | None, reference: str | None) -> ProjectLocation:
+def _client(context: Context) -> TeamClient:
+    if context.team is None:
+        raise OutageError("This machine has left the team meanwhile. Try again.")
+    return context.team
+
+
+def _location(folder: str | None, reference: str | None) -> ProjectLocation:
     """A bare name is a project's, even beside a folder of that name: `forget --project docs` must not mean this one."""
     is_name = reference and "/" not in reference and "\\" not in reference and reference not in (".", "..", "~")
     path = None if is_name else locations.folder_named(folder or "/", reference or ".")

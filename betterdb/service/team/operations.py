@@ -5,31 +5,33 @@ import msgspec
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations import team
 from betterdb.core.operations.base import InProject, Request
-from betterdb.core.operations.hooks import AdviceRequest, RecallRequest
 from betterdb.core.operations.memories import RememberRequest
-from betterdb.core.operations.projects import ProjectInfo, Projects
+from betterdb.core.operations.projects import PROJECTS, ProjectInfo, Projects
+from betterdb.core.operations.status import STATUS_RESOURCE
+from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.operations.team import CollectRequest, HasTurnRequest, PushRequest
 from betterdb.core.records import Visibility
 from betterdb.service.context import Context
-from betterdb.service.dispatch import OPERATIONS, Operation, run_operation
-from betterdb.service.hooks.guarding import advise_member
-from betterdb.service.hooks.recalling import recall
+from betterdb.service.dispatch import run_operation
+from betterdb.service.handlers import HANDLERS, handles
 from betterdb.service.team import confinement
-from betterdb.service.team.member import FORWARDED
 
 _CREATE_PROJECTS = (RememberRequest,)
 
 
+@handles(team.PUSH, "server")
 def _push(context: Context, request: PushRequest, owner: str) -> bool:
     batch = confinement.confine_batch(context.store, owner, request.batch)
     context.store.inbox.push(msgspec.json.encode(batch), first=batch.live)
     return True
 
 
+@handles(team.HAS_TURN, "server")
 def _has_turn(context: Context, request: HasTurnRequest, owner: str) -> bool:
     return bool(context.store.turns.get([confinement.own_id(owner, request.id)]))
 
 
+@handles(team.COLLECT, "server")
 def _collect(context: Context, request: CollectRequest, owner: str) -> list[int]:
     """Return the new turns of each of the receipt's batches that is searchable by now."""
     signed = context.store.inbox.signed(confinement.own_id(owner, request.receipt))
@@ -37,6 +39,7 @@ def _collect(context: Context, request: CollectRequest, owner: str) -> list[int]
     return signed
 
 
+@handles(team.MEMBERSHIP, "server")
 def _membership(context: Context, request: Request, owner: str) -> team.Membership:
     store = context.store
     user, live = store.people.user(owner), store.vectors.generations().live
@@ -50,11 +53,13 @@ def _membership(context: Context, request: Request, owner: str) -> team.Membersh
     )
 
 
+@handles(STATUS_RESOURCE, "server")
 def _status(context: Context, request: Request, owner: str) -> str:
     member = _membership(context, request, owner)
     return f"Team: {member.team}\nMemories: {member.memories}\nEmbedder: {member.embed_model or 'not chosen yet'}"
 
 
+@handles(PROJECTS, "server")
 def _projects(context: Context, request: Request, owner: str) -> Projects:
     counts = context.store.memories.counts(Visibility(project=None, owner=owner))
     visible = sorted(confinement.visible_projects(context.store, owner), key=lambda project: project.name.casefold())
@@ -72,19 +77,11 @@ def _projects(context: Context, request: Request, owner: str) -> Projects:
     )
 
 
-OFFERED = {name: OPERATIONS[name] for name in FORWARDED} | {
-    "tools/status": Operation(Request, _status),
-    "membership": Operation(Request, _membership),
-    "projects": Operation(Request, _projects),
-    "push": Operation(PushRequest, _push),
-    "has-turn": Operation(HasTurnRequest, _has_turn),
-    "collect": Operation(CollectRequest, _collect),
-    "advise": Operation(AdviceRequest, advise_member),
-    "recall": Operation(RecallRequest, recall),
-}
+OFFERED = {name: each for name, each in OPERATIONS.items() if each.team in ("forwarded", "server")}
 
 
 def run_for_member(context: Context, name: str, fields: object, owner: str) -> object:
+    """Run an operation for a token's owner, confined to the projects that are theirs."""
     operation = OFFERED.get(name)
     if operation is None:
         raise NotFoundError("The team's server has no such operation. See docs/teams.md.")
@@ -99,4 +96,5 @@ def run_for_member(context: Context, name: str, fields: object, owner: str) -> o
             fields["all_projects"] = True
         elif not fields.get("project") and issubclass(operation.request, InProject):
             raise InputError("The server does not know where you work. Name a project.")
-    return run_operation(context, operation, fields, owner)
+    handler = HANDLERS["server"].get(name) or HANDLERS["own store"][name]
+    return run_operation(context, operation, handler, fields, owner)

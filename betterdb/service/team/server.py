@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import time
 from collections.abc import AsyncIterator
+from typing import Any
 
 import msgspec
 from mcp.server.transport_security import TransportSecuritySettings
@@ -16,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from betterdb.core import limits
 from betterdb.core.errors import AccessError, InputError, RateLimitError
-from betterdb.core.operations.base import InProject, Request
+from betterdb.core.operations import base
 from betterdb.frontends.mcp_server import build_server
 from betterdb.service.api import JSON, decode_fields, failure_response, read_body
 from betterdb.service.context import Context
@@ -100,12 +101,12 @@ class TeamServer:
             return await self._refuse(error)(scope, receive, send)
         return await self._mcp(scope, receive, send)
 
-    def _call_tool(self, tool: str, request: Request) -> str:
+    def _call_tool(self, operation: base.Operation[Any, str], request: base.Request) -> str:
         owner, project = _caller.get()
         fields = msgspec.to_builtins(request)
-        if isinstance(request, InProject) and project and not request.project:
+        if isinstance(request, base.InProject) and project and not request.project:
             fields["project"] = project
-        return str(self._run(f"tools/{tool}", fields, owner))
+        return str(self._run(operation.name, fields, owner))
 
     def _run(self, name: str, fields: object, owner: str) -> object:
         with self._metrics.latency.labels(name if name in OFFERED else "unknown").time():

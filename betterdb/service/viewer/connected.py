@@ -3,12 +3,12 @@
 import msgspec
 
 from betterdb.core import limits
+from betterdb.core.kinds import NOTE_KINDS, Kind
 from betterdb.core.operations.hits import Hit, Listing
 from betterdb.core.operations.search import ListRequest
-from betterdb.core.records import Kind
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_here
-from betterdb.service.viewer.lists import NOTE_KINDS, Timeline, TimelineEntry, TimelineRequest
+from betterdb.service.viewer.lists import Timeline, TimelineEntry, TimelineRequest
 
 
 def timeline(context: Context, request: TimelineRequest, owner: str) -> Timeline:

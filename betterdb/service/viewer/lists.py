@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from betterdb.core.kinds import KINDS, NOTE_KINDS
 from betterdb.core.operations.base import Answer, InProject, Limit
 from betterdb.core.operations.history import EntityInfo
 from betterdb.core.operations.hits import Hit, Listing
@@ -14,12 +15,10 @@ from betterdb.recall import reading
 from betterdb.service.context import Context
 from betterdb.service.viewer.conversations import ConversationInfo, conversation_info
 from betterdb.store.catalog import Conversation
-from betterdb.store.memories import KINDS
 from betterdb.store.project_lookup import visibility_of
 from betterdb.store.store import Store
 from betterdb.text.entities import entities_of
 
-NOTE_KINDS = tuple(kind for kind in KINDS if kind not in ("passage", "summary", "doc"))
 _NOTES_READ = 5_000
 _RECENT_MEMORIES = 300
 _ENTITIES = 40

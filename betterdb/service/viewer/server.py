@@ -16,10 +16,8 @@ from starlette.routing import Route
 from betterdb.core.errors import OutageError
 from betterdb.core.operations.base import InProject
 from betterdb.core.operations.viewer import ViewerAddress
-from betterdb.core.records import LOCAL_OWNER
 from betterdb.service.api import answer
 from betterdb.service.context import Context
-from betterdb.service.dispatch import Operation, run_operation
 from betterdb.service.viewer.auth import ADDRESS, AuthMiddleware
 from betterdb.service.viewer.operations import run_for_page
 from betterdb.store.project_lookup import visibility_of
@@ -35,17 +33,8 @@ class Viewer:
         self._port: int | None = None
         self._starting = threading.Lock()
 
-    def route(self) -> Route:
-        """The route that hands out the token. It belongs on the unix socket, which only the user can reach."""
-
-        context, operation = self._context, Operation(InProject, self._open, needs_store=False)
-
-        async def ui(request: Request) -> Response:
-            return await answer(context, request, lambda fields: run_operation(context, operation, fields, LOCAL_OWNER))
-
-        return Route("/v1/ui", ui, methods=["POST"])
-
-    def _open(self, context: Context, request: InProject, owner: str) -> ViewerAddress:
+    def open(self, context: Context, request: InProject, owner: str) -> ViewerAddress:
+        """Start listening, and hand out the token. Only the user's own unix socket offers this."""
         with self._starting:
             self._port = self._port or self._listen()
         query = {"token": self._token}

@@ -34,7 +34,7 @@ async function draw() {
 
   async function drawLanes() {
     const lanes = await call("lanes").catch(() => []); // the status says why
-    for (const { name, owed } of lanes) depths[name] = [...(depths[name] ?? []), owed].slice(-SAMPLES);
+    for (const { name, waiting } of lanes) depths[name] = [...(depths[name] ?? []), waiting].slice(-SAMPLES);
     fill(table, lanes.length > 0 && [el("h2", null, "Queues"), queues(lanes, depths, status)]);
   }
 
@@ -78,7 +78,7 @@ function queues(lanes, depths, status) {
   const rows = lanes.map((lane) => [
     lane.name,
     state(lane, status),
-    number(lane.owed),
+    number(lane.waiting),
     sparkline(depths[lane.name]),
     number(lane.failed),
     lane.last_done_at ? ago(lane.last_done_at) : "never",
@@ -101,8 +101,8 @@ function queues(lanes, depths, status) {
   );
 }
 
-function state({ name, owed, stall }, status) {
-  if (!owed) return badge("idle");
+function state({ name, waiting, stall }, status) {
+  if (!waiting) return badge("idle");
   if (name === "summarize" && !status?.summarize_model) return badge("no chat model");
   return stall ? el("span", { title: stall }, badge("held up", "mistake")) : badge("working", "pattern");
 }
