@@ -38,6 +38,11 @@ def main() -> bytes:
         return _without_service(home, socket, client, payload, is_frozen=isinstance(error, TimeoutError))
 
 
+def post(connection: _socket.socket, path: bytes, body: bytes) -> None:
+    """Write an HTTP/1.0 POST to a connected socket. The caller reads the reply."""
+    connection.sendall(b"POST %b HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (path, len(body), body))
+
+
 def _variable(name: bytes) -> bytes:
     return posix.environ.get(name, b"")
 
@@ -50,7 +55,7 @@ def _ask(socket: str, client: str, payload: bytes) -> bytes:
     connection = _socket.socket(_socket.AF_UNIX)
     connection.settimeout(_DEADLINE_S)
     connection.connect(socket)
-    connection.sendall(b"POST /v1/hook HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+    post(connection, b"/v1/hook", body)
     reply = b""
     while not reply or not _is_whole(reply):
         connection.settimeout(max(0.001, deadline - time.time()))
