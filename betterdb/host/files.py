@@ -1,4 +1,4 @@
-"""Atomic writes and file locks."""
+"""Reading JSON files, atomic writes and file locks."""
 
 import contextlib
 import fcntl
@@ -7,9 +7,13 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
+
+import msgspec
 
 from betterdb.core.errors import StoreUnavailableError
+
+T = TypeVar("T")
 
 _LEAST_FREE_BYTES = 2 * 2**20
 
@@ -31,6 +35,14 @@ def bytes_under(folder: Path) -> int:
             with contextlib.suppress(OSError):  # removed meanwhile
                 total += Path(parent, name).lstat().st_size
     return total
+
+
+def read_json(path: Path, type: type[T]) -> T | None:
+    """Decode a JSON file as `type`. Return None if it is missing, unreadable or of another shape."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=type)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True, mode: int = 0o600) -> None:

@@ -10,7 +10,7 @@ from betterdb.core import version
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Generations
 from betterdb.core.settings import Settings
-from betterdb.host.files import write_atomically
+from betterdb.host.files import read_json, write_atomically
 from betterdb.host.home import Home
 
 
@@ -46,10 +46,7 @@ def write_service_info(home: Home, settings: Settings) -> None:
 
 
 def read_service_info(home: Home) -> ServiceInfo | None:
-    try:
-        return msgspec.json.decode((home.path / "run/service.json").read_bytes(), type=ServiceInfo)
-    except (OSError, msgspec.DecodeError):
-        return None
+    return read_json(home.path / "run/service.json", ServiceInfo)
 
 
 def write_generations(home: Home, generations: Generations | None) -> None:
@@ -58,7 +55,4 @@ def write_generations(home: Home, generations: Generations | None) -> None:
 
 
 def read_generations(home: Home) -> Generations | None:
-    try:
-        return msgspec.json.decode((home.path / "run/generations.json").read_bytes(), type=Generations)
-    except (OSError, msgspec.DecodeError):
-        return None
+    return read_json(home.path / "run/generations.json", Generations)
