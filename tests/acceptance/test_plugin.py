@@ -14,7 +14,7 @@ from betterdb.clients.installers.table import known_clients
 from betterdb.core.version import __version__
 from tests.support.servers import eventually
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PLUGIN = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())
 HOOKS = json.loads((ROOT / PLUGIN["hooks"]).read_text())["hooks"]
 COMMAND = HOOKS["Stop"][0]["hooks"][0]["command"]

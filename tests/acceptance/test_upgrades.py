@@ -28,7 +28,7 @@ from tests.support.pipeline import EVERYTHING, Pipeline
 from tests.support.servers import Valkey, eventually
 from tests.support.transcripts import SESSION, append, user
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 RELEASES = sorted(file.parent.name for file in FIXTURES.glob("*/store.aof"))
 
 

@@ -37,7 +37,7 @@ from betterdb.frontends.mcp_server import build_server
 from betterdb.service.team.operations import OFFERED
 from tests.support.product import Product
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PINNED = ROOT / "tests/fixtures/surface.txt"
 ANSWERS = {
     Outcome: ["install", "uninstall"],

@@ -16,10 +16,10 @@ from betterdb.recall.brief import brief
 from betterdb.recall.injection import wrap
 from betterdb.text.statements.claims import read_statement
 from betterdb.text.statements.comparing import relate
+from tests.acceptance.test_mcp import with_client
 from tests.support.models import NOTES
 from tests.support.product import Product
 from tests.support.transcripts import append, plain
-from tests.test_mcp import with_client
 
 YARN, PNPM = "We use yarn as the package manager.", "Use pnpm instead of yarn."
 

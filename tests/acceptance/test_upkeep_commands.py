@@ -2,8 +2,8 @@
 
 from betterdb.store import keys
 from betterdb.store.database import Database
+from tests.acceptance.test_mcp import with_client
 from tests.support.servers import eventually
-from tests.test_mcp import with_client
 
 RULE = "Always run the database migrations before starting the API server"
 

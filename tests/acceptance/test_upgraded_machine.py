@@ -15,7 +15,7 @@ from tests.support.product import Product
 from tests.support.servers import eventually
 from tests.support.transcripts import append, user
 
-RELEASES = sorted(file.parent for file in (Path(__file__).parent / "fixtures").glob("*/store.aof"))
+RELEASES = sorted(file.parent for file in (Path(__file__).parents[1] / "fixtures").glob("*/store.aof"))
 SETTINGS = {
     "claude-code": (".claude/settings.json", ".claude.json"),
     "codex": (".codex/hooks.json", ".codex/config.toml"),
