@@ -63,7 +63,7 @@ async def answer(context: Context, request: Request, run: Callable[[object], obj
 
 
 async def read_body(request: Request) -> bytes:
-    """A body that is too large is read to its end and dropped, so that the sender gets to see the answer."""
+    """Read a request's body. One that is too large is read to its end too, so that the sender sees the refusal."""
     body, size = bytearray(), 0
     async for chunk in request.stream():
         if (size := size + len(chunk)) <= limits.REQUEST_BYTES:

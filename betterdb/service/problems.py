@@ -1,4 +1,4 @@
-"""Counts, and whatever is wrong."""
+"""Says what is wrong, for `status`, `doctor`, searches and briefs."""
 
 from betterdb.core.errors import ModelMismatchError, ModelUnavailableError
 from betterdb.core.lanes import LANES
@@ -11,7 +11,7 @@ IDENTIFY_S = 3
 
 
 def problems(context: Context, timeout_s: float = 0) -> list[str]:
-    """With `timeout_s`, the models are asked whether they are there and still the same."""
+    """List the faults. With `timeout_s`, the models are asked whether they are there and still the same."""
     store = context.store
     generations = store.vectors.generations()
     mismatch = _mismatch(context, generations, timeout_s)
@@ -83,13 +83,13 @@ def _mismatch(context: Context, generations: Generations, timeout_s: float) -> s
 
 
 def expects_summaries(context: Context) -> bool:
-    """Having no chat model is a healthy state, unless one is configured or has been at work."""
-    lane = "summarize"
+    """Say whether a chat model is configured or has been at work. Otherwise having none is no fault."""
     configured = context.settings.summarize_model
-    return configured != NO_CHAT_MODEL and bool(configured or context.store.health.last_success_ms(lane))
+    return configured != NO_CHAT_MODEL and bool(configured or context.store.health.last_success_ms("summarize"))
 
 
 def chat_outage(context: Context) -> str | None:
+    """Ask the chat model's provider, and return why the model is away, if it is."""
     try:
         context.models.chat.check()
     except ModelUnavailableError as error:

@@ -15,6 +15,7 @@ _OUTAGE_S = 15
 
 
 def retry_on_outage(context: Context, action: Callable[[], T]) -> T:
+    """Run the action again and again while Valkey is away, for a while."""
     deadline = time.monotonic() + _OUTAGE_S
     while time.monotonic() < deadline and not context.stopping.is_set():
         with contextlib.suppress(StoreUnavailableError):

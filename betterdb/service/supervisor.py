@@ -37,7 +37,7 @@ _PAUSE_S = 1.0
 
 
 def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | None = None) -> None:
-    """With `team_address` it also serves a team there, and never counts as idle."""
+    """Run until stopped or idle. With `team_address` it also serves a team there, and never counts as idle."""
     context = Context(home, replace(settings, idle_seconds=0) if team_address else settings)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: context.stopping.set())
@@ -86,7 +86,7 @@ def _supervise(context: Context) -> None:
 
 
 def _has_work(context: Context) -> bool:
-    """Work that waits for a model keeps the service up, however long the outage, so that no command is needed."""
+    """Say whether work waits. That keeps the service up, however long an outage lasts, so no command is needed."""
     store = context.store
     if context.spool:
         return True
@@ -153,9 +153,7 @@ def _listen(context: Context, responder: Responder) -> Callable[[], None]:
 
 
 def _serve_team(context: Context, host: str, port: int) -> Callable[[], None]:
-    from betterdb.service.team.server import (
-        TeamServer,  # the MCP SDK is large, and a laptop's service has no use for it
-    )
+    from betterdb.service.team.server import TeamServer  # the MCP SDK is large, and a laptop has no use for it
 
     try:
         listener = socket.create_server(

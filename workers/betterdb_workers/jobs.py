@@ -24,7 +24,7 @@ _LONGEST_REST_S = 60.0
 
 @functools.cache
 def shared() -> tuple[Store, Models]:
-    """Jobs run in the worker's own process, so connections and a loaded model last from one to the next."""
+    """Return this process's store and models. Connections and a loaded model last from one job to the next."""
     settings = Home.from_environment().settings()
     if settings.valkey_url is None:
         raise InputError("Workers need BETTERDB_VALKEY_URL. Start them with `betterdb worker`.")

@@ -22,7 +22,7 @@ _TEAM_REFRESH_MS = 60_000
 
 
 class BriefCache:
-    """Covers the folders of the latest sessions."""
+    """Keeps a brief on disk for each folder of the latest sessions."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

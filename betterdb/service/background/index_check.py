@@ -11,7 +11,7 @@ _CALENDAR_S = 60.0
 
 
 def check_indexes_monthly(context: Context) -> None:
-    """The local indexes are this service's files, which no worker can check."""
+    """Repair the local indexes after each monthly upkeep. They are this service's files, which no worker can check."""
     if context.stopping.wait(_CALENDAR_S):
         return
     checked = context.home.folder("indexes") / "checked"

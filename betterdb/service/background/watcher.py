@@ -41,12 +41,13 @@ class Watcher:
         """Why a session's transcript cannot be read, by session."""
 
     def look_at(self, session: Session) -> None:
+        """Have its transcript read soon, and once more a moment later."""
         with self._lock:
             self._asked += [(time.monotonic(), session), (time.monotonic() + _LAG_S, session)]
         self._woken.set()
 
     def send_soon(self, batch: Batch) -> None:
-        """For a hook, which cannot wait for Valkey."""
+        """Send a batch in the background: a hook cannot wait for Valkey."""
         self._reported.append(batch)
         self._woken.set()
 
@@ -74,6 +75,7 @@ class Watcher:
             self.capture(session)
 
     def capture(self, session: Session) -> None:
+        """Read what is new in its transcripts now. A failure is kept in `errors`."""
         named = map(Path, (session.transcript, *sorted(session.subagent_transcripts)))
         try:
             if not (paths := [path for path in named if path.is_absolute() and path.is_file()]):
@@ -90,7 +92,7 @@ class Watcher:
             self.errors[session.id] = str(error)
 
     def _send(self, batch: Batch) -> None:
-        """Few clients record the commit. For what was just said, it is the one checked out now."""
+        """Send a batch. What was just said gets the commit that is checked out now, since few clients record it."""
         location = batch.origin.location
         repository = find_repository(Path(location.worktree)) if location.is_repository else None
         commit, branch = (repository.commit, repository.branch) if repository else ("", "")

@@ -37,7 +37,7 @@ def doctor(context: Context, request: Request, owner: str) -> Diagnosis:
 
 
 def _valkey(context: Context) -> Iterator[Finding]:
-    """The embedded server is set up by us."""
+    """Check the settings of an outside Valkey."""
     info = {} if context.valkey else context.store.health.server_info()
     if info.get("aof_enabled") == 0:
         yield Finding(
@@ -54,7 +54,7 @@ def _valkey(context: Context) -> Iterator[Finding]:
 
 
 def _workers(context: Context) -> Iterator[Finding]:
-    """A process that exists may still be frozen, or crash as it starts. So give it something to do, and watch."""
+    """Give the resident worker something to do, and watch: a process that exists may still be frozen."""
     store = context.store
 
     def successes() -> list[int | None]:
@@ -88,7 +88,7 @@ def _models(context: Context) -> Iterator[Finding]:
 
 
 def _vectors(context: Context) -> Iterator[Finding]:
-    """What is owed a vector is no fault, unless its lane is held up, which `status` reports."""
+    """Find memories that have no vector and wait for none. A lane that is held up is reported by `status`."""
     store = context.store
     if count := store.backlogs["embed"].failed() + sum(map(len, lost_vectors(store))):
         yield Finding(
@@ -99,7 +99,7 @@ def _vectors(context: Context) -> Iterator[Finding]:
 
 
 def _index(context: Context) -> Iterator[Finding]:
-    """The local indexes need no check: they are rebuilt when in doubt."""
+    """Check the search module's index. The local ones are rebuilt when in doubt."""
     if isinstance(index := context.indexes.vectors, ModuleIndex) and (fault := index.fault()):
         yield Finding(check="index", problem=fault, remedy="Run `betterdb replay`, which builds it again.")
 

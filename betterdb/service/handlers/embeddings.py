@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from betterdb.core.batching import batched
 from betterdb.core.errors import BetterDBError, ModelUnavailableError
 from betterdb.core.operations.base import Progress
 from betterdb.core.operations.embeddings import MIGRATE, MigrateRequest, MigrationResult
@@ -67,8 +68,8 @@ def _seconds_each(context: Context, target: Generation) -> float:
     embedder = context.models.embedder(target)
     embedder.embed(["warm up"])
     started = time.monotonic()
-    for start in range(0, len(texts), embedder.batch_size):
-        embedder.embed(texts[start : start + embedder.batch_size])
+    for batch in batched(texts, embedder.batch_size):
+        embedder.embed(batch)
     return (time.monotonic() - started) / len(texts)
 
 
@@ -89,7 +90,7 @@ def _await(context: Context, target: Generation) -> Iterator[Progress]:
         if stall is None:
             last_unstalled = time.monotonic()
         elif time.monotonic() - last_unstalled > _STALL_S:
-            raise ModelUnavailableError(f"The migration is held up, and goes on once this is mended: {stall.error}")
+            raise ModelUnavailableError(f"The migration is held up, and goes on once this is put right: {stall.error}")
         done, total = migrating.progress(store, state)
         return Progress(step="embedding" if state.next else "dropping the old vectors", done=done, total=total)
 

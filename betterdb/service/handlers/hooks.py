@@ -5,11 +5,9 @@ from pathlib import Path
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import is_id
+from betterdb.core.operations import hooks as operations
 from betterdb.core.operations.base import Latest
 from betterdb.core.operations.hooks import (
-    BRIEF,
-    LOG,
-    SWITCH,
     Brief,
     BriefRequest,
     Injected,
@@ -33,7 +31,7 @@ from betterdb.service.problems import switched_off
 from betterdb.store.project_lookup import existing_project, visibility_of
 
 
-@handles(BRIEF)
+@handles(operations.BRIEF)
 def brief(context: Context, request: BriefRequest, owner: str) -> Brief:
     visibility = visibility_of(context.store.catalog, request, owner)
     is_off = not request.project and context.switches.is_off(locations.locate(request.folder), request.folder, "")
@@ -44,7 +42,7 @@ def brief(context: Context, request: BriefRequest, owner: str) -> Brief:
     return Brief(text=text, tokens=count_tokens(text))
 
 
-@handles(LOG)
+@handles(operations.LOG)
 def log(context: Context, request: Latest, owner: str) -> Injections:
     receipts = list(itertools.islice(context.receipts.latest_first(), request.limit))
     ids = list({id for receipt in receipts for id in receipt.delivery.reasons})
@@ -68,7 +66,7 @@ def log(context: Context, request: Latest, owner: str) -> Injections:
     )
 
 
-@handles(SWITCH)
+@handles(operations.SWITCH)
 def switch(context: Context, request: SwitchRequest, owner: str) -> Switched:
     reach, value, remote = _target(context, request)
     # Whatever was said until now is read under the old setting.

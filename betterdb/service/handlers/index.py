@@ -77,7 +77,7 @@ def _of_clone(remote: str, folder: Path) -> ProjectLocation:
 
 
 def _without_checkout(location: ProjectLocation) -> ProjectLocation:
-    """The clone is about to be removed, so the project is known by its remote alone."""
+    """Leave the checkout out of a location: the clone is about to be removed."""
     return ProjectLocation(
         name=location.name, path=location.path, remote=location.remote, is_repository=True, is_gone=True
     )

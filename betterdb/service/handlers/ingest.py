@@ -51,7 +51,7 @@ class Ingestion:
         signed = self._retrying(lambda: store.inbox.signed(self._receipt))
         lanes = [name for name in WORKERS[RESIDENT] if LANES[name].follows]
         if self._request.wait:  # twice, since later lanes give work to earlier ones
-            lanes = [name for name, lane in LANES.items() if lane.progress] * 2
+            lanes = [name for _ in range(2) for name, lane in LANES.items() if lane.progress]
         for name in lanes:
             yield from self._await(LANES[name].progress, store.backlogs[name], started_ms)
         self._retrying(self._context.indexes.catch_up)
@@ -151,7 +151,7 @@ class Ingestion:
 
 
 def _pauses() -> Iterator[float]:
-    """A long wait looks less often: on a busy machine, looking takes the processor from the workers."""
+    """Yield growing pauses: on a busy machine, looking takes the processor from the workers."""
     return (min(_LONGEST_POLL_S, _POLL_S * max(1, looks / 10)) for looks in itertools.count())
 
 

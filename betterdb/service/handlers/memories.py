@@ -1,22 +1,13 @@
-"""The operations on memories and projects. Each is made on behalf of an owner."""
+"""Saves and changes memories, on behalf of their owner."""
 
 from pathlib import Path
 
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import TRAITS
+from betterdb.core.operations import memories as operations
 from betterdb.core.operations.base import ById, InProject
 from betterdb.core.operations.hits import Hit, Listing, Saved
 from betterdb.core.operations.memories import (
-    ARCHIVE,
-    CLOSE,
-    PIN,
-    PINNED,
-    REMEMBER,
-    RESTORE,
-    STORE_INSIGHT,
-    UNPIN,
-    UPDATE,
-    UPDATE_MEMORY,
     PinRequest,
     RememberRequest,
     UpdateOrCloseRequest,
@@ -32,12 +23,12 @@ from betterdb.memories.sharing import share
 from betterdb.memories.versions import correct
 from betterdb.recall import reading
 from betterdb.service.context import Context
-from betterdb.service.handlers import handles, memories
+from betterdb.service.handlers import handles
 from betterdb.store.project_lookup import location_of, visibility_of
 from betterdb.text.entities import named_in
 
 
-@handles(REMEMBER)
+@handles(operations.REMEMBER)
 def remember(context: Context, request: RememberRequest, owner: str) -> Saved:
     store = context.store
     location = location_of(store.catalog, request.folder, request.project)
@@ -64,7 +55,7 @@ def remember(context: Context, request: RememberRequest, owner: str) -> Saved:
 
 
 def _files_named(text: str, repository: Repository, folder: str) -> list[str]:
-    """The files of the repository that a text names, from the caller's folder or from the root."""
+    """Return the files of the repository that a text names, from the caller's folder or from the root."""
     names = [entity.name for entity in named_in(text) if entity.type == "file"]
     root, files = repository.worktree, []
     for name in names:
@@ -73,54 +64,54 @@ def _files_named(text: str, repository: Repository, folder: str) -> list[str]:
     return files
 
 
-@handles(CLOSE)
+@handles(operations.CLOSE)
 def close(context: Context, request: ById, owner: str) -> Hit:
     memory = reading.get_visible(context.store, request.id, owner)
-    check_closable(memory, owner)
+    _check_closable(memory, owner)
     remembering.close(context.store, memory.id)
     return reading.hits(context.store, [memory])[0]
 
 
-def check_closable(memory: Memory, owner: str) -> None:
+def _check_closable(memory: Memory, owner: str) -> None:
     if memory.owner != owner:
         raise InputError(f"{memory.id} was shared by {memory.author}. Ask them to close it.")
     if not TRAITS[memory.kind].can_close:
         raise InputError(f"{memory.id} is a {memory.kind}. Only a thread or a warning can be closed.")
 
 
-@handles(PIN)
+@handles(operations.PIN)
 def pin(context: Context, request: PinRequest, owner: str) -> Hit:
-    return _moved(context, tiers.pin(context.store, request.id, owner, request.reason or ""))
+    return _changed(context, tiers.pin(context.store, request.id, owner, request.reason or ""))
 
 
-@handles(UNPIN)
+@handles(operations.UNPIN)
 def unpin(context: Context, request: ById, owner: str) -> Hit:
-    return _moved(context, tiers.unpin(context.store, request.id, owner))
+    return _changed(context, tiers.unpin(context.store, request.id, owner))
 
 
-@handles(ARCHIVE)
+@handles(operations.ARCHIVE)
 def archive(context: Context, request: ById, owner: str) -> Hit:
-    return _moved(context, tiers.archive(context.store, request.id, owner))
+    return _changed(context, tiers.archive(context.store, request.id, owner))
 
 
-@handles(RESTORE)
+@handles(operations.RESTORE)
 def restore(context: Context, request: ById, owner: str) -> Hit:
-    return _moved(context, tiers.restore(context.store, request.id, owner))
+    return _changed(context, tiers.restore(context.store, request.id, owner))
 
 
-@handles(PINNED)
+@handles(operations.PINNED)
 def pinned(context: Context, request: InProject, owner: str) -> Listing:
     store = context.store
     visibility = visibility_of(store.catalog, request, owner)
     return Listing(memories=reading.hits(store, store.memories.pinned(visibility) if visibility else []))
 
 
-def _moved(context: Context, memory: Memory) -> Hit:
+def _changed(context: Context, memory: Memory) -> Hit:
     context.indexes.catch_up()
     return reading.hits(context.store, [memory])[0]
 
 
-@handles(UPDATE)
+@handles(operations.UPDATE)
 def update(context: Context, request: UpdateRequest, owner: str) -> Saved:
     store = context.store
     memory = correct(store, request.id, request.text, owner)
@@ -128,22 +119,22 @@ def update(context: Context, request: UpdateRequest, owner: str) -> Saved:
     return Saved(id=memory.id, project=store.catalog.names([memory.project])[memory.project])
 
 
-@handles(STORE_INSIGHT)
+@handles(operations.STORE_INSIGHT)
 def store_insight(context: Context, request: RememberRequest, owner: str) -> str:
-    saved = memories.remember(context, request, owner)
+    saved = remember(context, request, owner)
     return f"Stored as {saved.id} in the project {saved.project}."
 
 
-@handles(UPDATE_MEMORY)
+@handles(operations.UPDATE_MEMORY)
 def update_memory(context: Context, request: UpdateOrCloseRequest, owner: str) -> str:
     if not request.text and not request.close:
         raise InputError("Nothing was changed. Give the corrected content, or close=true for a finished thread.")
     id, done = request.id, []
     if request.close:
-        memories.check_closable(reading.get_visible(context.store, id, owner), owner)
+        _check_closable(reading.get_visible(context.store, id, owner), owner)
     if request.text:
         id = update(context, UpdateRequest(id=id, text=request.text), owner).id
         done.append("It says that already." if id == request.id else f"Stored as {id}, which replaces {request.id}.")
     if request.close:
-        done.append(f"Closed {memories.close(context, ById(id=id), owner).id}.")
+        done.append(f"Closed {close(context, ById(id=id), owner).id}.")
     return " ".join(done)

@@ -1,4 +1,4 @@
-"""`search`: from a request to a query, and from the ranking to an answer."""
+"""Finds and reads memories, for commands and, as compact text, for MCP tools."""
 
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -7,15 +7,10 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import KINDS
+from betterdb.core.operations import search as operations
 from betterdb.core.operations.base import ById, InProject
 from betterdb.core.operations.hits import Explanation, Hit, Listing
 from betterdb.core.operations.search import (
-    GET_MEMORY,
-    LIST,
-    LIST_OPEN_THREADS,
-    SEARCH,
-    SEARCH_CONTEXT,
-    SHOW,
     Detail,
     ListRequest,
     SearchRequest,
@@ -37,13 +32,14 @@ from betterdb.text.periods import find_period
 from betterdb.upkeep.use import note_use
 
 
-@handles(SEARCH)
+@handles(operations.SEARCH)
 def search(context: Context, request: SearchRequest, owner: str) -> SearchResult:
     found = find(context, request, owner)
     return SearchResult(hits=hits(context, found.ranked, explain=request.explain), notices=found.notices)
 
 
 def find(context: Context, request: SearchRequest, owner: str) -> Found:
+    """Run a search, and count a use of its best hit if that is relevant."""
     store = context.store
     if not printable(request.query).strip():
         raise InputError("The query is empty. Say what to look for.")
@@ -103,7 +99,7 @@ def _filters(request: SearchRequest, now_ms: int) -> Filters:
 
 
 def _stored_path(path: str, request: InProject) -> str:
-    """Paths are stored relative to the repository."""
+    """Return a path as it is stored: relative to its repository."""
     folder = request.project if request.project and PurePath(request.project).is_absolute() else request.folder
     return locations.relative(path, locations.locate(folder), folder) if PurePath(path).is_absolute() else path
 
@@ -120,14 +116,14 @@ def _span(text: str, now_ms: int) -> tuple[int, int]:
     return max(0, period.start_ms), max(0, min(LAST_MS, period.end_ms - 1))
 
 
-@handles(SHOW)
+@handles(operations.SHOW)
 def show(context: Context, request: ById, owner: str) -> Detail:
     detail = reading.detail(context.store, request.id, owner)
     note_use(context.store, detail.id)
     return detail
 
 
-@handles(LIST)
+@handles(operations.LIST)
 def list_memories(context: Context, request: ListRequest, owner: str) -> Listing:
     store = context.store
     visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
@@ -142,7 +138,7 @@ def list_memories(context: Context, request: ListRequest, owner: str) -> Listing
 _WARNINGS_LISTED = 10
 
 
-@handles(SEARCH_CONTEXT)
+@handles(operations.SEARCH_CONTEXT)
 def search_context(context: Context, request: SearchRequest, owner: str) -> str:
     found = find(context, request, owner)
     ranked = found.ranked if any(each.relevance >= PLAUSIBLE for each in found.ranked) else []
@@ -152,9 +148,9 @@ def search_context(context: Context, request: SearchRequest, owner: str) -> str:
     return tool_answers.assemble_hits(hits(context, ranked), notices, context.settings.token_budget)
 
 
-@handles(LIST_OPEN_THREADS)
+@handles(operations.LIST_OPEN_THREADS)
 def list_open_threads(context: Context, request: InProject, owner: str) -> str:
-    """Warnings are listed too, as they are by the TypeScript version."""
+    """List open threads, and warnings too, as the TypeScript version does."""
     store = context.store
     visibility = visibility_of(store.catalog, request, owner)
     memories = (
@@ -163,12 +159,12 @@ def list_open_threads(context: Context, request: InProject, owner: str) -> str:
         else []
     )
     lines = [
-        f"- [ ] {'Warning: ' * (hit.kind == 'warning')}{one_line(hit.text, 300)} ({hit.created_at[:10]}, {hit.id})"
+        f"- [ ] {'Warning: ' if hit.kind == 'warning' else ''}{one_line(hit.text, 300)} ({hit.created_at[:10]}, {hit.id})"
         for hit in reading.hits(store, [memory for memory in memories if not memory.closed and not memory.replaced_by])
     ]
     return tool_answers.assemble_lines(lines, context.settings.token_budget) or "There are no open threads."
 
 
-@handles(GET_MEMORY)
+@handles(operations.GET_MEMORY)
 def get_memory(context: Context, request: ById, owner: str) -> str:
     return tool_answers.assemble_detail(show(context, request, owner), context.settings.token_budget)

@@ -21,6 +21,7 @@ _FAILURES_SHOWN = 10
 
 
 def machine_status(context: Context) -> Status:
+    """Return the part of the status that needs no store."""
     return Status(
         valkey_url=without_password(context.store.database.url),
         home=str(context.home.path),
@@ -73,9 +74,8 @@ def _migration(context: Context, generations: Generations) -> Migration | None:
 
 @handles(REPLAY)
 def replay(context: Context, request: Request, owner: str) -> Replayed:
-    count = sum(backlog.replay() for backlog in context.store.backlogs.values()) + embedding.restore_lost_vectors(
-        context.store
-    )
+    count = sum(backlog.replay() for backlog in context.store.backlogs.values())
+    count += embedding.restore_lost_vectors(context.store)
     if isinstance(index := context.indexes.vectors, ModuleIndex) and index.fault():
         index.rebuild()
     return Replayed(replayed=count)

@@ -4,12 +4,9 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations import team
+from betterdb.core.operations import team as operations
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.team import (
-    ADD_TOKEN,
-    LIST_TOKENS,
-    REVOKE_TOKEN,
-    SHARE,
     AddTokenRequest,
     RevokeTokenRequest,
 )
@@ -22,14 +19,14 @@ from betterdb.service.handlers import handles
 from betterdb.store.people import Token
 
 
-@handles(SHARE)
+@handles(operations.SHARE)
 def share(context: Context, request: team.ShareRequest, owner: str) -> team.Shared:
     memories = sharing.share(context.store, request, owner)
     context.indexes.catch_up()
     return team.Shared(memories=reading.hits(context.store, memories))
 
 
-@handles(ADD_TOKEN)
+@handles(operations.ADD_TOKEN)
 def add(context: Context, request: AddTokenRequest, owner: str) -> team.TokenInfo:
     names = [one_line(printable(name or ""), 60) for name in (request.team, request.person)]
     if [bool(name) for name in names] != [bool(request.team), bool(request.person)] or (names[1] and not names[0]):
@@ -38,12 +35,12 @@ def add(context: Context, request: AddTokenRequest, owner: str) -> team.TokenInf
     return replace(_info(context, token), token=secret)
 
 
-@handles(LIST_TOKENS)
+@handles(operations.LIST_TOKENS)
 def listing(context: Context, request: Request, owner: str) -> team.Tokens:
     return team.Tokens(tokens=[_info(context, token) for token in context.store.people.tokens()])
 
 
-@handles(REVOKE_TOKEN)
+@handles(operations.REVOKE_TOKEN)
 def revoke(context: Context, request: RevokeTokenRequest, owner: str) -> team.Tokens:
     if not context.store.people.revoke(request.id):
         raise NotFoundError(f"There is no token {one_line(request.id, 12)}. `betterdb token list` shows their ids.")

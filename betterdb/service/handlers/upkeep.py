@@ -1,14 +1,11 @@
-"""The operations on tiers and upkeep."""
+"""Runs, undoes and lists upkeep."""
 
 from collections.abc import Sequence
 
+from betterdb.core.operations import upkeep as operations
 from betterdb.core.operations.base import Latest
 from betterdb.core.operations.upkeep import (
     JOBS,
-    MAINTAIN,
-    RUN_MAINTENANCE,
-    UNDO_UPKEEP,
-    UPKEEP_LOG,
     MaintainRequest,
     UndoRequest,
     UpkeepReport,
@@ -25,7 +22,7 @@ from betterdb.upkeep import runs
 _START_CHARS = 100
 
 
-@handles(MAINTAIN)
+@handles(operations.MAINTAIN)
 def maintain(context: Context, request: MaintainRequest, owner: str) -> UpkeepReport:
     store = context.store
     project = existing_project(store.catalog, request.folder, request.project).pk if request.project else None
@@ -38,19 +35,19 @@ def maintain(context: Context, request: MaintainRequest, owner: str) -> UpkeepRe
     return _report(context, run, owner)
 
 
-@handles(UNDO_UPKEEP)
+@handles(operations.UNDO_UPKEEP)
 def undo(context: Context, request: UndoRequest, owner: str) -> UpkeepReport:
     run = runs.undo(context.store, owner, request.run)
     context.indexes.catch_up()
     return _report(context, run, owner)
 
 
-@handles(UPKEEP_LOG)
+@handles(operations.UPKEEP_LOG)
 def log(context: Context, request: Latest, owner: str) -> UpkeepReport:
     return UpkeepReport(runs=context.store.runs.latest(owner, request.limit), texts={})
 
 
-@handles(RUN_MAINTENANCE)
+@handles(operations.RUN_MAINTENANCE)
 def run_maintenance(context: Context, request: MaintainRequest, owner: str) -> str:
     run = maintain(context, request, owner).runs[0]
     if request.dry_run:

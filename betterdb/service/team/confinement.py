@@ -43,6 +43,7 @@ def confine_request(store: Store, owner: str, fields: dict[str, Any], *, may_cre
 
 
 def confine_batch(store: Store, owner: str, batch: Batch) -> Batch:
+    """Give a batch its owner, and ids that are that owner's alone."""
     conversation = own_id(owner, batch.origin.conversation)
     location = ProjectLocation(name=_project(store, owner, batch.origin.location, may_create=True).pk)
     return replace(
@@ -54,7 +55,7 @@ def confine_batch(store: Store, owner: str, batch: Batch) -> Batch:
 
 
 def _project(store: Store, owner: str, location: ProjectLocation, *, may_create: bool) -> Project:
-    """Clones of one remote are one project within a team. Any other folder or name is its owner's alone."""
+    """Find or make the project. Clones of one remote are one within a team; any other is its owner's alone."""
     name = one_line(redact(location.name), 200) or "unknown"
     if location.remote:
         remote = one_line(redact(location.remote), 500)

@@ -97,7 +97,7 @@ def _status(context: Context, request: Request, owner: str) -> Status:
 
 
 class TeamIngestion(Ingestion):
-    """It waits until the text is searchable. How far the server is with vectors is no one member's business."""
+    """An ingest into the team's server. It waits until the text is searchable, and not for vectors."""
 
     def run(self) -> Iterator[Progress | IngestResult]:
         yield from self._read()
@@ -135,7 +135,7 @@ def _client(context: Context) -> TeamClient:
 
 
 def _location(folder: str | None, reference: str | None) -> ProjectLocation:
-    """A bare name is a project's, even beside a folder of that name: `forget --project docs` must not mean this one."""
+    """Locate a project. A bare name is never a folder: `forget --project docs` must not mean this project."""
     is_name = reference and "/" not in reference and "\\" not in reference and reference not in (".", "..", "~")
     path = None if is_name else locations.folder_named(folder or "/", reference or ".")
     if path is None and not reference:

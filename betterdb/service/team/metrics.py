@@ -11,7 +11,7 @@ class Metrics:
         registry = self._registry = CollectorRegistry()
         self.latency = Histogram("betterdb_request_seconds", "Time to answer", ["operation"], registry=registry)
         self.refusals = Counter("betterdb_request_errors", "Requests that failed", ["status"], registry=registry)
-        self._depth = Gauge("betterdb_queue_depth", "Items owed", ["lane"], registry=registry)
+        self._depth = Gauge("betterdb_queue_depth", "Items waiting", ["lane"], registry=registry)
         self._failed = Gauge("betterdb_failed_items", "Items set aside", ["lane"], registry=registry)
         self._lag = Gauge(
             "betterdb_queue_lag_seconds",

@@ -12,7 +12,7 @@ from betterdb.service.viewer.lists import Timeline, TimelineEntry, TimelineReque
 
 
 def timeline(context: Context, request: TimelineRequest, owner: str) -> Timeline:
-    """Each conversation's summary stands for it."""
+    """List summaries and notes. Each conversation's summary stands for it."""
     end = request.start + request.limit
     kinds: tuple[Kind, ...] = ("summary", *NOTE_KINDS)
     hits = [hit for kind in kinds for hit in _newest(context, request, kind, end + 1)]

@@ -98,7 +98,7 @@ def conversation_info(store: Store, conversation: Conversation) -> ConversationI
 
 
 def _quoted_by(store: Store, memory: Memory) -> Sequence[Span]:
-    """A summary rests on the whole conversation, so it marks nothing."""
+    """Return the words to mark. A summary rests on the whole conversation, so it marks nothing."""
     if memory.spans or memory.kind == "summary":
         return memory.spans
     return [span for passage in store.memories.get(memory.passages[:1]).values() for span in passage.spans]

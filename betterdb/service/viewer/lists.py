@@ -73,7 +73,7 @@ def entities(context: Context, request: ListRequest, owner: str) -> list[EntityI
 
 
 def _conversations(store: Store, visibility: Visibility) -> list[Conversation]:
-    """A subagent's conversation is a part of another. It is found by search."""
+    """List the reader's conversations, less those of subagents, which are part of another."""
     projects = [visibility.project] if visibility.project else [project.pk for project in store.catalog.projects()]
     every = (each for project in projects for each in store.catalog.conversations(project))
     return [each for each in every if each.owner == visibility.owner and not each.is_subagent]

@@ -27,7 +27,7 @@ class Rules(Answer, frozen=True, kw_only=True):
 
 
 def rules(context: Context, request: RulesRequest, owner: str) -> Rules:
-    """Checking a map means listing its repository, so that is done for one project, and not for all at once."""
+    """List the rules files. They are checked only for one project at a time, as that lists its repository."""
     projects = [each for each in context.store.catalog.projects() if request.project in (None, each.pk)]
     folders = [Path(each.path) for each in projects if each.path and Path(each.path).is_dir()]
     layers = (layer for folder in folders for layer in layers_for(context.rule_files, folder, folder))
