@@ -158,8 +158,9 @@ def list_open_threads(context: Context, request: InProject, owner: str) -> str:
         if visibility
         else []
     )
+    labels = {"warning": "Warning: "}
     lines = [
-        f"- [ ] {'Warning: ' if hit.kind == 'warning' else ''}{one_line(hit.text, 300)} ({hit.created_at[:10]}, {hit.id})"
+        f"- [ ] {labels.get(hit.kind, '')}{one_line(hit.text, 300)} ({hit.created_at[:10]}, {hit.id})"
         for hit in reading.hits(store, [memory for memory in memories if not memory.closed and not memory.replaced_by])
     ]
     return tool_answers.assemble_lines(lines, context.settings.token_budget) or "There are no open threads."

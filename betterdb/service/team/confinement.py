@@ -28,7 +28,7 @@ def own_id(owner: str, id: str) -> str:
 
 
 def confine_request(store: Store, owner: str, fields: dict[str, Any], *, may_create: bool) -> dict[str, Any]:
-    """A connected machine sends a `location`, which it worked out itself. Any caller may send a project's name."""
+    """Replace a request's `place`, which a connected machine sends, or its project's name, with a project's id."""
     try:
         location = msgspec.convert(fields.get("place"), ProjectLocation | None)
         name = msgspec.convert(fields.get("project"), str | None)
