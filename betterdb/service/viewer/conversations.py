@@ -56,7 +56,7 @@ class Said(Answer, frozen=True, kw_only=True):
 
 
 class Page(Answer, frozen=True, kw_only=True):
-    conversation_info: ConversationInfo
+    heading: ConversationInfo
     start: int
     page_turns: int
     turns: list[Said]
@@ -74,7 +74,7 @@ def conversation(context: Context, request: ConversationRequest, owner: str) -> 
     if start is None:
         start = max(0, store.turns.number(found.pk, spans[0].turn) - _TURNS_BEFORE_MARK) if spans else 0
     turns = [_said(turn, spans) for turn in store.turns.page(found.pk, start, _PAGE_TURNS)]
-    return Page(conversation_info=conversation_info(store, found), start=start, page_turns=_PAGE_TURNS, turns=turns)
+    return Page(heading=conversation_info(store, found), start=start, page_turns=_PAGE_TURNS, turns=turns)
 
 
 def conversation_info(store: Store, conversation: Conversation) -> ConversationInfo:
