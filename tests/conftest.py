@@ -1,12 +1,10 @@
 """Fixtures. No test sees the developer's home folder, settings or servers."""
 
 import os
+from pathlib import Path
 
-import docker
 import hypothesis
 import pytest
-from testcontainers.core.container import DockerContainer
-from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 
 from betterdb.host.home import cache_folder
 from betterdb.store.database import Database
@@ -14,6 +12,9 @@ from tests.support.models import StandInOllama, closed_port
 from tests.support.pipeline import Pipeline
 from tests.support.product import Product
 from tests.support.servers import Valkey
+
+UNIT_TESTS = Path(__file__).with_name("unit")
+SERVER_FIXTURES = {"valkey_server", "module_server", "product", "shared_product"}
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -36,6 +37,13 @@ def pytest_collection_modifyitems(config, items):
         items[:] = filter(_is_simulation, items)
     elif config.getoption("planted"):
         items[:] = (item for item in items if item.path.name == "test_planted_bugs.py")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.path.is_relative_to(UNIT_TESTS) and (servers := SERVER_FIXTURES.intersection(item.fixturenames)):
+        needed = ", ".join(sorted(servers))
+        pytest.fail(f"A unit test may not use {needed}. Move it to tests/store or tests/acceptance.", pytrace=False)
 
 
 def _is_simulation(node):
@@ -76,6 +84,10 @@ def module_server(isolated):
         yield server.database
         server.close()
         return
+    import docker  # these are slow to import, and few tests need them
+    from testcontainers.core.container import DockerContainer
+    from testcontainers.core.wait_strategies import LogMessageWaitStrategy
+
     try:
         docker.from_env().ping()
     except (docker.errors.DockerException, OSError):

@@ -33,14 +33,14 @@ def recall(store: Store, folder: Path, memories: int) -> dict[str, dict[str, flo
     for partition in store.memories.partitions():
         for ids in store.memories.ids(partition):
             exact.apply([Change(id, partition) for id in ids])
-    views = {"all projects": Visibility(project=None)}
-    views |= {
+    visibilities = {"all projects": Visibility(project=None)}
+    visibilities |= {
         f"a project of {share:.0%}": Visibility(project=store.catalog.named(name)[0].pk)
         for name, share in PROJECTS.items()
     }
     queries = synthetic.embedder.embed(synthetic.queries(QUERIES))
     rows = {}
-    for name, visibility in views.items():
+    for name, visibility in visibilities.items():
         pairs = [
             (list(exact.nearest(q, visibility, CANDIDATES)), module.nearest(q, visibility, CANDIDATES)) for q in queries
         ]

@@ -4,15 +4,11 @@ import os
 import signal
 import threading
 
-import msgspec
 import pytest
 
-from betterdb.core.records import ProjectLocation
 from betterdb.frontends import launcher
-from betterdb.ingest.storing import store_next
 from tests.support.agent import Agent
 from tests.support.servers import Valkey, eventually
-from tests.support.transcripts import append, user
 
 SECRET = "AKIA" + "Q7" * 8
 
@@ -43,8 +39,8 @@ def test_the_brief_arrives_from_the_cache_when_the_service_is_frozen_or_dead_and
 
     os.kill(service, signal.SIGSTOP)
     try:
-        assert "Tuesdays" in Agent(product).fire("SessionStart", source="startup")
-        assert first.fire("UserPromptSubmit", prompt="When do we deploy?") == ""
+        assert "Tuesdays" in Agent(product).fire("SessionStart", source="startup", is_frozen=True)
+        assert first.fire("UserPromptSubmit", prompt="When do we deploy?", is_frozen=True) == ""
     finally:
         os.kill(service, signal.SIGKILL)
     first.write("No hook fired for this", "It is about the heron.")
@@ -109,15 +105,3 @@ def test_an_ollama_that_accepts_and_never_answers_costs_a_session_neither_its_br
         eventually(lambda: "jackal" in Agent(product).fire("SessionStart", source="resume"))  # never from the cache
     finally:
         hang.set()
-
-
-def test_the_end_of_a_conversation_does_not_overtake_its_turns_while_no_worker_runs(pipeline, tmp_path):
-    def push(batch):
-        pipeline.store.inbox.push(msgspec.json.encode(batch), first=batch.live)
-
-    path = append(tmp_path / "talk.jsonl", [user("Put the invoice service on another port")])
-    for ended in (False, True):
-        pipeline.capture.read(path, push, project=None, fallback=ProjectLocation(name="shop"), ended=ended, live=True)
-    pipeline.run(store_next)
-
-    assert pipeline.store.backlogs["extract"].due() == 1

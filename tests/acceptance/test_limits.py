@@ -9,7 +9,6 @@ from betterdb import BetterDBError, MemoryStore
 from betterdb.core import limits
 from betterdb.frontends import launcher
 from betterdb.host.children import OUTPUTS
-from betterdb.ingest.storing import store_next
 from betterdb.store.database import Database
 from tests.support.servers import eventually
 from tests.support.transcripts import append, plain
@@ -67,24 +66,6 @@ def test_ingest_names_the_first_skipped_line_and_reads_on(started, tmp_path):
 
     assert (result["turns"], result["skipped_lines"]) == (2, 2)
     assert any(f"line 3 of {path}" in notice and "nested over 100" in notice for notice in result["notices"])
-
-
-def test_a_line_over_the_limit_is_skipped_with_its_cause(pipeline, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "LINE_BYTES", 1_000)
-
-    counts = pipeline.ingest(append(tmp_path / "chat.jsonl", plain("Before", "x" * 5_000, "After")))
-
-    assert counts.first_skip.startswith("line 2 of") and "it is over" in counts.first_skip
-    assert len(pipeline.memories()) == 2
-
-
-@pytest.mark.parametrize("depth", [600, 100_000])
-def test_a_queued_item_that_is_too_deep_is_set_aside_at_once(pipeline, depth):
-    pipeline.store.inbox.push(f'{{"transcript": "User: hi", "x": {nested(depth)}}}'.encode())
-
-    store_next(pipeline.store)
-
-    assert "nested over 100 deep" in next(iter(pipeline.store.backlogs["store"].failures(1).values()))
 
 
 def test_what_processes_print_is_trimmed_while_they_run(started):

@@ -1,35 +1,16 @@
 """The MCP adapter, through the official client and on the wire."""
 
-import asyncio
 import json
 import re
 import subprocess
 import sys
 
-from mcp import Client, StdioServerParameters
-
 from betterdb.core.strings import count_tokens
+from tests.support.mcp import with_client
 from tests.support.servers import eventually
 from tests.support.transcripts import append, git, plain, repository
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-
-
-def with_client(product, scenario):
-    async def run():
-        command, *arguments = product.command("mcp")
-        async with Client(
-            StdioServerParameters(command=command, args=arguments, env=product.env, cwd=product.folder)
-        ) as client:
-
-            async def call(tool, **given):
-                result = await client.call_tool(tool, given)
-                assert result.structured_content is None
-                return "error: " * result.is_error + result.content[0].text
-
-            await scenario(client, call)
-
-    asyncio.run(run())
 
 
 def test_the_tools_store_find_show_and_forget(shared_product, tmp_path):

@@ -87,7 +87,7 @@ def test_the_service_ends_when_idle_and_works_in_a_repository_with_its_own_worke
     eventually(lambda: not processes(product))
 
 
-def test_while_ollama_is_down_text_is_found_by_keyword_and_what_is_owed_arrives_when_it_returns(product, ollama):
+def test_while_ollama_is_down_text_is_found_by_keyword_and_the_backlog_drains_when_it_returns(product, ollama):
     product.run("ingest", append(product.user_home / "first.jsonl", plain("Hello", "Hi")), "--wait")
     ollama.stop()
 

@@ -2,9 +2,6 @@
 
 import subprocess
 
-from betterdb.cli.progress import showing_downloads
-from betterdb.host import downloads
-from tests.support.servers import eventually
 from tests.support.transcripts import append, plain
 
 
@@ -19,20 +16,6 @@ def test_a_pipe_gets_no_bar_colour_or_control_character(shared_product):
     printed = "".join(run.stdout + run.stderr for run in runs)
     assert "of the kiosk" in printed
     assert not set(printed) & set("\x07\x1b\x9b\r")
-
-
-def test_a_download_is_named_once_and_only_while_it_lasts(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    with downloads.downloading("an old model", tmp_path / "old"):
-        pass
-    (tmp_path / "new").mkdir()
-    (tmp_path / "new/part").write_bytes(b"12345")
-
-    with showing_downloads(), downloads.downloading("a model", tmp_path / "new"):
-        said = eventually(lambda: capsys.readouterr().err)
-        assert downloads.under_way() == {"a model": 5}
-
-    assert (said + capsys.readouterr().err).strip() == "Downloading a model, once."
 
 
 def test_bash_completes_commands_options_and_paths(shared_product):

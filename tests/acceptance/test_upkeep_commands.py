@@ -2,7 +2,7 @@
 
 from betterdb.store import keys
 from betterdb.store.database import Database
-from tests.acceptance.test_mcp import with_client
+from tests.support.mcp import with_client
 from tests.support.servers import eventually
 
 RULE = "Always run the database migrations before starting the API server"

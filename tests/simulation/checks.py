@@ -62,7 +62,7 @@ def check_vectors(world):
     assert held == {keys.vector(live.number, each.id) for each in memories}, "vectors are missing or left over"
     vectors = store.vectors.get(live, [each.id for each in memories]) if memories else {}
     for memory in memories:
-        assert vectors[memory.id][0] == msgspec.structs.astuple(memory.partition), "a vector is on the wrong shelf"
+        assert vectors[memory.id][0] == msgspec.structs.astuple(memory.partition), "a vector is in the wrong partition"
 
 
 def check_tiers(world):

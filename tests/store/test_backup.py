@@ -21,8 +21,8 @@ from betterdb.store.database import Database
 from tests.support.forgetting import forget_where, holds
 from tests.support.models import WordEmbedder
 from tests.support.pipeline import Pipeline
-from tests.support.product import Product
 from tests.support.transcripts import SESSION, append, assistant, plain, tool_use, user
+from tests.support.typescript import typescript_store
 
 AWS_KEY = "AKIA" + "Q7" * 8
 
@@ -237,33 +237,6 @@ def test_a_newer_export_and_a_transcript_are_refused(pipeline, transcript):
         load(pipeline, transcript.read_bytes())
 
 
-def typescript_store(database):
-    summary = {
-        "oneLineSummary": "Fixed CI",
-        "decisions": ["Pin uv"],
-        "problemsSolved": [{"problem": "CI red", "resolution": "Relocked"}],
-        "openThreads": ["Cache wheels"],
-        "filesChanged": ["uv.lock"],
-    }
-    later = {"oneLineSummary": f"Rotated {AWS_KEY}", "decisions": [{"text": "Drop Redis", "status": "rejected"}]}
-    old = {"project": "shop", "branch": "main", "timestamp": 1772704800000, "embedding": b"\xff\xfe\0\x80"}
-    new = {"namespace": "shop", "created_at": 1783504800000, "vector": b"\xff\xfe\0\x80"}
-    said = {"branch": "main", "timestamp": "2026-03-05T10:00:00.000Z"}
-    hashes = {
-        "memory:1": old | {"summary": json.dumps(summary), "importanceScore": "0.62"},
-        "memory:2": old | {"branch": "manual", "oneLineSummary": "[warning] Never force-push"},
-        "memory:3": old | {"oneLineSummary": "Session recorded — summary unavailable", "summary": "{}"},
-        "mem:4": new | {"content": "Fixed CI", "importance": "0.62", "source": json.dumps({"summary": summary} | said)},
-        "mem:5": new | {"content": "Rotated", "source": json.dumps({"summary": later} | said)},
-        "mem:6": new | {"namespace": "blog", "content": "Merged notes on drafts", "source": "summary"},
-        "knowledge:shop:warning": {"project": "shop", "topic": "warning", "fact": "Never force-push"},
-        "knowledge:shop:a:b": {"project": "shop", "topic": "a:b", "fact": "Tests run on two cores"},
-    }
-    for key, fields in hashes.items():
-        database.call("HSET", f"betterdb:{key}", *(part for pair in fields.items() for part in pair))
-    database.call("ZADD", "betterdb:knowledge:shop:index", 1, "warning")
-
-
 def test_both_typescript_layouts_are_imported_once_and_left_untouched(pipeline, other):
     typescript_store(other.store.database)
     before = other.dump()
@@ -289,27 +262,3 @@ def test_both_typescript_layouts_are_imported_once_and_left_untouched(pipeline, 
     erase_memories(pipeline.store, [thread])
     assert len(run()) == 6
     assert other.dump() == before
-
-
-def test_the_commands_carry_a_store_to_an_outside_valkey(product, database, transcript, tmp_path):
-    product.run("ingest", transcript, "--project", "shop")
-    product.run("remember", "We deploy on Tuesdays", "--project", "shop")
-    exported = product.json("export", "all.jsonl")
-    product.run("export", "all.md")
-    assert "regular file" in product.run("export", ".", status=1).stderr
-    assert "Could not write" in product.run("export", "no/such/folder.jsonl", status=1).stderr
-    file, page = product.folder / "all.jsonl", (product.folder / "all.md").read_text()
-    assert file.stat().st_mode & 0o777 == 0o600
-    assert "## shop" in page and "> We deploy on Tuesdays" in page and "> User: Größe проверка" in page
-
-    typescript_store(Database(f"{database.url}?db=1"))
-    team = Product(tmp_path / "team", valkey_url=database.url)
-    try:
-        assert team.json("import", file) == exported
-        assert team.json("import", f"{database.url}?db=1")["memories"] == 7
-        assert "no memories" in team.run("import", f"{database.url}?db=2", status=1).stderr
-        assert "does not start as" in team.run("import", product.folder / "all.md", status=1).stderr
-        assert "quokka" in team.texts("quokka", "--project", "shop")[0]
-        assert "Valkey server's own files" in team.run("forget", "--matching", "quokka", "--yes").stderr
-    finally:
-        team.close()

@@ -1,10 +1,8 @@
-"""Entities: how they are found, and the graph that they make."""
+"""The graph that entities make."""
 
 from betterdb.core.records import Filters
 from betterdb.memories.merging import merge_projects
 from betterdb.recall.stories import story
-from betterdb.text.entities import named_in
-from tests.support.transcripts import append, plain
 
 
 def told(pipeline, name, project="shop"):
@@ -17,25 +15,7 @@ def told(pipeline, name, project="shop"):
     ]
 
 
-def test_patterns_find_each_type():
-    text = (
-        "Priya owns the billing service. parse_total() in ./src/test_cart.py raised a KeyError on PostgreSQL, "
-        "so run pip install msgspec and tell @marco. See https://example.com/a.html on Node.js."
-    )
-    assert {(each.type, each.name) for each in named_in(text)} == {
-        ("person", "Priya"),
-        ("person", "marco"),
-        ("service", "billing service"),
-        ("service", "postgres"),
-        ("symbol", "parse_total"),
-        ("file", "src/test_cart.py"),
-        ("error", "KeyError"),
-        ("package", "pip"),
-        ("package", "msgspec"),
-    }
-
-
-def test_a_story_stays_within_the_view_and_follows_a_merge(pipeline):
+def test_a_story_stays_within_what_is_visible_and_follows_a_merge(pipeline):
     pipeline.remember("PostgreSQL holds the orders.")
     pipeline.now_ms += 1
     pipeline.remember("PostgreSQL holds the posts.", project="blog")
@@ -55,18 +35,3 @@ def test_one_hop_reaches_a_memory_that_shares_only_an_entity(pipeline):
     assert pipeline.search("invoices") == [first]
     assert pipeline.search("invoices", related=True) == [first, second]
     assert pipeline.search("invoices", related=True, filters=Filters(kinds=("decision",))) == [first]
-
-
-def test_about_tells_the_story_in_the_order_it_happened(shared_product, tmp_path):
-    june = plain("Why does src/cart.py raise KeyError?", "A coupon was missing.", at="2026-06-01T10:00:00Z")
-    march = plain("Write src/cart.py", "It rounds once.", "And the docs?", "Done.", at="2026-03-01T10:00:00Z")
-    for name, talk in (("june", june), ("march", march)):
-        shared_product.run("ingest", append(tmp_path / f"{name}.jsonl", talk))
-
-    about = shared_product.json("about", "CART.PY")
-    passages = [hit["created_at"][:7] for hit in about["memories"] if hit["kind"] == "passage"]
-    assert (about["type"], passages) == ("file", ["2026-03", "2026-06"])
-    assert about["related"] == [{"type": "error", "name": "KeyError"}]
-    assert "A coupon was missing" in shared_product.run("about", "coupon").stdout
-    assert "Nothing" in shared_product.run("about", "a}b*(").stdout
-    assert "empty" in shared_product.run("about", " ", status=1).stderr

@@ -14,11 +14,7 @@ from betterdb.memories.tiers import pin
 from betterdb.memories.versions import correct, versions_of
 from betterdb.recall.brief import brief
 from betterdb.recall.injection import wrap
-from betterdb.text.statements.claims import read_statement
-from betterdb.text.statements.comparing import relate
-from tests.acceptance.test_mcp import with_client
 from tests.support.models import NOTES
-from tests.support.product import Product
 from tests.support.transcripts import append, plain
 
 YARN, PNPM = "We use yarn as the package manager.", "Use pnpm instead of yarn."
@@ -44,29 +40,6 @@ def texts(memories):
 
 def briefed(pipeline):
     return wrap(brief(pipeline.store, pipeline.visibility("shop"), "main"))
-
-
-@pytest.mark.parametrize(
-    ("earlier", "later", "relation"),
-    [
-        (YARN, PNPM, "updates"),
-        ("We deploy on Fridays.", "Deploys moved to Tuesdays.", "updates"),
-        ("The timeout is 30 seconds.", "The timeout is 2 minutes.", "updates"),
-        ("Telemetry is on by default.", "Telemetry is now off by default.", "updates"),
-        ("Telemetry is on by default.", "Telemetry is off by default.", "contradicts"),
-        ("We use Jest for unit tests.", "We use Vitest for unit tests.", "contradicts"),
-        ("Alerts go to PagerDuty.", "Alerts now also go to Slack.", "extends"),
-        ("The API is stateless.", "We need no sticky sessions, because the API is stateless.", "derives"),
-        ("The read timeout is 30 seconds.", "The write timeout is now 60 seconds.", None),
-        ("Worker 1 sends mail.", "Worker 2 sends mail.", None),
-        ("yarn fails behind the proxy.", PNPM, None),
-        (YARN, "Should we use pnpm instead of yarn?", None),
-        (YARN, "We will not switch from yarn to pnpm.", None),
-        ("請求書の丸め誤差を直す", "?!", None),
-    ],
-)
-def test_the_rules_replace_only_what_plainly_changed(earlier, later, relation):
-    assert relate(read_statement(earlier), read_statement(later)) == relation
 
 
 def test_the_current_fact_comes_first_even_for_the_old_words_and_alone_is_injected(pipeline):
@@ -230,41 +203,3 @@ def test_a_model_that_talks_nonsense_changes_nothing(pipeline):
         pipeline.store.backlogs["judge"].size(),
         pipeline.store.backlogs["judge"].failed(),
     ) == (3, 0, 0)
-
-
-def test_a_reversal_holds_at_once_and_after_export_and_import(shared_product, tmp_path):
-    old, new = (shared_product.json("remember", text)["id"] for text in (YARN, PNPM))
-    hits = shared_product.json("search", "package manager")["hits"]
-    assert [(hit["id"], hit["replaced_by"]) for hit in hits] == [(new, None), (old, new)]
-    assert f"! replaced by {new}" in shared_product.run("search", "package manager").stdout
-    assert "Update that one" in shared_product.run("update", old, "Use npm.", status=1).stderr
-    last = shared_product.json("update", new, "Installs are up to the monorepo tool.")["id"]
-    again = shared_product.json("remember", YARN)["id"]
-    history = shared_product.json("history", old)
-    assert [hit["id"] for hit in history["memories"]] == [old, new, last]
-    assert {"later": last, "relation": "updates", "earlier": new} in history["links"]
-
-    shared_product.run("export", tmp_path / "all.jsonl")
-    other = Product(tmp_path / "other")
-    try:
-        other.run("import", tmp_path / "all.jsonl")
-        assert other.json("history", old) == history
-        assert other.json("show", again)["replaced_by"] is None
-    finally:
-        other.close()
-
-
-def test_update_memory_corrects_and_closes(shared_product):
-    async def scenario(_, call):
-        def id_in(text):
-            return re.search(r"[0-9a-f]{16}", text)[0]
-
-        old = id_in(await call("store_insight", content="Rotate the keys", category="thread"))
-        new = id_in(await call("update_memory", memory_id=old, content="Rotate the certificates"))
-        assert f"replaced by {new}" in await call("get_memory", memory_id=old)
-        assert re.fullmatch(r"- \[ \] Rotate the certificates .*", await call("list_open_threads"))
-        assert re.match("error: .*Nothing was changed", await call("update_memory", memory_id=new))
-        assert await call("update_memory", memory_id=new, close=True) == f"Closed {new}."
-        assert await call("list_open_threads") == "There are no open threads."
-
-    with_client(shared_product, scenario)

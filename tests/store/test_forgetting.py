@@ -276,7 +276,7 @@ def test_a_forget_elsewhere_in_the_conversation_reopens_no_thread(pipeline, tran
     assert closed and not [each for each in pipeline.memories("thread") if not each.closed]
 
 
-def test_sending_forgotten_text_again_owes_a_purge_and_new_text_does_not(pipeline, transcript):
+def test_sending_forgotten_text_again_calls_for_a_purge_and_new_text_does_not(pipeline, transcript):
     pipeline.ingest(transcript)
     forget_where(pipeline, "quokka")
     mark = pipeline.store.purges.mark()

@@ -1,7 +1,5 @@
 """Memories are checked against real repositories."""
 
-import os
-import shutil
 import time
 
 import pytest
@@ -13,20 +11,8 @@ from betterdb.core.times import to_iso, wall_clock
 from betterdb.git import locations
 from betterdb.memories.remembering import remember
 from betterdb.upkeep.git_checks import GitChecks
-from tests.support.servers import eventually
+from tests.support.commits import CART, OTHER, commit
 from tests.support.transcripts import append, assistant, git, repository, tool_use, user
-
-CART = "def add_item(cart, item):\n" + "".join(f"    step_{n}(cart, item)\n" for n in range(12))
-OTHER = "".join(f"class Basket{n}: pass\n" for n in range(12))
-
-
-def commit(folder, **files):
-    """None deletes a file."""
-    for name, text in files.items():
-        path = folder / f"{name}.py"
-        path.unlink() if text is None else path.write_text(text)
-    git(folder, "add", "-A")
-    git(folder, "commit", "-m", "Work")
 
 
 class Shop:
@@ -166,27 +152,3 @@ def test_git_runs_only_after_a_change_and_its_absence_is_reported(shop, monkeypa
     monkeypatch.setenv("PATH", "")
     shop.checks.check()
     assert "could not be run" in shop.checks.errors[0]
-
-
-def test_the_service_marks_by_itself_and_a_brief_does_not_wait_for_git(product, tmp_path):
-    folder = repository(tmp_path / "shop")
-    commit(folder, cart=CART)
-    hold, wrapper = tmp_path / "hold", tmp_path / "bin/git"
-    wrapper.parent.mkdir()
-    wrapper.write_text(f'#!/bin/sh\nwhile [ -e "{hold}" ]; do sleep 0.1; done\nexec "{shutil.which("git")}" "$@"\n')
-    wrapper.chmod(0o755)
-    product.env["PATH"] = f"{wrapper.parent}{os.pathsep}{os.environ['PATH']}"
-    old = product.json("remember", "Totals are rounded in cart.py.", cwd=folder)["id"]
-    (folder / "cart.py").write_text(OTHER)
-    new = product.json("remember", "Baskets are classes, see cart.py.", cwd=folder)["id"]
-    assert product.json("show", new)["files"] == ["cart.py"]
-
-    hold.touch()
-    commit(folder)
-    assert "Totals are rounded" in product.run("brief", cwd=folder).stdout
-    assert not product.json("search", "totals", cwd=folder)["hits"][0]["marks"]
-
-    hold.unlink()
-    eventually(lambda: product.json("show", old)["marks"] == ["cart.py was largely rewritten"])
-    assert "(cart.py was largely rewritten) Totals" in product.run("brief", cwd=folder).stdout
-    assert not product.json("show", new)["marks"]

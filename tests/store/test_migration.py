@@ -120,7 +120,7 @@ def test_what_is_written_moved_or_forgotten_meanwhile_is_taken_in(either):
     assert either.store.backlogs["embed"].size() == 0
 
 
-def test_a_memory_written_at_the_last_moment_is_owed_to_the_new_model(scene, monkeypatch):
+def test_a_memory_written_at_the_last_moment_joins_the_backlog_of_the_new_model(scene, monkeypatch):
     def is_ready(*arguments):
         if ready := real(*arguments):
             scene.remember("Written between the last look and the switch")

@@ -1,4 +1,4 @@
-"""The public inbox, and owed work."""
+"""The public inbox, and the backlogs."""
 
 import json
 

@@ -1,13 +1,10 @@
-"""The core, the working tier and the archive."""
+"""The core and the archive."""
 
 import pytest
 
 from betterdb.core.errors import InputError, NotFoundError
-from betterdb.core.times import MINUTE_MS
-from betterdb.guard.loops import Loops
 from betterdb.memories import tiers
 from betterdb.recall.brief import brief
-from betterdb.service.hooks.sessions import Session, Sessions
 from tests.support.transcripts import append, plain
 
 
@@ -85,15 +82,3 @@ def test_a_pin_is_its_owners_and_keeps_a_memory_out_of_the_archive(pipeline):
         tiers.unpin(pipeline.store, memory.id, "ana")
     with pytest.raises(InputError, match="Unpin it first"):
         tiers.archive(pipeline.store, memory.id, "local")
-
-
-def test_working_state_is_bounded_and_ends_after_an_idle_hour(tmp_path):
-    loops = {agent: Loops(untested=["a" * 600_000]) for agent in ("first", "second")}
-    session = Session(id="s1", client="codex", folder="/shop", edited=["cart.py"], loops=loops)
-    Sessions(tmp_path, 0).save(session)
-    for minutes in (59, 118):
-        session.see(minutes * MINUTE_MS)
-    assert (session.edited, list(session.loops)) == (["cart.py"], ["second"])
-
-    session.see(179 * MINUTE_MS)
-    assert (session.edited, session.loops) == ([], {})
