@@ -16,12 +16,12 @@ from tests.support.transcripts import append, plain
 def refuses_writes_for_a_while(product, shortage, cause):
     path = append(product.folder / "talk.jsonl", plain("Where do the logs go?", "To the gazelle bucket."))
     product.run("remember", "We deploy on Tuesdays.")
-    eventually(lambda: product.json("status")["unembedded"] == 0)
+    product.await_embedded()
     with shortage:
-        eventually(lambda: cause in str(product.json("status")["problems"]))
+        eventually(lambda: cause in str(product.ask("status")["problems"]))
         assert cause in product.run("remember", "Never acknowledged.", status=1).stderr
         assert product.texts("deploy") == ["We deploy on Tuesdays."]
-    eventually(lambda: not product.json("status")["problems"])
+    eventually(lambda: not product.ask("status")["problems"])
     assert product.json("ingest", path, "--wait")["turns"] == 2
     state = product.json("status")
     assert (state["unembedded"], state["failed"], product.texts("acknowledged", "--kind", "decision")) == (0, 0, [])

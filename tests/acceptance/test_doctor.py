@@ -18,7 +18,7 @@ def start(product, ollama, url):
     product.env["PATH"] = str(product.user_home)
     product.set(valkey_url=url, ollama_url=ollama.url, embed_model="words", summarize_model="chat")
     id = product.json("remember", "We deploy on Tuesdays")["id"]
-    eventually(lambda: product.json("status")["unembedded"] == 0)
+    product.await_embedded()
     return id
 
 

@@ -27,9 +27,13 @@ SQL = "MUST: SQL is written only under src/db."
 ERROR = "E   KeyError: 'vat_rate'\nFAILED tests/test_cart.py::test_total\n1 failed in 0.{}s"
 
 
-@pytest.fixture
-def shop(shared_product, tmp_path):
+@pytest.fixture(scope="module")
+def running(shared_product):
     shared_product.run("start")
+
+
+@pytest.fixture
+def shop(running, tmp_path):
     return write_files(repository(tmp_path / "shop"), {".betterdb/rules.toml": RULES, "src/db/a.py": ""})
 
 
@@ -110,12 +114,12 @@ def test_off_switches_silence_the_guard_rails(agent, shop):
 
 
 def test_an_edit_gets_the_best_three_memories_of_its_own_part_of_the_code_once(agent, shop):
-    def remember(text, *more):
-        agent.product.run("remember", text, *more, cwd=shop)
+    def remember(text, **more):
+        agent.product.ask("remember", text=text, folder=str(shop), **more)
 
     for text in ("src/web/page.py is rendered twice", "page.py must not cache", "Escape titles in web/page.py."):
         remember(text)
-    remember("Templates are compiled at start", "--tag", "web")
+    remember("Templates are compiled at start", tags=["web"])
     remember("src/admin/page.py needs a login")
 
     said = agent.edit("src/web/page.py")

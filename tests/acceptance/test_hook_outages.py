@@ -79,7 +79,7 @@ def test_while_valkey_is_down_redacted_text_waits_in_the_spool_and_the_next_sess
 def test_a_missing_model_is_told_in_one_line_at_session_start_and_the_backlog_drains_after_repair(product, ollama):
     ollama.models.clear()
     product.run("remember", "We deploy on Tuesdays.")
-    eventually(lambda: product.json("status")["problems"])
+    eventually(lambda: product.ask("status")["problems"])
     agent = Agent(product)
 
     told = [line for line in agent.insist("SessionStart", source="startup").splitlines() if "ollama pull" in line]
@@ -87,7 +87,7 @@ def test_a_missing_model_is_told_in_one_line_at_session_start_and_the_backlog_dr
     assert len(told) == 1
     assert "ollama pull" not in agent.fire("UserPromptSubmit", prompt="Hello again")
     ollama.models["words:latest"] = 64
-    eventually(lambda: product.json("status")["unembedded"] == 0)
+    product.await_embedded()
     assert product.json("status")["problems"] == []
 
 

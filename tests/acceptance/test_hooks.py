@@ -32,8 +32,8 @@ def start(shared_product, request):
 
 
 def remember(agent, text, kind="decision"):
-    id = agent.product.json("remember", text, "--kind", kind, cwd=agent.folder)["id"]
-    eventually(lambda: agent.product.json("status")["unembedded"] == 0)
+    id = agent.product.ask("remember", text=text, kind=kind, folder=str(agent.folder))["id"]
+    agent.product.await_embedded()
     return id
 
 

@@ -1,13 +1,9 @@
 """Input past a limit is refused with its cause, and logs and jobs stay bounded."""
 
-import http.client
-import json
-
 import pytest
 
 from betterdb import BetterDBError, MemoryStore
 from betterdb.core import limits
-from betterdb.frontends import launcher
 from betterdb.host.children import OUTPUTS
 from betterdb.store.database import Database
 from tests.support.servers import eventually
@@ -19,11 +15,8 @@ def nested(depth):
 
 
 def post(product, operation, body):
-    connection = http.client.HTTPConnection("localhost")
-    connection.sock = launcher.connect(product.home)
-    connection.request("POST", f"/v1/{operation}", body)
-    response = connection.getresponse()
-    return response.status, json.load(response).get("error")
+    status, reply = product.post(operation, body)
+    return status, reply.get("error")
 
 
 @pytest.fixture(scope="module")

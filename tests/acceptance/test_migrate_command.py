@@ -10,7 +10,7 @@ def test_a_migration_outlives_its_command_and_leaves_no_mismatch(product, ollama
     ollama.models["wide:latest"] = 96
     product.set(ollama_url=ollama.url, embed_model="words")
     product.run("remember", "Invoices are rounded once")
-    eventually(lambda: product.json("status")["unembedded"] == 0)
+    product.await_embedded()
 
     plan = product.json("migrate-embeddings", "--model", "wide", "--dry-run")
     assert (plan["memories"], plan["from_dim"], plan["to_dim"], plan["outcome"]) == (1, 64, 96, "planned")
@@ -19,15 +19,15 @@ def test_a_migration_outlives_its_command_and_leaves_no_mismatch(product, ollama
 
     ollama.fault = lambda path, body: 503 if "Invoices" in str(body) and body["model"] == "wide" else None
     with subprocess.Popen(product.command("migrate-embeddings", "--model", "wide"), env=product.env) as command:
-        eventually(lambda: (product.json("status")["migration"] or {}).get("total"))
+        eventually(lambda: (product.ask("status")["migration"] or {}).get("total"))
         command.kill()
     assert "migrating to wide, 96 dimensions: 0 of 1 done" in product.run("status").stdout
     ollama.fault = lambda path, body: None
-    eventually(lambda: product.json("status")["embed_dim"] == 96)
+    eventually(lambda: product.ask("status")["embed_dim"] == 96)
 
     del ollama.models["words:latest"]
     product.run("remember", "Webhooks are retried")
-    eventually(lambda: product.json("status")["unembedded"] == 0)
+    product.await_embedded()
     for name in ("words", "wide"):
         done = product.run("search", "webhooks", "--json", env={"BETTERDB_EMBED_MODEL": name})
         assert (done.stderr, json.loads(done.stdout)["notices"]) == ("", [])
@@ -40,7 +40,7 @@ def test_a_mismatch_is_named_and_a_migration_ends_it(product, ollama):
     product.home.folder("run")
     product.home.settings_file.write_text(json.dumps({"BETTERDB_EMBED_MODEL": "words", "BETTERDB_TOKEN_BUDGET": 900}))
     product.run("remember", "Invoices are rounded once")
-    eventually(lambda: product.json("status")["unembedded"] == 0)
+    product.await_embedded()
 
     refusal = product.run("worker", status=1, env={"BETTERDB_EMBED_MODEL": "twin"}).stderr
     assert all(word in refusal for word in ("words", "twin", "migrate-embeddings"))

@@ -35,7 +35,7 @@ def processes(product):
 
 
 def settled(product):
-    status = product.json("status")
+    status = product.ask("status")
     return status["queued"] == status["unembedded"] == status["unsummarized"] == 0 and status
 
 

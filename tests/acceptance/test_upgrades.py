@@ -66,7 +66,7 @@ def test_workers_that_cannot_start_are_a_problem_in_status(product):
 
     psutil.Process(worker).kill()
 
-    [problem] = eventually(lambda: product.json("status")["problems"])
+    [problem] = eventually(lambda: product.ask("status")["problems"])
     assert "worker cannot start" in problem and "betterdb stop" in problem
 
 

@@ -17,7 +17,7 @@ def test_pin_merge_undo_and_export_through_the_commands(shared_product, product,
     assert shared_product.json("pin", new, "--reason", "lost a day")["pinned"] == "lost a day"
     assert new in shared_product.run("pin").stdout
     assert "Unpin it first" in shared_product.run("archive", new, status=1).stderr
-    eventually(lambda: shared_product.json("status")["unembedded"] == 0)
+    shared_product.await_embedded()
 
     assert f"merge      {old}" in shared_product.run("maintain", "--dry-run").stdout
     run = shared_product.json("maintain")["runs"][0]

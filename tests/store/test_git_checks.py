@@ -1,13 +1,11 @@
 """Memories are checked against real repositories."""
 
-import time
-
 import pytest
 from msgspec.structs import replace
 
 from betterdb.core.marks import marks
 from betterdb.core.records import Filters
-from betterdb.core.times import to_iso, wall_clock
+from betterdb.core.times import SECOND_MS, to_iso, wall_clock
 from betterdb.git import locations
 from betterdb.memories.remembering import remember
 from betterdb.upkeep.git_checks import GitChecks
@@ -86,14 +84,14 @@ def test_a_symbol_is_gone_only_if_it_was_there_and_is_nowhere_now(shop):
     assert shop.marks(memory) == ("add_item is gone from the code",)
 
 
-def test_the_commit_that_a_conversation_led_to_does_not_outdate_it(shop, pipeline, tmp_path):
-    time.sleep(1)  # commits are timed in seconds
-    where = {"cwd": shop.folder, "at": to_iso(wall_clock())}
+def test_the_commit_that_a_conversation_led_to_does_not_outdate_it(shop, pipeline, tmp_path, monkeypatch):
+    pipeline.now_ms += SECOND_MS  # commits are timed in seconds
+    where = {"cwd": shop.folder, "at": to_iso(pipeline.now_ms)}
     edit = tool_use("Edit", {"file_path": str(shop.folder / "cart.py")}, **where)
     talk = [user("Rewrite the cart with classes", **where), edit, assistant("It has classes now.", **where)]
     pipeline.ingest(append(tmp_path / "talk.jsonl", talk))
     [passage] = [memory for memory in pipeline.memories("passage") if "classes" in memory.text]
-    time.sleep(1)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{pipeline.now_ms // SECOND_MS + 1} +0000")
 
     commit(shop.folder, cart=OTHER)
     assert not shop.marks(passage)

@@ -85,7 +85,7 @@ class Agent:
         return self.tool("Bash", {"command": command}, f"Exit code 1\n{error}" if error else "", fails=bool(error))
 
     def stored(self):
-        listed = self.product.json("list", "--limit", 1000, cwd=self.folder)["memories"]
+        listed = self.product.ask("list", limit=1000, folder=str(self.folder))["memories"]
         return "\n".join(memory["text"] for memory in listed)
 
     def await_stored(self, text):

@@ -1,6 +1,7 @@
 """The product as a user runs it: real processes, in a home folder of their own."""
 
 import contextlib
+import http.client
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import sys
 
 from betterdb.frontends import launcher
 from betterdb.host.home import Home
+from tests.support.servers import eventually
 
 
 class Product:
@@ -45,6 +47,23 @@ class Product:
     def texts(self, *arguments, **options):
         return [hit["text"] for hit in self.json("search", *arguments, **options)["hits"]]
 
+    def post(self, operation, body):
+        """Send a request straight to the service, and return the status and JSON of its reply."""
+        with contextlib.closing(http.client.HTTPConnection("localhost")) as connection:
+            connection.sock = launcher.connect(self.home) or self._start()
+            connection.request("POST", f"/v1/{operation}", body)
+            response = connection.getresponse()
+            return response.status, json.load(response)
+
+    def ask(self, operation, **fields):
+        """Return an operation's result. Use it to poll: a command would start a Python process each time."""
+        status, reply = self.post(operation, json.dumps(fields))
+        assert status == 200, reply
+        return reply["result"]
+
+    def await_embedded(self):
+        eventually(lambda: self.ask("status")["unembedded"] == 0)
+
     def files_holding(self, text):
         found = []
         for file in self.home.path.rglob("*"):
@@ -55,3 +74,7 @@ class Product:
 
     def close(self):
         launcher.stop(self.home)
+
+    def _start(self):
+        self.run("start")
+        return launcher.connect(self.home)
