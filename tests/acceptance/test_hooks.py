@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from betterdb import MemoryStore
 from betterdb.clients.hook_command import hook_command
 from betterdb.core.strings import count_tokens
 from tests.support.agent import Agent, run_hook
@@ -108,14 +107,15 @@ def test_a_memory_cannot_close_or_imitate_the_wrapper(start):
     assert brief.splitlines().count("Warnings:") == 1
 
 
-def test_hundreds_of_matches_and_a_huge_memory_stay_under_the_context_cap(start):
-    agent = start()
-    store = MemoryStore(agent.product.home.path)
+def test_hundreds_of_matches_and_a_huge_memory_stay_under_the_context_cap(product, ollama):
+    """It has a stand-in embedder, as the built-in one takes long over this much text."""
+    product.set(ollama_url=ollama.url, embed_model="words", summarize_model="none")
+    agent, other = Agent(product), Agent(product)
     for number in range(200):
-        store.remember(f"{FACT} Replica {number} {'🐘' * 200}", kind="warning", project=str(agent.folder))
-    store.remember(f"{FACT} {'🐘 ' * 7_500}", kind="decision", project=str(agent.folder))
+        product.ask("remember", text=f"{FACT} Replica {number} {'🐘' * 200}", kind="warning", folder=str(agent.folder))
+    product.ask("remember", text=f"{FACT} {'🐘 ' * 7_500}", kind="decision", folder=str(agent.folder))
 
-    for injected in (agent.insist("SessionStart", source="startup"), start().insist("UserPromptSubmit", prompt=FACT)):
+    for injected in (agent.insist("SessionStart", source="startup"), other.insist("UserPromptSubmit", prompt=FACT)):
         assert "6543" in injected and injected.endswith("</betterdb-memory>")
         assert len(injected.encode("utf-16-le")) // 2 < 10_000
 

@@ -48,7 +48,7 @@ def test_the_tools_store_find_show_and_forget(shared_product, tmp_path):
 
 def test_stdout_carries_only_json_rpc_and_the_server_ends_with_its_input(shared_product):
     noisy = (
-        "import sys, betterdb.cli.main as cli, betterdb.clients.connection as c\n"
+        "import sys, betterdb.cli.main as cli, betterdb.frontends.connection as c\n"
         "sys.addaudithook(lambda event, given: event == 'import' and given[0] == 'mcp' and print('at import'))\n"
         "call = c.Connection.call\n"
         "c.Connection.call = lambda *given: print('in a call') or call(*given)\n"

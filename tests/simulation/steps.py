@@ -22,8 +22,8 @@ from betterdb.host.home import Home
 from betterdb.ingest import embedding, migrating, storing
 from betterdb.memories import merging, remembering, tiers
 from betterdb.memories.forget import erasing
-from betterdb.memories.forget.forgetting import forget as forget_operation
 from betterdb.recall.search import Query, Searcher
+from betterdb.service.handlers.forget import forget as forget_operation
 from betterdb.upkeep import runs, schedule, use
 from tests.simulation.models import WIDTHS, WORD
 from tests.support.pipeline import EVERYTHING

@@ -28,7 +28,7 @@ def run_hook(product, stdin, client="claude-code", env=None, *, is_frozen=False)
         done = subprocess.run(
             command, shell=True, input=stdin, capture_output=True, env=product.env | (env or {}), timeout=60
         )
-        assert (done.returncode, done.stderr) == (0, b"")
+        assert (done.returncode, done.stderr) == (0, b""), done.stderr
         seen = marshal.load(report)
     assert not seen["crash"], f"the relay crashed: {seen['crash']}"
     if seen["connected"] and not is_frozen:
