@@ -1,4 +1,4 @@
-"""What a summary holds, and how a model's reply is checked before it is believed."""
+"""What a summary holds, and how to tell a model's refusal from one."""
 
 import re
 from collections.abc import Callable
@@ -6,33 +6,35 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from betterdb.core.errors import ModelReplyError
-from betterdb.core.schemas import list_of, object_of
-
 _APOLOGY = re.compile(
     r"(?i)\s*(?:error:|an error occurred|internal server error|sorry\b|as an ai\b|<think"
     r"|i(?:'m| am) (?:sorry|unable)|i (?:cannot|can't|apologi[sz]e)|summary unavailable)"
 )
+# The bounds make even a rambling model close its JSON before it runs out of tokens. They are in the schema alone,
+# and are not checked in decoding, since stored and merged notes can be longer than one reply.
+_Sentence = Annotated[str, msgspec.Meta(extra_json_schema={"maxLength": 200})]
+_AT_MOST_3 = msgspec.Meta(extra_json_schema={"maxItems": 3})
+_AT_MOST_5 = msgspec.Meta(extra_json_schema={"maxItems": 5})
 
 
 class Decision(msgspec.Struct, frozen=True):
-    text: str
+    text: _Sentence
     status: Literal["done", "proposed", "rejected"]
 
 
 class Problem(msgspec.Struct, frozen=True):
-    problem: str
-    resolution: str
+    problem: _Sentence
+    resolution: _Sentence
 
 
 class Notes(msgspec.Struct, frozen=True, kw_only=True):
     """What is known of a conversation, or of one section of it. Files, branch and times come from the turns."""
 
-    gist: Annotated[str, msgspec.Meta(min_length=1)]
-    decisions: tuple[Decision, ...]
-    patterns: tuple[str, ...]
-    problems_solved: tuple[Problem, ...]
-    open_threads: tuple[str, ...]
+    gist: Annotated[_Sentence, msgspec.Meta(min_length=1)]
+    decisions: Annotated[tuple[Decision, ...], _AT_MOST_5]
+    patterns: Annotated[tuple[_Sentence, ...], _AT_MOST_3]
+    problems_solved: Annotated[tuple[Problem, ...], _AT_MOST_3]
+    open_threads: Annotated[tuple[_Sentence, ...], _AT_MOST_5]
 
     @property
     def texts(self) -> list[str]:
@@ -52,29 +54,5 @@ class Notes(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
-# The bounds make even a rambling model close its JSON before it runs out of tokens.
-_SENTENCE = {"type": "string", "maxLength": 200}
-NOTES_SCHEMA = object_of(
-    gist=_SENTENCE,
-    decisions=list_of(
-        object_of(text=_SENTENCE, status={"type": "string", "enum": ["done", "proposed", "rejected"]}), 5
-    ),
-    patterns=list_of(_SENTENCE, 3),
-    problems_solved=list_of(object_of(problem=_SENTENCE, resolution=_SENTENCE), 3),
-    open_threads=list_of(_SENTENCE, 5),
-)
-
-
 def is_apology(text: str) -> bool:
     return _APOLOGY.match(text) is not None
-
-
-def parse_notes(reply: str) -> Notes:
-    """The error never quotes the reply, because errors are stored and logged."""
-    try:
-        notes = msgspec.json.decode(reply.encode(errors="replace"), type=Notes)
-    except (msgspec.DecodeError, RecursionError):
-        raise ModelReplyError("The model's reply is not JSON of the shape that was asked for.") from None
-    if not notes.gist.strip() or is_apology(notes.gist):
-        raise ModelReplyError("The model answered with an error or a refusal, not a summary.")
-    return notes

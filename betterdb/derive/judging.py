@@ -1,7 +1,7 @@
 """The judge step: a chat model settles what the rules left open between neighbours, and names entities."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Annotated, Literal
 
 import msgspec
 import structlog
@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from betterdb.core.errors import ModelReplyError
 from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.records import Entity, EntityType, Memory, Relation
-from betterdb.core.schemas import list_of, object_of
 from betterdb.core.strings import one_line
 from betterdb.derive.linking import connect, neighbours, said_order, statement_of
 from betterdb.derive.links import Links
+from betterdb.providers.asking import ask
 from betterdb.providers.models import ChatModel
 from betterdb.store.backlog import Claim
 from betterdb.store.claims import work_once
@@ -47,13 +47,8 @@ class _Named(msgspec.Struct):
 
 
 class _Reply(msgspec.Struct):
-    verdicts: list[_Verdict] = []
-    entities: list[_Named] = []
-
-
-_VERDICT = object_of(pair={"type": "integer"}, relation={"type": "string", "enum": [*get_args(Relation), "none"]})
-_NAMED = object_of(name={"type": "string"}, type={"type": "string", "enum": list(get_args(EntityType))})
-_SCHEMA = object_of(verdicts=list_of(_VERDICT, _PAIRS), entities=list_of(_NAMED, _ENTITIES))
+    verdicts: Annotated[tuple[_Verdict, ...], msgspec.Meta(max_length=_PAIRS)] = ()
+    entities: Annotated[tuple[_Named, ...], msgspec.Meta(max_length=_ENTITIES)] = ()
 
 
 def judge_next(store: Store, chat: ChatModel) -> bool:
@@ -68,7 +63,9 @@ def _judge(store: Store, chat: ChatModel, claim: Claim) -> None:
     memory = store.memories.get(claim.ids).get(claim.ids[0])
     pairs = _open_pairs(store, memory) if memory else []
     try:
-        reply = _ask(chat, memory, pairs, claim.failures) if memory else _Reply()
+        reply = (
+            ask(chat, _INSTRUCTIONS, _prompt(memory, pairs), _Reply, failures=claim.failures) if memory else _Reply()
+        )
     except ModelReplyError as error:
         if not claim.is_last_try:
             raise
@@ -86,7 +83,7 @@ def _judge(store: Store, chat: ChatModel, claim: Claim) -> None:
         for current in links.get(claim.ids):
             # A name that the text does not hold was made up.
             named = (each for each in reply.entities if 1 < len(each.name) <= _NAME_CHARS and each.name in current.text)
-            entities = tuple(Entity(each.type, each.name) for each in named)[:_ENTITIES]
+            entities = tuple(Entity(each.type, each.name) for each in named)
             links.put(replace(current, entities=current.entities or entities))
         links.save()
         store.backlogs["judge"].finish(transaction, claim)
@@ -105,14 +102,10 @@ def _is_open(earlier: Memory, later: Memory) -> bool:
     return earlier.partition == later.partition and not earlier.replaced_by and earlier.id not in later.replaced_by
 
 
-def _ask(chat: ChatModel, memory: Memory, pairs: Sequence[Sequence[Memory]], failures: int) -> _Reply:
+def _prompt(memory: Memory, pairs: Sequence[Sequence[Memory]]) -> str:
     parts = [f"New note: {one_line(memory.text, _TEXT_CHARS)}"]
     parts += (
         f"Pair {number}\nEarlier: {one_line(earlier.text, _TEXT_CHARS)}\nLater: {one_line(later.text, _TEXT_CHARS)}"
         for number, (earlier, later) in enumerate(pairs, 1)
     )
-    reply = chat.complete(_INSTRUCTIONS, "\n\n".join(parts), _SCHEMA, 0.4 * failures).rpartition("</think>")[2]
-    try:
-        return msgspec.json.decode(reply[reply.find("{") : reply.rfind("}") + 1], type=_Reply)
-    except ValueError:
-        raise ModelReplyError("The chat model's reply was not a list of verdicts.") from None
+    return "\n\n".join(parts)

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,28 +20,31 @@ class BertClassifier:
         self._epsilon: float = settings["layer_norm_eps"]
         self._weights = _map_safetensors(weights)
 
-    def score(self, tokens: Sequence[int], segments: Sequence[int]) -> float:
-        """Return the logit for one sequence. `segments` is 0 for each token of the first text, and 1 for the second."""
-        table = "bert.embeddings.{}_embeddings.weight".format
-        x = self._weights[table("word")][tokens] + self._weights[table("token_type")][segments]
-        x = self._normalize(x + self._weights[table("position")][: len(tokens)], "bert.embeddings.LayerNorm")
+    def score(self, first: list[int], second: list[int]) -> float:
+        """Return the logit for a pair of texts, given as their tokens."""
+        x = self._weights["bert.embeddings.word_embeddings.weight"][first + second]
+        segments = self._weights["bert.embeddings.token_type_embeddings.weight"]
+        x[: len(first)] += segments[0]
+        x[len(first) :] += segments[1]
+        x += self._weights["bert.embeddings.position_embeddings.weight"][: len(x)]
+        x = self._normalize(x, "bert.embeddings.LayerNorm")
         for number in range(self._layers):
             # Only the first token's state is read after the last layer.
-            asking = x[:1] if number == self._layers - 1 else x
-            x = self._layer(asking, x, f"bert.encoder.layer.{number}")
+            queried = x[:1] if number == self._layers - 1 else x
+            x = self._layer(queried, x, f"bert.encoder.layer.{number}")
         return float(self._dense(np.tanh(self._dense(x, "bert.pooler.dense")), "classifier")[0, 0])
 
-    def _layer(self, asking: Matrix, x: Matrix, name: str) -> Matrix:
+    def _layer(self, queried: Matrix, x: Matrix, name: str) -> Matrix:
         query, key, value = (
             self._dense(source, f"{name}.attention.self.{part}").reshape(len(source), self._heads, -1).swapaxes(0, 1)
-            for source, part in ((asking, "query"), (x, "key"), (x, "value"))
+            for source, part in ((queried, "query"), (x, "key"), (x, "value"))
         )
         attention = (query / math.sqrt(query.shape[2])) @ key.swapaxes(1, 2)
         attention -= attention.max(axis=2, keepdims=True)
         # Far smaller weights change nothing, and would be subnormal numbers, which processors multiply slowly.
         np.exp(np.maximum(attention, -30, out=attention), out=attention)
-        mixed = (attention @ value / attention.sum(axis=2, keepdims=True)).swapaxes(0, 1).reshape(asking.shape)
-        x = asking + self._dense(mixed, f"{name}.attention.output.dense")
+        mixed = (attention @ value / attention.sum(axis=2, keepdims=True)).swapaxes(0, 1).reshape(queried.shape)
+        x = queried + self._dense(mixed, f"{name}.attention.output.dense")
         x = self._normalize(x, f"{name}.attention.output.LayerNorm")
         x += self._dense(_gelu(self._dense(x, f"{name}.intermediate.dense")), f"{name}.output.dense")
         return self._normalize(x, f"{name}.output.LayerNorm")
@@ -59,7 +61,7 @@ class BertClassifier:
 
 
 def _gelu(x: Matrix) -> Matrix:
-    """The usual approximation by tanh, since NumPy has no error function."""
+    """Approximate GELU by tanh, since NumPy has no error function."""
     y = x * x
     y *= 0.0356774
     y += 0.7978846

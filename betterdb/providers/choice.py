@@ -1,15 +1,15 @@
-"""Which models are used."""
+"""Chooses the embedder and the chat model, and checks that the embedder still fits the stored vectors."""
 
 import contextlib
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NoReturn
 
 from betterdb.core.errors import BetterDBError, ModelMismatchError, ModelUnavailableError
 from betterdb.core.records import EmbedderChoice, Generation, Generations
 from betterdb.core.settings import Settings
 from betterdb.providers import builtin, hosted
-from betterdb.providers.models import ChatModel, Embedder
+from betterdb.providers.models import ChatModel, Embedder, Json
 from betterdb.providers.ollama import OllamaChat, OllamaEmbedder
 
 DEFAULT_EMBED_MODEL = "mxbai-embed-large"
@@ -25,12 +25,12 @@ class _NoChat:
     def check(self) -> NoReturn:
         raise ModelUnavailableError("BETTERDB_SUMMARIZE_MODEL is `none`. Set it to a model to use one.")
 
-    def complete(self, instructions: str, text: str, schema: Mapping[str, object], temperature: float) -> str:
+    def complete(self, instructions: str, text: str, schema: Json, temperature: float) -> str:
         self.check()
 
 
 class Models:
-    """`make_embedder` takes a provider and a model's name."""
+    """The models of one process. `make_embedder` takes a provider and a model's name."""
 
     def __init__(self, settings: Settings, make_embedder: Callable[[str, str], Embedder], chat: ChatModel) -> None:
         self.settings = settings
@@ -57,22 +57,21 @@ class Models:
     def choose(self) -> Generation:
         """Pick the embedder for a store that has none. A configured one is waited for, never replaced."""
         choice = self.settings.embedder
-        configured = _named(choice)
-        return _of_width(choice, self._embedder(*configured).identify() if configured else self._best_at_hand())
+        return _checked_width(choice, self._identify(_named(choice)))
 
     def migration_target(self, stored: Generations, choice: EmbedderChoice, model: str | None) -> Generation:
-        """`model` if given. Else the migration under way, unless `choice` has moved on. Else what `choice` asks for."""
+        """Pick the embedder to migrate to: `model`, else a migration under way that fits `choice`, else `choice`."""
         if model:
             provider = None if choice.provider == "builtin" else choice.provider
             named = _named(EmbedderChoice(provider="builtin" if model in _BUILTIN_NAMES else provider, model=model))
-            return self._embedder(*named).identify() if named else self._best_at_hand()
+            return self._identify(named)
         if stored.next and stored.satisfy(choice):
             return self._embedder(stored.next.provider, stored.next.model).identify()
         live, named = stored.live, _named(choice)
         # With no model named, a store keeps its own. Only the built-in one gives way to a better one.
         if live and choice.model is None and live.provider != "builtin" and choice.provider in (None, live.provider):
             named = live.provider, live.model
-        return _of_width(choice, self._embedder(*named).identify() if named else self._best_at_hand())
+        return _checked_width(choice, self._identify(named))
 
     def embedder(self, stored: Generation) -> Embedder:
         """Return the embedder that made `stored`, having checked that it still is that model."""
@@ -93,7 +92,7 @@ class Models:
         raise _mismatch(stored.live, f"the settings ask for {named[1]} ({named[0]}{width})")
 
     def check_match(self, stored: Generations, timeout_s: float) -> None:
-        """Raise at any mismatch that is known, or that the provider reveals in time. An outage is none."""
+        """Raise at any mismatch that is known, or that the provider reveals in time. An outage is no mismatch."""
         self.check_settings(stored)
         if (live := stored.live) is None or stored.next:
             return
@@ -114,7 +113,10 @@ class Models:
             digests = f"digest {found.digest[:12]}, not {stored.digest[:12]}"
             raise _mismatch(stored, f"that name now stands for another model, {found}, with {digests}")
 
-    def _best_at_hand(self) -> Generation:
+    def _identify(self, named: tuple[str, str] | None) -> Generation:
+        """Describe the named embedder. With none named, that is Ollama's default, or else the built-in one."""
+        if named:
+            return self._embedder(*named).identify()
         with contextlib.suppress(ModelUnavailableError):
             return self._embedder("ollama", DEFAULT_EMBED_MODEL).identify()
         return self._embedder("builtin", builtin.MODEL).identify()
@@ -135,7 +137,7 @@ def _named(choice: EmbedderChoice) -> tuple[str, str] | None:
     return ("ollama", model or DEFAULT_EMBED_MODEL) if provider or model else None
 
 
-def _of_width(choice: EmbedderChoice, generation: Generation) -> Generation:
+def _checked_width(choice: EmbedderChoice, generation: Generation) -> Generation:
     if choice.dim not in (None, generation.dim):
         raise ModelMismatchError(
             f"BETTERDB_EMBED_DIM is {choice.dim}, but the embedder is {generation}. Correct the setting, or remove it."

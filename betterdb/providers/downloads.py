@@ -11,7 +11,7 @@ _TIMEOUT_S = 10
 
 
 def model_files(repository: str, revision: str, *names: str) -> list[Path]:
-    """Files that are already cached need no network."""
+    """Return the paths of a model's files, having downloaded those that are not in the cache."""
     folder = cache_folder() / "models" / repository.replace("/", "--") / revision
     if missing := [name for name in names if not (folder / name).is_file()]:
         _download(repository, revision, missing, folder)

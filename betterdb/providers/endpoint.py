@@ -1,140 +1,147 @@
-"""An HTTP API that the user has set up for a model: its errors, and how long to leave it alone after one.
+"""What Ollama and the hosted APIs share: sending a request, finding whom a failure is due to, splitting long input.
 
 An error never quotes a reply, which may echo the key or the text, because errors are stored and logged.
 """
 
-import contextlib
-import email.utils
-import ipaddress
-import time
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
-from urllib.parse import urlsplit
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
 
 import httpx
 
 from betterdb.core.errors import ModelReplyError, ModelUnavailableError
+from betterdb.core.records import Generation
+from betterdb.providers.models import Floats, Json, unit_rows
 
-Json = dict[str, Any]
-
-_CONNECT_TIMEOUT_S = 5
-_FIRST_WAIT_S = 1.0
-_LONGEST_BACK_OFF_S = 60.0
-_STOPPED_WAIT_S = 300.0
-"""After a bad key, model or balance. Only a person can mend those."""
-_LONGEST_WAIT_S = 3_600.0
-_MAYBE_THE_INPUT = (400, 403, 413, 422, 500)
+_EMBED_TIMEOUT_S = 60
+_CHAT_TIMEOUT_S = 600
+_SHORTEST_SPLIT = 40
+_PREFIXES = {
+    "mxbai-embed-large": ("Represent this sentence for searching relevant passages: ", ""),
+    "nomic-embed-text": ("search_query: ", "search_document: "),
+}
+"""What a model wants before a query, and before a document. No server adds them."""
 
 
 class RejectedError(ModelReplyError):
     """The endpoint works, but not with this input. For an embedding, that mostly means that it is too long."""
 
 
-class Endpoint:
-    """`setting` starts the names of the variables that configure it, such as `BETTERDB_EMBED`."""
+@dataclass
+class Endpoint(ABC):
+    """The HTTP API of one model. `where`, `unreachable` and `remedy` are the wording of its errors."""
 
-    def __init__(
-        self,
-        url: str,
-        key: str | None,
-        setting: str,
-        *,
-        needs_key: bool,
-        headers: Mapping[str, str] | None = None,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
-        self._url = url.rstrip("/")
-        self._setting = setting
-        self._clock = clock
-        self._where = f"The API at {urlsplit(url).netloc.rpartition('@')[2]}"
-        self._lacks_key = not _is_sendable(key) if key else needs_key
-        signed = {"Authorization": f"Bearer {key}"} if key and not self._lacks_key else {}
-        # A company's proxy may be the only way out, but text for this machine must not take it.
-        self._client = httpx.Client(headers={**(headers or {}), **signed}, trust_env=not _is_loopback(url))
-        self._outage = ""
-        self._resume_at = 0.0
-        self._back_off_s = _FIRST_WAIT_S
+    client: httpx.Client
+    url: str
+    connect_timeout_s: float
+    where: str
+    unreachable: str
+    remedy: str
 
+    @abstractmethod
     def check(self) -> None:
-        """It sends nothing: a request may cost money."""
-        if self._lacks_key:
-            raise ModelUnavailableError(f"{self._where} has no usable key. Set {self._setting}_API_KEY.")
-        if self._clock() < self._resume_at:
-            raise ModelUnavailableError(self._outage)
+        """Raise `ModelUnavailableError` if the model is known not to be there."""
 
-    def ask(self, path: str, body: Json, trivial: Json, timeout_s: float) -> Json:
-        """After a refusal or a time-out, the `trivial` request shows whether the input or the endpoint is to blame."""
-        self.check()
+    @abstractmethod
+    def _refuse(self, response: httpx.Response, error: Json) -> NoReturn:
+        """Raise the error that a failed response stands for."""
+
+    def digest(self) -> str:
+        """Return what tells this model from another of the same name. Hosted APIs have no such thing."""
+        return ""
+
+    def _outage(self, message: str) -> NoReturn:
+        raise ModelUnavailableError(message) from None
+
+    def post(self, path: str, body: Json, trivial: Json, timeout_s: float) -> Json:
+        """Send `body`. If it fails with the `trivial` fields too, the endpoint is to blame and not the input."""
         try:
-            return self._post(path, body, timeout_s)
+            return self.send("POST", path, body, timeout_s)
         except ModelReplyError:
             try:
-                self._post(path, trivial, timeout_s)
+                self.send("POST", path, body | trivial, timeout_s)
             except ModelReplyError as error:
-                self._pause(f"{error} Check {self._setting}_MODEL, and the account's rights and balance.", None)
+                self._outage(f"{error} {self.remedy}")
             raise
 
-    def _post(self, path: str, body: Json, timeout_s: float) -> Json:
+    def send(self, method: str, path: str, body: Json | None, timeout_s: float) -> Json:
+        timeout = httpx.Timeout(timeout_s, connect=self.connect_timeout_s)
         try:
-            timeout = httpx.Timeout(timeout_s, connect=_CONNECT_TIMEOUT_S)
-            response = self._client.post(self._url + path, json=body, timeout=timeout)
+            response = self.client.request(method, self.url.rstrip("/") + path, json=body, timeout=timeout)
         except httpx.ReadTimeout:
-            raise ModelReplyError(f"{self._where} did not answer in time.") from None
+            raise ModelReplyError(f"{self.where} did not answer in time.") from None
         except (httpx.HTTPError, httpx.InvalidURL):
-            self._pause(f"{self._where} could not be reached. Check the network and {self._setting}_URL.", None)
-        reply: object = None
-        with contextlib.suppress(ValueError, RecursionError):
+            self._outage(self.unreachable)
+        try:
             reply = response.json()
-        if not response.is_success or not isinstance(reply, dict) or reply.get("error"):
-            error = reply.get("error") if isinstance(reply, dict) else None
+        except (ValueError, RecursionError):
+            reply = None
+        error = reply.get("error") if isinstance(reply, dict) else None
+        if error or not response.is_success or not isinstance(reply, dict):
             self._refuse(response, error if isinstance(error, dict) else {})
-        self._back_off_s = _FIRST_WAIT_S
         return reply
 
-    def _refuse(self, response: httpx.Response, error: Json) -> NoReturn:
-        # OpenRouter can answer 200 with the real status in the body.
-        status = error["code"] if response.is_success and type(error.get("code")) is int else response.status_code
-        answered, wait_s = f"{self._where} answered with status {status}.", _retry_after_s(response.headers)
-        if "insufficient_quota" in (error.get("type"), error.get("code")) or (status == 402 and wait_s is None):
-            self._pause(f"{answered} The account is out of credit: top it up.", _STOPPED_WAIT_S)
-        if status == 401:
-            self._pause(f"{answered} Check {self._setting}_API_KEY.", _STOPPED_WAIT_S)
-        if status in _MAYBE_THE_INPUT and wait_s is None:
-            is_too_large = "too large" in str(error.get("message"))  # llama.cpp says so with a 500
-            raise (RejectedError if status != 500 or is_too_large else ModelReplyError)(answered)
-        if status in (402, 408, 409, 429) or status >= 500:
-            self._pause(f"{answered} It is tried again by itself.", wait_s)
-        if response.is_success:
-            raise ModelReplyError(f"{self._where} sent a reply that could not be used.")
-        self._pause(f"{answered} Check {self._setting}_MODEL and {self._setting}_URL.", None)
 
-    def _pause(self, outage: str, wait_s: float | None) -> NoReturn:
-        """The lanes try again every few seconds. Until the wait is over, they are answered from here."""
-        self._outage, self._resume_at = outage, self._clock() + (self._back_off_s if wait_s is None else wait_s)
-        self._back_off_s = min(2 * self._back_off_s, _LONGEST_BACK_OFF_S)
-        raise ModelUnavailableError(outage) from None
+@dataclass
+class HttpEmbedder(ABC):
+    endpoint: Endpoint
+    name: str
+    batch_size: int
+    provider: str
+    _known: Generation | None = None
+
+    @abstractmethod
+    def _request(self, texts: Sequence[str]) -> Floats:
+        """Embed the texts in one request."""
+
+    def identify(self) -> Generation:
+        """Say what the model is right now. Its width is measured again only if its digest has changed."""
+        digest = self.endpoint.digest()
+        if self._known is None or self._known.digest != digest:
+            try:
+                dim = self._measure()
+            except ModelReplyError as error:
+                raise ModelUnavailableError(f"{error} {self.endpoint.remedy}") from error
+            query, document = _PREFIXES.get(self.name.lower().partition(":")[0].rpartition("/")[2], ("", ""))
+            prefixes = {"query_prefix": query, "document_prefix": document}
+            self._known = Generation(
+                number=0, provider=self.provider, model=self.name, digest=digest, dim=dim, **prefixes
+            )
+        return self._known
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """Embed the texts. A batch that is too large is halved, and so is a text, whose halves are averaged."""
+        try:
+            if len(texts) <= self.batch_size:
+                return self._request(texts)
+        except RejectedError:
+            if len(texts) == 1:
+                if (half := len(texts[0]) // 2) < _SHORTEST_SPLIT:
+                    raise
+                return unit_rows([self.embed([texts[0][:half], texts[0][half:]]).sum(axis=0)], 1)
+        middle = len(texts) // 2
+        return unit_rows([*self.embed(texts[:middle]), *self.embed(texts[middle:])], len(texts))
+
+    def _post(self, path: str, texts: Sequence[str], **fields: object) -> Json:
+        body = {"model": self.name, "input": list(texts), **fields}
+        return self.endpoint.post(path, body, {"input": ["test"]}, _EMBED_TIMEOUT_S)
+
+    def _measure(self) -> int:
+        return int(self._request(["width"]).shape[1])
 
 
-def _retry_after_s(headers: httpx.Headers) -> float | None:
-    readings: tuple[Callable[[], float], ...] = (
-        lambda: float(headers["retry-after-ms"]) / 1000,
-        lambda: float(headers["retry-after"]),
-        lambda: email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
-    )
-    for read in readings:
-        with contextlib.suppress(KeyError, ValueError, OverflowError):
-            return max(0.0, min(_LONGEST_WAIT_S, read()))
-    return None
+@dataclass
+class HttpChat:
+    endpoint: Endpoint
+    name: str
 
+    def check(self) -> None:
+        self.endpoint.check()
 
-def _is_sendable(key: str) -> bool:
-    """The HTTP library would quote a bad header in its error."""
-    return key.isascii() and key.isprintable()
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    def _post(self, path: str, system: str | None, text: str, fields: Json, **trivial_fields: object) -> Json:
+        self.check()
+        messages = [{"role": "system", "content": system}] if system else []
+        body = {"model": self.name, "messages": [*messages, {"role": "user", "content": text}], **fields}
+        trivial = {"messages": [{"role": "user", "content": "Hi"}], **trivial_fields}
+        return self.endpoint.post(path, body, trivial, _CHAT_TIMEOUT_S)

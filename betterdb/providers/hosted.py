@@ -1,15 +1,14 @@
 """Embeddings from any OpenAI-compatible endpoint, and chat from one, from OpenRouter or from Anthropic."""
 
-import json
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from betterdb.core.errors import ModelReplyError, ModelUnavailableError
-from betterdb.core.records import Generation
 from betterdb.core.settings import PREFIX, Settings
-from betterdb.providers.endpoint import Endpoint, Json, RejectedError
-from betterdb.providers.models import ChatModel, Embedder, Floats, prefixes, unit_rows
+from betterdb.providers.endpoint import HttpChat, HttpEmbedder
+from betterdb.providers.hosted_endpoint import HostedEndpoint
+from betterdb.providers.models import ChatModel, Embedder, Floats, Json, unit_rows
 
 DEFAULT_EMBED_MODEL = "text-embedding-3-small"
 URLS = {
@@ -19,24 +18,21 @@ URLS = {
 }
 
 _ANTHROPIC_VERSION = "2026-10-21"
-_EMBED_TIMEOUT_S = 60
-_CHAT_TIMEOUT_S = 600
 _REPLY_TOKENS = 8_192
 """Many hosted models think before they answer, out of the same allowance."""
 _OWN_SERVER_REPLY_TOKENS = 2_048
-_SHORTEST_SPLIT = 40
-_BOUNDS = ("maxLength", "maxItems", "minItems", "minimum", "maximum")
+_BOUNDS = ("maxLength", "minLength", "maxItems", "minItems", "minimum", "maximum")
 
 
 def make_embedder(settings: Settings, model: str) -> Embedder:
-    """A store may name this provider because someone else chose it. That is no leave to send our text there."""
+    """Return the embedder, if the settings choose this provider. That a store names it is no leave to send text."""
     if settings.embed_provider != "openai":
         raise ModelUnavailableError(
             f"{model} is behind an OpenAI-compatible API, which the running service is not set up for. "
             f"Set {PREFIX}EMBED_PROVIDER=openai and run `betterdb stop`, or migrate to another embedder."
         )
     endpoint = _endpoint("openai", settings.embed_url, settings.embed_api_key, "EMBED")
-    return OpenAIEmbedder(endpoint, model, settings.embed_batch_size)
+    return OpenAIEmbedder(endpoint, model, settings.embed_batch_size, "openai")
 
 
 def make_chat(settings: Settings, provider: str, model: str) -> ChatModel:
@@ -47,84 +43,40 @@ def make_chat(settings: Settings, provider: str, model: str) -> ChatModel:
     return OpenAIChat(endpoint, model, "own" if is_own_server else provider)
 
 
-def _endpoint(provider: str, url: str | None, key: str | None, role: str) -> Endpoint:
-    """The maker's usual variable is read only once its provider is chosen, and goes only to the maker's address."""
+def _endpoint(provider: str, url: str | None, key: str | None, role: str) -> HostedEndpoint:
+    """Return the endpoint. The maker's usual variable, such as OPENAI_API_KEY, goes only to the maker's address."""
     is_makers = _is_makers(provider, url)
     if is_makers and not key:
         key = os.environ.get(f"{provider.upper()}_API_KEY", "").strip()
     headers = {"anthropic-version": _ANTHROPIC_VERSION} if provider == "anthropic" else {}
-    return Endpoint(url or URLS[provider], key, PREFIX + role, needs_key=is_makers, headers=headers)
+    return HostedEndpoint(url or URLS[provider], key, PREFIX + role, needs_key=is_makers, headers=headers)
 
 
 def _is_makers(provider: str, url: str | None) -> bool:
     return url is None or url.rstrip("/") == URLS[provider]
 
 
-class OpenAIEmbedder:
-    def __init__(self, endpoint: Endpoint, model: str, batch_size: int) -> None:
-        self.batch_size = batch_size
-        self._endpoint = endpoint
-        self._model = model
-        self._dim = 0
-
-    def identify(self) -> Generation:
-        """The API has no digest, so a model is known by its name and its width."""
-        if not self._dim:
-            try:
-                self._request(["width"])
-            except ModelReplyError as error:
-                raise ModelUnavailableError(f"{error} Check {PREFIX}EMBED_MODEL.") from error
-        query, document = prefixes(self._model)
-        return Generation(
-            number=0,
-            provider="openai",
-            model=self._model,
-            digest="",
-            dim=self._dim,
-            query_prefix=query,
-            document_prefix=document,
-        )
-
-    def embed(self, texts: Sequence[str]) -> Floats:
-        """A request that is too large is halved, and so is a text, whose halves are averaged."""
-        try:
-            if len(texts) <= self.batch_size:
-                return self._request(texts)
-        except RejectedError:
-            if len(texts) == 1:
-                if (half := len(texts[0]) // 2) < _SHORTEST_SPLIT:
-                    raise
-                return unit_rows([self.embed([texts[0][:half], texts[0][half:]]).sum(axis=0)], 1)
-        middle = len(texts) // 2
-        return unit_rows([*self.embed(texts[:middle]), *self.embed(texts[middle:])], len(texts))
-
+class OpenAIEmbedder(HttpEmbedder):
     def _request(self, texts: Sequence[str]) -> Floats:
-        body = {"model": self._model, "input": [text if text.strip() else "." for text in texts]}
-        reply = self._endpoint.ask("/embeddings", body, body | {"input": ["test"]}, _EMBED_TIMEOUT_S)
+        reply = self._post("/embeddings", [text if text.strip() else "." for text in texts])
         try:
             by_index = {each.get("index", at): each["embedding"] for at, each in enumerate(reply["data"])}
             rows = [by_index[at] for at in range(len(by_index))]
         except (LookupError, TypeError, AttributeError):
             rows = []
         vectors = unit_rows(rows, len(texts))
-        known, self._dim = self._dim, int(vectors.shape[1])
-        if known not in (0, self._dim):
-            raise ModelUnavailableError(f"{self._model} now gives {self._dim} dimensions. Run `betterdb status`.")
+        if self._known and self._known.dim != vectors.shape[1]:
+            self._known = None
+            raise ModelUnavailableError(f"{self.name} now gives {vectors.shape[1]} dimensions. Run `betterdb status`.")
         return vectors
 
 
-class OpenAIChat:
-    """`dialect` is openai, openrouter, or own for any other server."""
+@dataclass
+class OpenAIChat(HttpChat):
+    dialect: str
+    """`openai`, `openrouter`, or `own` for any other server."""
 
-    def __init__(self, endpoint: Endpoint, name: str, dialect: str) -> None:
-        self.name = name
-        self._endpoint = endpoint
-        self._dialect = dialect
-
-    def check(self) -> None:
-        self._endpoint.check()
-
-    def complete(self, instructions: str, text: str, schema: Mapping[str, object], temperature: float) -> str:
+    def complete(self, instructions: str, text: str, schema: Json, temperature: float) -> str:
         # OpenAI's reasoning models refuse `max_tokens` and a temperature. A small model needs the schema's bounds.
         options: Json = {
             "openai": {"max_completion_tokens": _REPLY_TOKENS},
@@ -134,59 +86,30 @@ class OpenAIChat:
             },
             "own": {"max_tokens": _OWN_SERVER_REPLY_TOKENS, "temperature": temperature},
         }
-        shape = {"name": "reply", "strict": True, "schema": schema if self._dialect == "own" else _unbounded(schema)}
-        body = {"model": self.name, "response_format": {"type": "json_schema", "json_schema": shape}}
-        body |= options[self._dialect]
-        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
-        trivial = body | {"messages": [{"role": "user", "content": "Hi"}]}
-        reply = self._endpoint.ask("/chat/completions", body | {"messages": messages}, trivial, _CHAT_TIMEOUT_S)
-        match reply.get("choices"):
+        shape = {"name": "reply", "strict": True, "schema": schema if self.dialect == "own" else _unbounded(schema)}
+        fields = {"response_format": {"type": "json_schema", "json_schema": shape}, **options[self.dialect]}
+        match self._post("/chat/completions", instructions, text, fields).get("choices"):
             case [{"finish_reason": "stop", "message": {"content": str(content), **more}}, *_]:
                 if not more.get("refusal"):
                     return content
         raise ModelReplyError(f"The reply of {self.name} was cut off, refused or empty.")
 
 
-class AnthropicChat:
-    def __init__(self, endpoint: Endpoint, name: str) -> None:
-        self.name = name
-        self._endpoint = endpoint
-
-    def check(self) -> None:
-        self._endpoint.check()
-
-    def complete(self, instructions: str, text: str, schema: Mapping[str, object], temperature: float) -> str:
-        """This version of the API refuses a temperature."""
+class AnthropicChat(HttpChat):
+    def complete(self, instructions: str, text: str, schema: Json, temperature: float) -> str:
+        # This version of the API refuses a temperature.
         shape = {"format": {"type": "json_schema", "schema": _unbounded(schema)}}
-        body = {"model": self.name, "max_tokens": _REPLY_TOKENS, "system": instructions, "output_config": shape}
-        real, trivial = (body | {"messages": [{"role": "user", "content": each}]} for each in (text, "Hi"))
-        match self._endpoint.ask("/messages", real, trivial, _CHAT_TIMEOUT_S):
+        fields = {"max_tokens": _REPLY_TOKENS, "system": instructions, "output_config": shape}
+        match self._post("/messages", None, text, fields):
             case {"stop_reason": "end_turn", "content": list(blocks)}:
                 for block in blocks:
                     if isinstance(block, dict) and block.get("type") == "text":
-                        return _with_exact_enums(str(block.get("text")), schema)
+                        return str(block.get("text"))
         raise ModelReplyError(f"The reply of {self.name} was cut off, refused or empty.")
 
 
 def _unbounded(schema: object) -> object:
-    """Hosted APIs refuse some or all bounds, and open objects. Whoever reads the reply enforces the bounds."""
-    if isinstance(schema, Mapping):
-        closed = {"additionalProperties": False} if schema.get("type") == "object" else {}
-        return {key: _unbounded(value) for key, value in schema.items() if key not in _BOUNDS} | closed
+    """Return the schema without its bounds, which hosted APIs refuse. `ask` clips the reply to them instead."""
+    if isinstance(schema, dict):
+        return {key: _unbounded(value) for key, value in schema.items() if key not in _BOUNDS}
     return schema
-
-
-def _with_exact_enums(reply: str, schema: Mapping[str, object]) -> str:
-    """Anthropic keeps to an enum's values, but not always to their case."""
-
-    def mend(value: Any, shape: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: mend(each, shape.get("properties", {}).get(key, {})) for key, each in value.items()}
-        if isinstance(value, list):
-            return [mend(each, shape.get("items", {})) for each in value]
-        return next((each for each in shape.get("enum", ()) if str(each).casefold() == str(value).casefold()), value)
-
-    try:
-        return json.dumps(mend(json.loads(reply), schema))
-    except (ValueError, RecursionError):
-        return reply

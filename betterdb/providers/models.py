@@ -1,7 +1,7 @@
-"""The two seams to models."""
+"""The interfaces of an embedder and of a chat model."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,15 +10,11 @@ from betterdb.core.errors import ModelReplyError
 from betterdb.core.records import Generation
 
 Floats = NDArray[np.float32]
-
-_PREFIXES = {
-    "mxbai-embed-large": ("Represent this sentence for searching relevant passages: ", ""),
-    "nomic-embed-text": ("search_query: ", "search_document: "),
-}
+Json = dict[str, Any]
 
 
 class Embedder(Protocol):
-    """Methods raise `ModelUnavailableError` in an outage, and `ModelReplyError` if the input is to blame."""
+    """Turns texts into vectors. An outage is a `ModelUnavailableError`, and a bad input a `ModelReplyError`."""
 
     batch_size: int
 
@@ -35,17 +31,12 @@ class ChatModel(Protocol):
     def check(self) -> None:
         """Raise `ModelUnavailableError` unless the model is there. Quick: it does not load the model."""
 
-    def complete(self, instructions: str, text: str, schema: Mapping[str, object], temperature: float) -> str:
+    def complete(self, instructions: str, text: str, schema: Json, temperature: float) -> str:
         """Return the whole reply, which should be JSON of that schema."""
 
 
-def prefixes(model: str) -> tuple[str, str]:
-    """Return what the model wants before a query, and before a document. No server adds them."""
-    return _PREFIXES.get(model.lower().partition(":")[0].rpartition("/")[2], ("", ""))
-
-
 def unit_rows(rows: ArrayLike, count: int) -> Floats:
-    """Check what an embedder returned, and scale it."""
+    """Return the rows scaled to unit length. Raise `ModelReplyError` unless they are `count` usable vectors."""
     try:
         matrix = np.asarray(rows, dtype=np.float32)
     except (TypeError, ValueError):

@@ -17,12 +17,12 @@ _CHARS = 16 * _TOKENS
 def cross_encode(query: str, texts: Sequence[str]) -> Iterator[float]:
     """Yield how well each text answers, from about -11 to 11. Loading is quick, so nothing stays in memory after."""
     tokenizer, model = _load()
-    *asked, separator = tokenizer.encode(query[:_CHARS]).ids
-    first = [*asked[:_QUERY_TOKENS], separator]
+    *query_tokens, separator = tokenizer.encode(query[:_CHARS]).ids
+    first = [*query_tokens[:_QUERY_TOKENS], separator]
     for text in texts:
-        _, *told, _ = tokenizer.encode(text[:_CHARS]).ids
-        second = [*told[: _TOKENS - len(first) - 1], separator]
-        yield model.score(first + second, [0] * len(first) + [1] * len(second))
+        text_tokens = tokenizer.encode(text[:_CHARS]).ids[1:-1]  # without the start and the separator
+        second = [*text_tokens[: _TOKENS - len(first) - 1], separator]
+        yield model.score(first, second)
 
 
 def _load() -> tuple[Any, BertClassifier]:

@@ -5,13 +5,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
-from betterdb.core.errors import BetterDBError, ModelReplyError, ModelUnavailableError
-from betterdb.core.schemas import list_of, object_of
-from betterdb.core.strings import one_line
+from betterdb.core.errors import BetterDBError, ModelUnavailableError
+from betterdb.providers.asking import ask
 from betterdb.providers.models import ChatModel
 from betterdb.recall.ranking import Ranked, best_first
 
@@ -24,35 +23,30 @@ TIMEOUT_S = 20.0
 
 _LOGIT_WEIGHT = 0.03
 _REWRITES = 2
-_REWRITE_CHARS = 300
 _FUSION_RANK = 10
 _INSTRUCTIONS = (
     "The text is a question about a developer's earlier conversations with a coding agent. "
     f"Write {_REWRITES} other search queries for it, in the technical words that the conversation itself would have "
     "used. Keep names and identifiers as they are. Reply with JSON."
 )
-_SCHEMA = object_of(queries=list_of({"type": "string"}, _REWRITES))
 
 
 class _Rewrites(msgspec.Struct):
-    queries: list[str]
+    queries: Annotated[list[Annotated[str, msgspec.Meta(max_length=300)]], msgspec.Meta(max_length=_REWRITES)]
 
 
 def rewrites(chat: ChatModel, query: str, notices: list[str]) -> list[str]:
-    """Having no chat model is a healthy state, and gets no notice."""
+    """Return other wordings of the query. Having no chat model is a healthy state, and gets no notice."""
 
-    def ask() -> list[str]:
+    def reword() -> list[str]:
         try:
             chat.check()
         except ModelUnavailableError:
             return []
-        try:
-            return msgspec.json.decode(chat.complete(_INSTRUCTIONS, query, _SCHEMA, 0), type=_Rewrites).queries
-        except ValueError as error:
-            raise ModelReplyError("The chat model's reply was not a list of queries.") from error
+        return ask(chat, _INSTRUCTIONS, query, _Rewrites).queries
 
-    wordings = (one_line(each, _REWRITE_CHARS) for each in _attempt(ask, "The query was not reworded", notices) or [])
-    return list(dict.fromkeys(each for each in wordings if each and each != query))[:_REWRITES]
+    wordings = _attempt(reword, "The query was not reworded", notices) or []
+    return list(dict.fromkeys(each for each in wordings if each and each != query))
 
 
 def fuse(asked: Sequence[Ranked], reworded: Sequence[Sequence[Ranked]]) -> list[Ranked]:

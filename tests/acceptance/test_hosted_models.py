@@ -7,12 +7,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from betterdb.core.errors import InputError, ModelReplyError, ModelUnavailableError
-from betterdb.core.notes import NOTES_SCHEMA, parse_notes
+from betterdb.core.notes import Notes
 from betterdb.core.records import Generation
 from betterdb.core.settings import parse_settings
 from betterdb.providers import hosted
+from betterdb.providers.asking import ask
 from betterdb.providers.choice import Models
-from betterdb.providers.endpoint import Endpoint
+from betterdb.providers.hosted_endpoint import HostedEndpoint
 from tests.support.models import NOTES, word_vector
 from tests.support.transcripts import append, plain
 
@@ -67,7 +68,7 @@ def models(**values):
 
 
 def notes(chat):
-    return parse_notes(chat.complete("Take notes", "A conversation", NOTES_SCHEMA, 0))
+    return ask(chat, "Take notes", "A conversation", Notes)
 
 
 @pytest.mark.parametrize(
@@ -83,17 +84,20 @@ def test_each_provider_is_asked_in_its_own_way(api, provider, fields):
 
     ((_, body, headers),) = api.requests
     assert body.keys() == {"model", "messages", *fields}
-    assert "maxLength" not in json.dumps(body) and "maxItems" not in json.dumps(body)
+    assert not any(bound in json.dumps(body) for bound in ("maxLength", "minLength", "maxItems"))
     assert headers["Authorization"] == f"Bearer {KEY}-{provider}"
 
 
-@pytest.mark.parametrize("provider", ["openai", "anthropic"])
-def test_every_object_of_a_schema_is_closed(api, provider):
-    schema = {"type": "object", "properties": {"rows": {"type": "array", "items": {"type": "object"}}}}
+def test_an_own_server_gets_the_bounds_and_is_reached_on_loopback_without_the_proxy(api, monkeypatch):
+    monkeypatch.setitem(hosted.URLS, "openai", f"{api.url}/maker")
+    monkeypatch.setenv("http_proxy", api.url)
+    monkeypatch.setenv("no_proxy", "")
 
-    models(summarize_provider=provider, summarize_model="m").chat.complete("List", "A text", schema, 0)
+    notes(models(summarize_provider="openai", summarize_model="m", summarize_url=api.url).chat)
 
-    assert json.dumps(api.requests[0][1]).count('"additionalProperties": false') == 2
+    ((path, body, _),) = api.requests
+    assert path == "/v1/chat/completions"  # a proxy would see the whole URL
+    assert "maxLength" in json.dumps(body) and "maxItems" in json.dumps(body)
 
 
 def test_a_text_that_llama_cpp_finds_too_large_is_split(api):
@@ -148,7 +152,8 @@ def test_embeddings_keep_their_order_and_long_and_empty_texts_get_one(api):
 )
 def test_an_endpoint_is_left_alone_for_as_long_as_it_asks(api, status, error, headers, wait_s, says):
     now = [0.0]
-    embedder = hosted.OpenAIEmbedder(Endpoint(api.url, KEY, "X", needs_key=True, clock=lambda: now[0]), "m", 8)
+    endpoint = HostedEndpoint(api.url, KEY, "X", needs_key=True, clock=lambda: now[0])
+    embedder = hosted.OpenAIEmbedder(endpoint, "m", 8, "openai")
     api.replies = [(status, {"error": error}, headers)]
 
     for now[0] in (0, wait_s - 0.1):

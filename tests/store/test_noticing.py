@@ -141,6 +141,29 @@ def test_what_was_forgotten_itself_stays_away(pipeline):
     assert notice(pipeline) == notice(pipeline, *fixing()) == []
 
 
+@pytest.mark.parametrize("change", ["forget", "grow"])
+def test_decisions_are_not_stored_if_their_conversation_changes_while_they_are_embedded(pipeline, monkeypatch, change):
+    doubtful = f"I prefer queue {uuid.uuid4()}."  # a new sentence, so that no earlier verdict spares the embedder
+    path = append(pipeline.folder / "talk.jsonl", [user(f"Let's use the quagga queue. {doubtful}")])
+    pipeline.ingest(path)
+    embed = pipeline.embedder.embed
+
+    def embed_during_a_change(texts):
+        monkeypatch.setattr(pipeline.embedder, "embed", embed)
+        if change == "forget":
+            forget_passage(pipeline, "quagga")
+        else:
+            pipeline.ingest(append(path, [user("Never commit the lock file.")]))
+        return embed(texts)
+
+    monkeypatch.setattr(pipeline.embedder, "embed", embed_during_a_change)
+    decisions_next(pipeline.store, pipeline.models)
+
+    assert pipeline.memories("decision") == []
+    assert pipeline.store.backlogs["find-decisions"].due() == 1
+    assert len(notice(pipeline)) == (0 if change == "forget" else 2)
+
+
 def test_only_the_users_own_words_become_decisions(pipeline):
     said = "Let's use MongoDB for carts."
     records = [assistant(said), *call("Bash", {"command": "cat notes"}, said), *run("grep x y", said)]

@@ -12,8 +12,7 @@ from tests.support.transcripts import append, assistant, tool_use, user
 BAD_REPLIES = [
     "",
     json.dumps(NOTES)[:60],
-    f"Sure! Here it is: {json.dumps(NOTES)}",
-    f"<think>Hmm</think>{json.dumps(NOTES)}",
+    f"<think>{json.dumps(NOTES)}</think>",
     '{"gist": ["wrong"]}',
     "Error: the model is overloaded",
     json.dumps(NOTES | {"gist": "I'm sorry, I cannot summarize this"}),

@@ -2,10 +2,10 @@
 
 import pytest
 
-from betterdb.core.errors import ModelReplyError, ModelUnavailableError
+from betterdb.core.errors import InputError, ModelReplyError, ModelUnavailableError
 from betterdb.core.settings import Settings
 from betterdb.providers.choice import Models
-from betterdb.providers.ollama import OllamaChat, OllamaEmbedder
+from betterdb.providers.ollama import OllamaChat, OllamaEmbedder, full_url
 
 
 def test_ollamas_default_model_is_chosen_if_it_is_there_and_the_builtin_one_if_not(ollama):
@@ -57,3 +57,24 @@ def test_text_goes_to_no_proxy_with_no_stray_key_and_to_no_model_that_is_secretl
     ollama.listed = {"remote_host": "https://models.example"}
     with pytest.raises(ModelUnavailableError, match="another machine"):
         chat.complete("Take notes", "Text", {}, 0)
+
+
+@pytest.mark.parametrize(
+    ("address", "url"),
+    [
+        ("box", "http://box:11434"),
+        ("box:1234", "http://box:1234"),
+        (":1234", "http://127.0.0.1:1234"),
+        ("[::1]", "http://[::1]:11434"),
+        ("box/path/", "http://box:11434/path"),
+        ("http://box", "http://box"),
+        ("https://ann:secret@box:8443/", "https://box:8443"),
+    ],
+)
+def test_an_address_is_completed_as_ollamas_own_tools_do(address, url):
+    assert full_url(address) == url
+
+
+def test_an_address_that_cannot_work_names_its_setting():
+    with pytest.raises(InputError, match="BETTERDB_OLLAMA_URL"):
+        full_url("box:port")

@@ -14,6 +14,7 @@ from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.settings import without_password
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
+from betterdb.host.http import http_client
 
 T = TypeVar("T")
 
@@ -38,7 +39,8 @@ class TeamClient:
             parts = urlsplit(address.url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
                 raise ValueError(address.url)
-            self._http = httpx.Client(base_url=address.url, headers={"Authorization": f"Bearer {address.token}"})
+            self._http = http_client(address.url, {"Authorization": f"Bearer {address.token}"})
+            self._http.base_url = httpx.URL(address.url)
         except (ValueError, httpx.InvalidURL):
             raise InputError("The server's address or the token is not valid. Write https://host:port.") from None
         self.url = without_password(address.url)

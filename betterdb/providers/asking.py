@@ -1,0 +1,58 @@
+"""Asks a chat model for a reply of a given type."""
+
+from typing import Any, TypeVar
+
+import msgspec
+
+from betterdb.core.errors import ModelReplyError
+from betterdb.core.redaction import redact
+from betterdb.core.strings import one_line
+from betterdb.providers.models import ChatModel, Json
+
+T = TypeVar("T", bound=msgspec.Struct)
+
+
+def ask(chat: ChatModel, instructions: str, text: str, reply_type: type[T], *, failures: int = 0) -> T:
+    """Return the model's reply, clipped to the bounds of `reply_type`. An error never quotes the reply.
+
+    Earlier `failures` raise the temperature, since at 0 a retry would bring the same bad reply.
+    """
+    generated = msgspec.json.schema(reply_type)
+    schema = _strict(generated, generated["$defs"])
+    reply = chat.complete(instructions, text, schema, 0.4 * failures).strip()
+    if not reply.startswith("{"):
+        reply = reply.rpartition("</think>")[2]
+    found = reply[reply.find("{") : reply.rfind("}") + 1].encode(errors="replace")
+    try:
+        return msgspec.convert(_fit(msgspec.json.decode(found), schema), reply_type)
+    except (msgspec.DecodeError, RecursionError):
+        raise ModelReplyError("The model's reply is not JSON of the shape that was asked for.") from None
+
+
+def _strict(schema: Json, definitions: Json) -> Json:
+    """Return the schema as every provider takes it: no references, objects closed, and all their fields required."""
+    match schema:
+        case {"$ref": reference}:
+            return _strict(definitions[reference.rpartition("/")[2]], definitions)
+        case {"properties": properties}:
+            fields = {name: _strict(each, definitions) for name, each in properties.items()}
+            return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+        case {"items": items}:
+            schema = schema | {"items": _strict(items, definitions)}
+        case {"enum": [str(), *_]}:
+            schema = schema | {"type": "string"}
+    return {key: value for key, value in schema.items() if key != "default"}
+
+
+def _fit(value: Any, schema: Json) -> Any:
+    """Clip lists and texts to their bounds, and correct the case of enum values, which Anthropic may change."""
+    match value, schema:
+        case dict(), {"properties": fields}:
+            return {name: _fit(each, fields[name]) for name, each in value.items() if name in fields}
+        case list(), {"items": items}:
+            return [_fit(each, items) for each in value[: schema.get("maxItems")]]
+        case str(), {"enum": choices}:
+            return {str(each).casefold(): each for each in choices}.get(value.casefold(), value)
+        case str(), {"maxLength": chars}:
+            return one_line(redact(value), chars)  # redacted first, as half of a secret would not be recognized
+    return value
