@@ -1,4 +1,4 @@
-"""What a forget leaves of a turn. The holes are the marker that keeps a later import from writing it again."""
+"""What a forget leaves of a turn. The erased characters stay as a marker, so that no import writes them again."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ _ERASED_RUN = re.compile(f"{ERASED}+")
 
 
 def fingerprint(turn: Turn, owner: str) -> str:
-    """Tell a turn in a renamed copy of its transcript. The time keeps the same words, said again, from matching."""
+    """Return a digest that finds a turn in a renamed transcript. The same words at another time do not match."""
     return turn.fingerprint or derive_id(owner, turn.role, turn.said_at_ms, turn.text, *turn.files)
 
 
@@ -25,6 +25,7 @@ def is_erased(turn: Turn) -> bool:
 
 
 def erase_spans(turn: Turn, spans: Iterable[Span], owner: str) -> Turn:
+    """Overwrite these spans of a turn with `ERASED`. If no text is left, its details go too."""
     text = turn.text
     for span in spans:
         text = text[: span.start] + ERASED * len(text[span.start : span.end]) + text[span.end :]
@@ -36,7 +37,7 @@ def erase_spans(turn: Turn, spans: Iterable[Span], owner: str) -> Turn:
 
 def erased_spans(turn: Turn, other: Turn) -> list[Span]:
     """Find in one copy of a turn what was forgotten in another. If they do not line up, that is all of it."""
-    spans = [Span(turn.id, *hole.span()) for hole in _ERASED_RUN.finditer(other.text)]
+    spans = [Span(turn.id, *run.span()) for run in _ERASED_RUN.finditer(other.text)]
     return [whole_span(turn)] if spans and len(turn.text) != len(other.text) else spans
 
 

@@ -17,10 +17,10 @@ def is_id(text: str) -> bool:
 
 
 def owner_id(team: str, person: str) -> str:
-    """An owner's id starts with its team's, so that a filter on owners can also select a team."""
+    """Return a person's id. It starts with the team's, so that a filter on owners can also select a team."""
     return derive_id(team.casefold()) + derive_id(team.casefold(), person.casefold())
 
 
 def team_of(owner: str) -> str:
-    """The local owner is a team by itself."""
+    """Return the id of an owner's team. The local owner is a team by itself."""
     return owner[:16]

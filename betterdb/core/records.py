@@ -107,7 +107,7 @@ class Span(Record, frozen=True, array_like=True):
 
 
 class Link(Record, frozen=True, array_like=True):
-    """Joins two memories on one shelf. Both hold it."""
+    """Joins two memories of one partition. Both hold it."""
 
     relation: Relation
     id: str
@@ -181,7 +181,7 @@ class Memory(Record, frozen=True, kw_only=True):
     pinned: str = ""
     """Why it is pinned. A pinned memory neither ages nor is archived."""
     archived: str = ""
-    """Why it is in the archive. Empty while it is hot."""
+    """Why it is in the archive. Empty if it is not archived."""
     merged_into: str = ""
     """The memory that stands for this archived near-duplicate."""
     cold: bool = False
@@ -244,7 +244,7 @@ class Memory(Record, frozen=True, kw_only=True):
 
     @property
     def is_pinned_by_user(self) -> bool:
-        """Documents are pinned only so that they last. They would crowd out what the user chose."""
+        """Pinned, and no document: those are pinned only to last, and would crowd out what the user chose."""
         return bool(self.pinned) and self.kind != "doc"
 
     @property
@@ -258,11 +258,12 @@ class Memory(Record, frozen=True, kw_only=True):
 
     @property
     def embedded_text(self) -> str:
-        """Context would blur the vector of any text that can stand by itself."""
+        """Its text, after its context if it is terse. Context would blur the vector of any longer text."""
         return f"{self.context}\n{self.text}" if self.context and len(self.text) < _TERSE_CHARS else self.text
 
 
 def basis_of(sources: Iterable[Memory]) -> str:
+    """Hash a digest's sources, so that a change to any of them shows."""
     return derive_id(*(part for each in sources for part in (each.id, each.owner, each.scope, each.text)))
 
 
@@ -327,6 +328,6 @@ class Generations(Record, frozen=True, kw_only=True):
         return [generation for generation in (self.live, self.next) if generation]
 
     def satisfy(self, choice: EmbedderChoice) -> bool:
-        """A migration outranks the settings that it left behind, which processes and shells hold on to."""
+        """Say whether these settings are acceptable. Those that a migration left behind are, as shells keep them."""
         known = [*self.in_use, *([self.previous] if self.previous else [])]
         return self.live is None or choice in self.overruled or any(map(choice.fits, known))

@@ -1,7 +1,7 @@
 """Removes secrets, private text and our own output from anything that is about to be kept.
 
 Every pattern starts at a literal or at the start of a word, and every repeat is bounded or possessive, so the time
-taken is linear in the text. Cleaning twice gives the same result as cleaning once.
+taken is linear in the text. Redacting twice gives the same result as redacting once.
 """
 
 import re
@@ -73,7 +73,7 @@ def redact(text: str) -> str:
 
 
 def _without_private(text: str) -> str:
-    """Blocks may nest, and one that is never closed hides the rest of the text."""
+    """Remove <private> blocks. They may nest, and one that is never closed hides the rest of the text."""
     kept, at, depth = [], 0, 0
     for tag in _PRIVATE.finditer(text):
         if depth == 0:

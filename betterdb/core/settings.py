@@ -33,7 +33,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: PR
     idle_seconds: Annotated[int, msgspec.Meta(ge=0)] = 1_800
 
     def __repr__(self) -> str:
-        """Some hold keys and passwords."""
+        """Show no values, as some are keys and passwords."""
         return "Settings(…)"
 
     @property

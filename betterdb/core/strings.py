@@ -1,5 +1,6 @@
 """Small operations on text."""
 
+import math
 import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
@@ -14,7 +15,7 @@ def printable(text: str) -> str:
 
 
 def shorten(text: str, chars: int) -> str:
-    """Keep both ends: a log says what ran at its start, and what went wrong at its end."""
+    """Cut out the middle of a long text: a log says what ran at its start, and what went wrong at its end."""
     if len(text) <= chars:
         return text
     half = (chars - 5) // 2
@@ -29,7 +30,7 @@ def one_line(text: str, chars: int) -> str:
 def count_tokens(text: str) -> int:
     """Estimate a language model's tokens, on the high side: 3.5 ASCII characters make one, as does any other."""
     plain = len(text.encode("ascii", errors="ignore"))
-    return -(-plain * 2 // 7) + len(text) - plain
+    return math.ceil(plain / 3.5) + len(text) - plain
 
 
 def cut_blocks(text: str, opening: re.Pattern[str], closing: re.Pattern[str]) -> str:

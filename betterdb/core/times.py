@@ -18,7 +18,7 @@ def wall_clock() -> int:
 
 
 def to_ms(moment: datetime) -> int:
-    """A time with no zone counts as UTC."""
+    """Return milliseconds since the epoch. A time with no zone counts as UTC."""
     return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
 
 
@@ -44,7 +44,7 @@ def parse_span(text: str) -> tuple[int, int] | None:
     if (ms := parse_time(text)) is None:
         return None
     is_day = ms % DAY_MS == 0 and not re.search(r"\d:\d", text)
-    return ms, min(LAST_MS, ms + is_day * (DAY_MS - 1))
+    return ms, min(LAST_MS, ms + DAY_MS - 1) if is_day else ms
 
 
 def _parse(text: str) -> int:

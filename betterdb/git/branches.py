@@ -26,9 +26,8 @@ class Branches:
         self._targets = {head}
         self._current = set(_CHECKED_OUT.findall(run_git(folder, "worktree", "list", "--porcelain"))) | {"", "HEAD"}
         format = "--format=%(objectname) %(refname) %(symref)"
-        for line in run_git(
-            folder, "for-each-ref", "--sort=-refname", format, "refs/heads", "refs/remotes"
-        ).splitlines():
+        refs = run_git(folder, "for-each-ref", "--sort=-refname", format, "refs/heads", "refs/remotes")
+        for line in refs.splitlines():
             commit, ref, pointee = line.split(" ")
             branch = (pointee or ref).split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
             self.tips[branch] = commit
@@ -38,7 +37,7 @@ class Branches:
         self._has_arrived = functools.cache(self._compare)
 
     def is_unmerged(self, branch: str, commit: str) -> bool:
-        """A branch that is checked out somewhere is work in hand. In doubt, the answer is no."""
+        """Say whether a branch was left without its work arriving. No if it is checked out somewhere, or in doubt."""
         tip = self.tips.get(branch, commit)
         return branch not in self._current and is_commit(tip) and not self._has_arrived(tip)
 
@@ -48,7 +47,7 @@ class Branches:
         return True
 
     def _arrived_in(self, tip: str, target: str) -> bool:
-        """A squash leaves no trace of the branch but its changes, so those are looked for in the target's commits."""
+        """Say whether `target` has the branch's commits or most of its changed lines, which are all a squash leaves."""
         base = run_git(self._folder, "merge-base", tip, target).strip()
         if base in (tip, ""):
             return base == tip

@@ -1,7 +1,6 @@
 """A repository's history, as git processes tell it. Only the service's background thread may wait for those."""
 
 import bisect
-import contextlib
 import functools
 import itertools
 import re
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from betterdb.core.times import SECOND_MS
-from betterdb.git.runner import PLAIN_DIFF, GitError, run_git
+from betterdb.git.runner import PLAIN_DIFF, run_git, try_git
 
 _COMMITS = 5_000
 _BLOBS_KEPT = 200
@@ -22,7 +21,7 @@ class FileEdit(NamedTuple):
     """What one commit did to one file."""
 
     place: int
-    """The commit's, counted from the oldest."""
+    """The commit's position, counted from the oldest."""
     at_ms: int
     path: str
     """Afterwards. Empty if it was deleted."""
@@ -32,7 +31,7 @@ class FileEdit(NamedTuple):
 
 
 def is_commit(text: str) -> bool:
-    """A transcript's word for a commit is checked before git sees it."""
+    """Say whether the text is a full commit id. What a transcript calls a commit is checked before git sees it."""
     return _COMMIT.fullmatch(text) is not None
 
 
@@ -48,22 +47,21 @@ class Commits:
         self.blob = functools.lru_cache(_BLOBS_KEPT)(self._blob)
         format = ("--raw", "-z", "-M", "--no-abbrev", "--root", "--format=%x00%x00%H %ct", *PLAIN_DIFF)
         log = run_git(folder, "log", "--first-parent", "-m", "--reverse", f"-{_COMMITS}", *format, head, "--")
-        times = list(self._read(filter(None, log.split("\0"))))
-        self._times = list(itertools.accumulate(times, max))
-        self._places = {id: place for place, id in enumerate(self.ids)}
+        self._times = list(itertools.accumulate(self._read(filter(None, log.split("\0"))), max))
+        self._positions = {id: position for position, id in enumerate(self.ids)}
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in self._edits:
             self._by_name[path.rpartition("/")[2]].append(path)
 
     def place_of(self, commit: str) -> int | None:
-        return self._places.get(commit)
+        return self._positions.get(commit)
 
     def place_at(self, ms: int) -> int:
-        """The last commit up to then, or -1."""
+        """Return the position of the last commit up to then, or -1."""
         return bisect.bisect_right(self._times, ms) - 1
 
     def path_of(self, name: str) -> str | None:
-        """People name a file by the end of its path. That counts if only one file ends so."""
+        """Return the path of the one file whose path ends in `name`, or None if there is none or there are several."""
         if name in self._edits:
             return name
         paths = [path for path in self._by_name.get(name.rpartition("/")[2], ()) if path.endswith(f"/{name}")]
@@ -88,9 +86,8 @@ class Commits:
         return {name for name in names if self._held[commit, name]}
 
     def _blob(self, id: str) -> str:
-        with contextlib.suppress(GitError):  # a submodule, or not part of a partial clone
-            return run_git(self._folder, "cat-file", "blob", id)
-        return ""
+        """Return a blob's text. Empty for a submodule, or for what a partial clone lacks."""
+        return try_git(self._folder, "cat-file", "blob", id) or ""
 
     def _read(self, fields: Iterator[str]) -> Iterator[int]:
         """Take in the log, and yield each commit's time."""
@@ -105,7 +102,7 @@ class Commits:
             _, _, old, new, status = field.split()
             path = next(fields)
             after = next(fields) if status[0] == "R" else "" if status == "D" else path
-            place = len(self.ids) - 1
-            self._edits[path].append(FileEdit(place, at_ms, after, "" if status == "A" else old, new))
+            position = len(self.ids) - 1
+            self._edits[path].append(FileEdit(position, at_ms, after, "" if status == "A" else old, new))
             if status[0] == "R":
-                self._edits[after].append(FileEdit(place, at_ms, after, "", new))
+                self._edits[after].append(FileEdit(position, at_ms, after, "", new))

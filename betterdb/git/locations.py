@@ -35,7 +35,9 @@ def is_absolute(path: str) -> bool:
 def folder_named(folder: str, reference: str) -> str | None:
     """Return the folder that `reference` names from `folder`, or None if it can only be a project's name."""
     path = os.path.join(folder, os.path.expanduser(reference))  # noqa: PTH111, PTH118 (pathlib raises on odd names)
-    return reference if is_absolute(reference) else path if os.path.isdir(path) else None  # noqa: PTH112
+    if is_absolute(reference):
+        return reference
+    return path if os.path.isdir(path) else None  # noqa: PTH112
 
 
 def locate(folder: str, *, branch: str = "", remote: str = "") -> ProjectLocation:
@@ -104,9 +106,9 @@ def _of_repository(repository: Repository, worktree: Path) -> ProjectLocation:
 
 
 def _of_subproject(whole: ProjectLocation, part: str) -> ProjectLocation:
-    """Each alias of the repository gets the sub-project's path, so that it too is one project in every clone."""
-    facts = {name: getattr(whole, name) for name in ("path", "worktree", "remote", "clone")}
-    own = {name: printable(f"{value}/{part}") for name, value in facts.items() if value}
+    """Return a sub-project's location: each alias gets its path added, so that it is one project in every clone."""
+    aliases = {name: getattr(whole, name) for name in ("path", "worktree", "remote", "clone")}
+    own = {name: printable(f"{value}/{part}") for name, value in aliases.items() if value}
     return ProjectLocation(name=_name(part), is_repository=True, **own)  # type: ignore[arg-type]
 
 

@@ -34,7 +34,7 @@ class Repository:
 
     @property
     def clone(self) -> str:
-        """The inode survives a move but may be reused; the first line of the reflog tells such uses apart."""
+        """An id of this clone: its inode, which survives a move, and the reflog's first line, as inodes are reused."""
         first = _read(self.common_dir / "logs/HEAD", 4096).partition("\n")[0]
         return derive_id(self.common_dir.stat().st_ino, first) if first else ""
 
@@ -52,13 +52,13 @@ class Repository:
 
     @property
     def state(self) -> str:
-        """Changes with every commit, checkout, fetch and new worktree. Git replaces a ref's file, so folders tell."""
+        """A digest that changes with each commit, checkout, fetch and new worktree. A new ref changes its folder."""
         folders = [Path(folder) for folder, _, _ in os.walk(self.common_dir / "refs")]
         files = (self.git_dir / "HEAD", self.common_dir / "packed-refs", *self.common_dir.glob("worktrees/*/HEAD"))
         return derive_id(self.commit, *((path, _changed_ns(path)) for path in sorted((*folders, *files))))
 
     def is_uncommitted(self, file: str) -> bool:
-        """A guess from times alone: the file was written after the last commit or checkout."""
+        """Guess, from times alone, whether the file was written after the last commit or checkout."""
         return _changed_ns(self.worktree / file) > _changed_ns(self.git_dir / "logs/HEAD")
 
     def tip(self, branch: str) -> str:
@@ -68,7 +68,7 @@ class Repository:
         return next((line.split()[0] for line in packed if line.endswith(f" refs/heads/{branch}")), "")
 
     def linked_worktrees(self) -> list[Path]:
-        """Includes those that were deleted and not yet pruned."""
+        """Return the other worktrees, including those that were deleted and not yet pruned."""
         return [Path(_read(file)).parent for file in self.common_dir.glob("worktrees/*/gitdir")]
 
 

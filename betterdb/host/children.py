@@ -21,27 +21,25 @@ _OUTPUT_BYTES = 2**20
 
 
 def python_module(name: str, *arguments: str) -> list[str]:
-    """`-I` keeps a `betterdb` folder in the user's repository from being imported."""
+    """Return the command that runs a module. `-I` keeps a `betterdb` folder in the user's repository out of it."""
     return [sys.executable, "-I", "-m", name, *arguments]
 
 
 def start_child(
     command: Sequence[str], output: Path | None, *, keep: Sequence[int] = (), variables: dict[str, str] | None = None
 ) -> subprocess.Popen[bytes]:
-    """Call this from the main thread: on Linux the child ends with the thread that started it."""
+    """Start a child that prints to `output`. Call it from the main thread: on Linux the child ends with its thread."""
     if sys.platform == "linux":
         command = [sys.executable, "-IS", "-c", _TETHER, str(os.getpid()), *command]
     environment = os.environ | (variables or {})
-    if output is None:
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=keep, env=environment)
-    with output.open("ab") as file:
+    with output.open("ab") if output else contextlib.nullcontext() as file:
         return subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, pass_fds=keep, env=environment
         )
 
 
 def trim_outputs(logs: Path) -> None:
-    """Programs that write straight to a file cannot rotate it, so only its end is kept.
+    """Cut each large output file down to its end, as programs that write straight to a file cannot rotate it.
 
     What they print during the trim itself may be lost.
     """

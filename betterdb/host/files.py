@@ -41,7 +41,7 @@ def read_json(path: Path, type: type[T]) -> T | None:
     """Decode a JSON file as `type`. Return None if it is missing, unreadable or of another shape."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=type)
-    except (OSError, ValueError, msgspec.DecodeError):
+    except (OSError, ValueError):
         return None
 
 
@@ -52,7 +52,7 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True, mode: 
 
 @contextlib.contextmanager
 def replacing(path: Path, *, durable: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """Readers see the old content or the new. With `durable`, so does a machine that lost its power."""
+    """Yield a file that replaces `path` atomically once it is written. With `durable`, that survives a power cut."""
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     try:
         with os.fdopen(descriptor, "wb") as file:

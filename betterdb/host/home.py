@@ -49,7 +49,7 @@ class Home:
         return self._sockets() / "valkey.sock"
 
     def _sockets(self) -> Path:
-        """A socket's path is limited to about 100 bytes. TMPDIR is not used: it differs from caller to caller."""
+        """Return the sockets' folder, whose path must be short. TMPDIR is no use: it differs from caller to caller."""
         if len(bytes(self.path / "run")) <= _SOCKET_FOLDER_BYTES:
             return self.folder("run")
         folder = Path(f"/tmp/betterdb-{os.getuid()}-{derive_id(self.path)}")
@@ -76,5 +76,5 @@ class Home:
 
 
 def cache_folder() -> Path:
-    """Downloads live outside the data folder, so that all data folders share them."""
+    """Return the folder for downloads. It is outside the data folder, so that all data folders share them."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "betterdb"

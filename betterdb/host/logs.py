@@ -33,6 +33,6 @@ def log_to(file: Path | None) -> None:
 def describe(error: BaseException) -> str:
     """Say where an unexpected error arose. Its message is left out, as it may quote a conversation."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]
-    places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+    where = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
     reason = f" ({error.strerror})" if isinstance(error, OSError) and error.strerror else ""
-    return f"{type(error).__name__}{reason} at {places}"
+    return f"{type(error).__name__}{reason} at {where}"

@@ -1,4 +1,4 @@
-"""How a running service makes itself known: it holds a lock, and leaves a card beside it."""
+"""How a running service makes itself known: it holds a lock, and writes its service info beside it."""
 
 import os
 import re
@@ -35,7 +35,7 @@ def installed_version() -> str:
 
 
 def digests(settings: Settings) -> dict[str, str]:
-    """Covers the settings that the service uses."""
+    """Return a digest of each setting that the service uses, by name."""
     used = msgspec.to_builtins(msgspec.structs.replace(settings, context_file=None))
     return {name: derive_id(value) for name, value in used.items()}
 
@@ -50,7 +50,7 @@ def read_service_info(home: Home) -> ServiceInfo | None:
 
 
 def write_generations(home: Home, generations: Generations | None) -> None:
-    """Lets a caller see that its embedder settings, though unlike the service's, lead to the same embedder."""
+    """Publish the generations, so that a caller can see if its own settings lead to the service's embedder."""
     write_atomically(home.folder("run") / "generations.json", msgspec.json.encode(generations), durable=False)
 
 

@@ -1,4 +1,4 @@
-"""Owed work: a durable set of ids for each lane.
+"""A lane's backlog: the durable set of the ids that it has yet to work on.
 
 Claiming an item only moves its due time a few seconds ahead, and its worker keeps doing so. If the worker dies, the
 item comes due again by itself. It leaves the set in the transaction that stores its result.
@@ -71,6 +71,7 @@ class Claim:
 
     @property
     def failures(self) -> int:
+        """Return some of the items that were set aside, each with its error."""
         return (self.strikes - 1) // _STRIKES_PER_FAILURE
 
     @property
@@ -92,33 +93,34 @@ class Backlog:
         self._held: Claim | None = None
 
     def add(self, transaction: Transaction, ids: Iterable[str], due_ms: int) -> None:
-        """This takes the lease from whoever works on one of them, so that the work is done again."""
-        if ids := list(ids):
-            self.cancel(transaction, ids)
-            transaction.add("ZADD", self._due, *(part for id in ids for part in (due_ms, id)))
+        """Make items due at `due_ms`. A worker that holds one loses its lease, so that the work is done again."""
+        ids = list(ids)
+        self.cancel(transaction, ids)
+        transaction.add_for(("ZADD", self._due), (part for id in ids for part in (due_ms, id)))
 
     def cancel(self, transaction: Transaction, ids: Iterable[str]) -> None:
-        if ids := list(ids):
-            transaction.add("ZREM", self._due, *ids)
-            for key in (self._leases, self._strikes, self._failed):
-                transaction.add("HDEL", key, *ids)
+        ids = list(ids)
+        transaction.add_for(("ZREM", self._due), ids)
+        for key in (self._leases, self._strikes, self._failed):
+            transaction.add_for(("HDEL", key), ids)
 
     def clear(self, transaction: Transaction) -> None:
         transaction.add("DEL", *self._keys)
 
     def take_over(self, transaction: Transaction, other: "Backlog") -> None:
-        """Drop what this lane owes, and owe instead what `other` did. Its workers lose their leases."""
+        """Replace this backlog with `other`, which is left empty. Its workers lose their leases."""
         self.clear(transaction)
         transaction.add("COPY", other._due, self._due)
         transaction.add("COPY", other._failed, self._failed)
         other.clear(transaction)
 
     def absent(self, ids: Sequence[str]) -> list[str]:
-        """Return those that are neither owed nor set aside."""
+        """Return those that are neither in the backlog nor set aside."""
         due, failed = self._database.call_many([("ZMSCORE", self._due, *ids), ("HMGET", self._failed, *ids)])
         return [id for id, ms, error in zip(ids, due, failed, strict=True) if ms is None and error is None]
 
     def claim(self, most: int) -> Claim | None:
+        """Lease up to `most` items that are due, or return None if none is."""
         token, now = uuid.uuid4().hex, self._clock()
         strikes, ids = self._database.call("EVAL", _CLAIM, 4, *self._keys, token, now, now + LEASE_MS, most)
         self._held = Claim(token, texts(ids), strikes) if ids else None
@@ -139,7 +141,7 @@ class Backlog:
         transaction.add("HDEL", keys.STALLS, self.lane)
 
     def release(self, claim: Claim) -> None:
-        """Give items back with no blame."""
+        """Give items back without counting a strike."""
         self._database.call(*self._if_held(_RETURN, claim, self._clock(), -1))
 
     def retry_later(self, claim: Claim) -> None:
@@ -150,6 +152,7 @@ class Backlog:
         transaction.add(*self._if_held(_FINISH, claim, error))
 
     def replay(self) -> int:
+        """Put the items that were set aside back in the backlog, and count them."""
         return int(self._database.call("EVAL", _REPLAY, 4, *self._keys, self._clock()))
 
     def size(self) -> int:

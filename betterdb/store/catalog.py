@@ -9,7 +9,7 @@ from redis_om import Field, HashModel
 from betterdb.core.ids import derive_id, is_id
 from betterdb.core.records import ProjectLocation
 from betterdb.store import keys
-from betterdb.store.database import Database, Transaction, texts
+from betterdb.store.database import Database, StorePart, Transaction, texts
 
 
 class CatalogEntry(HashModel):  # type: ignore[misc]
@@ -18,7 +18,7 @@ class CatalogEntry(HashModel):  # type: ignore[misc]
 
     @classmethod
     def db(cls) -> Any:
-        """Entries are saved into our transactions. Left alone, redis-om would also call on localhost:6379."""
+        """Give redis-om no connection, or it would call localhost:6379. Entries are saved into our transactions."""
         return None
 
 
@@ -55,10 +55,7 @@ class Conversation(CatalogEntry, index=True):  # type: ignore[call-arg]
 E = TypeVar("E", bound=CatalogEntry)
 
 
-class Catalog:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Catalog(StorePart):
     def projects(self) -> list[Project]:
         projects = load_entries(self._database, Project, texts(self._database.call("SMEMBERS", keys.PROJECTS)))
         return sorted(projects, key=lambda project: (project.name.lower(), project.pk))
@@ -82,13 +79,15 @@ class Catalog:
         return load_entries(self._database, Project, [self._alias(f"name:{name}")])
 
     def find(self, location: ProjectLocation, *, adopts_names: bool = True) -> Project | None:
+        """Return the project that a location's aliases lead to. `adopts_names` lets a folder match a bare name."""
         if not location.path:
             named = self.named(location.name)
             return named[0] if len(named) == 1 else self.project(self._alias(f"name:{location.name}"))
         for alias in _aliases(location):
             project = self.project(self._alias(alias))
             # A folder that now holds a clone of something else is not the project that was there before.
-            if project and not (alias.startswith("path:") and "" != project.remote != location.remote != ""):
+            is_other_clone = project and project.remote and location.remote and project.remote != location.remote
+            if project and not (alias.startswith("path:") and is_other_clone):
                 return project
         if location.is_gone and (project := self._repository_above(location.path)):
             return project
@@ -97,18 +96,18 @@ class Catalog:
         return project if project and not project.path else None
 
     def resolve(self, transaction: Transaction, location: ProjectLocation, *, adopts_names: bool = True) -> Project:
-        """Find the place's project or make one, and learn the place's aliases."""
+        """Find the location's project or make one, and record the location's aliases."""
         transaction.watch(keys.ALIASES)
         aliases = _aliases(location)
         known = self.find(location, adopts_names=adopts_names)
         project = known or Project(pk=derive_id(*aliases), name=location.name)
         if location.path and not (location.is_gone and project.path):
-            facts = {"path": location.path, "remote": location.remote, "is_repository": location.is_repository}
-            project = project.model_copy(update=facts)
+            fields = {"path": location.path, "remote": location.remote, "is_repository": location.is_repository}
+            project = project.model_copy(update=fields)
         if project != known:
             self.save_project(transaction, project)
-        if (location.path or not known) and (new := [alias for alias in aliases if self._alias(alias) != project.pk]):
-            transaction.hset(keys.ALIASES, dict.fromkeys(new, project.pk))
+        if location.path or not known:
+            transaction.hset(keys.ALIASES, {alias: project.pk for alias in aliases if self._alias(alias) != project.pk})
         return project
 
     def save_project(self, transaction: Transaction, project: Project) -> None:
@@ -116,7 +115,7 @@ class Catalog:
         transaction.add("SADD", keys.PROJECTS, project.pk)
 
     def add_alias(self, alias: str, project: str, transaction: Transaction) -> None:
-        """An alias that already leads somewhere stays as it is."""
+        """Make an alias lead to a project, unless it already leads somewhere."""
         transaction.add("HSETNX", keys.ALIASES, alias, project)
 
     def redirect(self, transaction: Transaction, source: Project, target: Project) -> None:
@@ -138,16 +137,15 @@ class Catalog:
         transaction.watch(keys.ALIASES, keys.conversations_of(id))
 
     def aliases(self) -> dict[str, str]:
-        return {alias.decode(): id.decode() for alias, id in self._database.call("HGETALL", keys.ALIASES).items()}
+        return {alias: id.decode() for alias, id in self._database.get_hash(keys.ALIASES).items()}
 
     def erase(self, transaction: Transaction, project: Project) -> None:
         """Remove a project with the names and paths that led to it."""
         self.remove(transaction, project)
-        if aliases := [alias for alias, id in self.aliases().items() if id == project.pk]:
-            transaction.add("HDEL", keys.ALIASES, *aliases)
+        transaction.add_for(("HDEL", keys.ALIASES), (alias for alias, id in self.aliases().items() if id == project.pk))
 
     def detach(self, transaction: Transaction, conversation: Conversation) -> None:
-        """A forgotten conversation belongs to no project. Its entry stays, to list its markers and count forgets."""
+        """Take a forgotten conversation out of its project. Its entry stays, to list its markers and count forgets."""
         transaction.add("ZREM", keys.conversations_of(conversation.project), conversation.pk)
         self.save_conversation(transaction, conversation.model_copy(update={"project": "", "source": "", "branch": ""}))
 
@@ -158,20 +156,19 @@ class Catalog:
         transaction.add("SADD" if is_importing else "SREM", keys.IMPORTING, id)
 
     def every_conversation(self) -> list[Conversation]:
-        """The oldest first. A walk through the projects would miss one that a merge moves meanwhile."""
-        prefix = Conversation.make_primary_key("")
-        ids = {key.removeprefix(prefix) for page in self._database.scan(prefix) for key in page}
+        """Return all, the oldest first. Keys are scanned: a walk by project would miss one that a merge moves."""
+        ids = {id for page in self._database.scan_ids(Conversation.make_primary_key("")) for id in page}
         found = load_entries(self._database, Conversation, ids)
         return sorted(found, key=lambda each: (each.last_said_at_ms, each.pk))
 
     def conversation(self, id: str, transaction: Transaction | None = None) -> Conversation | None:
-        """Every write to a conversation's turns or memories watches its entry, by passing its transaction."""
+        """Return a conversation's entry. Every write to its turns or memories must watch it, by its transaction."""
         if transaction:
             transaction.watch(Conversation.make_primary_key(id))
         return next(iter(load_entries(self._database, Conversation, [id])), None)
 
     def conversations(self, project: str, most: int = 0) -> list[Conversation]:
-        """The latest first."""
+        """Return a project's conversations, the latest first. A `most` of 0 means all."""
         ids = self._database.call("ZREVRANGE", keys.conversations_of(project), 0, most - 1)
         return load_entries(self._database, Conversation, texts(ids))
 
@@ -198,7 +195,7 @@ def load_entries(database: Database, kind: type[E], ids: Iterable[str]) -> list[
 
 
 def _aliases(location: ProjectLocation) -> list[str]:
-    """The strongest evidence first."""
+    """Return the aliases that may lead to a location's project, the strongest evidence first."""
     if not location.path:
         return [f"name:{location.name}"]
     aliases = [f"{kind}:{value}" for kind, value in (("remote", location.remote), ("clone", location.clone)) if value]

@@ -6,7 +6,7 @@ import msgspec
 
 from betterdb.core.records import Partition, Record
 from betterdb.store import keys
-from betterdb.store.database import Database, Transaction
+from betterdb.store.database import StorePart, Transaction
 
 _ENTRIES_KEPT = 20_000
 _PAGE = 200
@@ -19,10 +19,7 @@ class Change(Record, frozen=True, array_like=True):
     vector_only: bool = False
 
 
-class ChangeLog:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class ChangeLog(StorePart):
     def add(self, transaction: Transaction, changes: Iterable[Change]) -> None:
         entry = msgspec.json.encode(list(changes))
         transaction.add("XADD", keys.CHANGES, "MAXLEN", "~", _ENTRIES_KEPT, "*", "changes", entry)

@@ -27,14 +27,10 @@ def work_once(
     few tries.
     """
 
-    def set_aside(claim: Claim, reason: str) -> None:
-        def write(transaction: Transaction) -> None:
-            backlog.set_aside(transaction, claim, reason)
-            if on_set_aside:
-                on_set_aside(transaction, claim)
-
-        store.transact(write)
-        log.error("set aside", lane=backlog.lane, ids=claim.ids, error=reason)
+    def set_aside(transaction: Transaction, claim: Claim, reason: str) -> None:
+        backlog.set_aside(transaction, claim, reason)
+        if on_set_aside:
+            on_set_aside(transaction, claim)
 
     claim = backlog.claim(most)
     if claim is None:
@@ -49,7 +45,8 @@ def work_once(
     except Exception as error:
         reason = str(error) if isinstance(error, BetterDBError) else describe(error)
         if isinstance(error, InputError) or claim.is_last_try:
-            set_aside(claim, reason)
+            store.transact(lambda transaction: set_aside(transaction, claim, reason))
+            log.error("set aside", lane=backlog.lane, ids=claim.ids, error=reason)
         else:
             log.warning("will retry", lane=backlog.lane, ids=claim.ids, error=reason)
             backlog.retry_later(claim)

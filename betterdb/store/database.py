@@ -1,7 +1,7 @@
 """The connection to Valkey. Every command passes through here, and the driver's errors end here."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import valkey
@@ -35,9 +35,14 @@ class Transaction:
     def add(self, *command: Argument) -> None:
         self.commands.append(command)
 
+    def add_for(self, start: Command, arguments: Iterable[Argument]) -> None:
+        """Add a command that ends in a list of arguments, unless that is empty, which Valkey would refuse."""
+        if arguments := list(arguments):
+            self.add(*start, *arguments)
+
     def hset(self, key: str, mapping: Mapping[str, Argument]) -> None:
-        """Named as a pipeline's method is, so that redis-om can save into a transaction."""
-        self.add("HSET", key, *(part for pair in mapping.items() for part in pair))
+        """Set fields of a hash. Named as a pipeline's method is, so that redis-om can save into a transaction."""
+        self.add_for(("HSET", key), (part for pair in mapping.items() for part in pair))
 
 
 class Database:
@@ -57,16 +62,32 @@ class Database:
                 pipeline.execute_command(*command)
             return list(pipeline.execute())
 
-    def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+    def get_many(self, keys: Sequence[str], watch: Transaction | None = None) -> list[bytes | None]:
+        if watch:
+            watch.watch(*keys)
         return list(self.call("MGET", *keys)) if keys else []
 
-    def scan(self, prefix: str) -> Iterator[list[str]]:
-        """Yield pages of the keys with this prefix. All that exist throughout are included, some perhaps twice."""
+    def get_hash(self, key: str, watch: Transaction | None = None) -> dict[str, bytes]:
+        if watch:
+            watch.watch(key)
+        return {field.decode(): value for field, value in self.call("HGETALL", key).items()}
+
+    def scan_pages(self, command: Command, *options: Argument) -> Iterator[list[Any]]:
+        """Yield the pages of a SCAN or ZSCAN. All that exists throughout is included, some of it perhaps twice."""
         cursor = None
         while cursor != 0:
-            cursor, found = self.call("SCAN", cursor or 0, "MATCH", f"{prefix}*", "COUNT", _KEYS_SCANNED)
-            if found:
-                yield sorted(texts(found))
+            cursor, page = self.call(*command, cursor or 0, *options)
+            if page:
+                yield page
+
+    def scan(self, prefix: str) -> Iterator[list[str]]:
+        """Yield pages of the keys with this prefix."""
+        pages = self.scan_pages(("SCAN",), "MATCH", f"{prefix}*", "COUNT", _KEYS_SCANNED)
+        return (sorted(texts(page)) for page in pages)
+
+    def scan_ids(self, prefix: str) -> Iterator[list[str]]:
+        """As `scan`, with the prefix taken off each key."""
+        return ([key.removeprefix(prefix) for key in page] for page in self.scan(prefix))
 
     def transact(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` and commit what it added. After a conflict it runs again, so it must have no other effect."""
@@ -108,7 +129,14 @@ class Database:
             raise
 
 
-def texts(replies: Sequence[bytes]) -> list[str]:
+class StorePart:
+    """Reads and writes one family of keys. A method that reads watches its keys in the transaction that it is given."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+
+def texts(replies: Iterable[bytes]) -> list[str]:
     return [reply.decode() for reply in replies]
 
 

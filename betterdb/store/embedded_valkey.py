@@ -68,8 +68,10 @@ def _download(prefix: Path, scratch: Path) -> None:
 
 
 def _trim_torn_end(path: Path) -> None:
-    """Valkey cuts off half a command, but not the zeros that a power cut can leave. And 9.1.0 keeps the start of a
-    transaction that is torn in mid-command, so that the writes which follow are lost at the next restart."""
+    """Cut trailing zeros and an unfinished transaction off an append-only file, as a power cut can leave them.
+
+    Valkey cuts off only half a command. 9.1.0 keeps a torn transaction's start, and loses later writes at a restart.
+    """
     with path.open("r+b") as file:
         size = end = file.seek(0, os.SEEK_END)
         while end:
@@ -134,7 +136,7 @@ class EmbeddedValkey:
             file.unlink(missing_ok=True)
 
     def _await_rewrite(self, pid: int | None) -> dict[str, object]:
-        """A server that was restarted meanwhile has no rewrite in progress either, and must not pass for done."""
+        """Wait until no rewrite is in progress. Raise if the server was restarted, which must not pass for done."""
         while True:
             state: dict[str, object] = self._database.call("INFO", "persistence")
             if self.pid != pid:

@@ -1,4 +1,4 @@
-"""The local vector index: an exact scan of memory-mapped files, one for each shelf."""
+"""The local vector index: an exact scan of memory-mapped files, one for each partition."""
 
 import heapq
 import os
@@ -56,7 +56,8 @@ class _PartitionFile:
                 number = int(id, 16)
                 if vector is not None:
                     if number not in row_of:
-                        row_of[number], end = (free.pop(), end) if free else (end, end + 1)
+                        row_of[number] = free.pop() if free else end
+                        end = max(end, row_of[number] + 1)
                     file.seek(row_of[number] * self._type.itemsize)
                     file.write(number.to_bytes(8, "little") + vector.tobytes())
                 elif number in row_of:
@@ -66,10 +67,10 @@ class _PartitionFile:
         self._map()
 
     def is_sound(self, least_rows: int) -> bool:
-        """Damage shows, because a row is either all zero or holds a vector of unit length."""
+        """Say whether the file is undamaged: it is long enough, and each row is zero or a vector of unit length."""
         vectors, is_used = self.rows["vector"], self.rows["id"] != _FREE
         with np.errstate(all="ignore"):
-            is_whole = np.abs(np.einsum("ij,ij->i", vectors, vectors) - is_used) < _TOLERANCE
+            is_whole = np.abs(np.einsum("ij,ij->i", vectors, vectors) - np.where(is_used, 1, 0)) < _TOLERANCE
         return len(self.rows) >= least_rows and bool(is_whole.all() and (is_used.any() or not least_rows))
 
     def sync(self) -> None:
@@ -103,7 +104,7 @@ class ExactIndex:
             manifest = msgspec.json.decode((folder / "manifest.json").read_bytes(), type=_Manifest)
             self.position = manifest.position
             self._files = {partition: self._open(partition) for partition, _ in manifest.rows}
-            if manifest.generation != generation or not all(self._files[s].is_sound(n) for s, n in manifest.rows):
+            if manifest.generation != generation or not all(self._files[p].is_sound(n) for p, n in manifest.rows):
                 self.clear()
         except (OSError, ValueError):
             self.clear()
@@ -118,9 +119,8 @@ class ExactIndex:
         by_partition: defaultdict[Partition, dict[str, Floats | None]] = defaultdict(dict)
         for change in changes:
             where, vector = stored.get(change.id, (None, None))
-            by_partition[change.partition][change.id] = (
-                vector if where == msgspec.structs.astuple(change.partition) else None
-            )
+            is_here = where == msgspec.structs.astuple(change.partition)
+            by_partition[change.partition][change.id] = vector if is_here else None
         for partition, vectors in by_partition.items():
             if partition not in self._files:
                 self._files = self._files | {partition: self._open(partition)}  # a new dict, as searches read the old
@@ -130,9 +130,8 @@ class ExactIndex:
     def commit(self, position: str) -> None:
         while self._unsynced:
             self._unsynced.pop().sync()
-        manifest = _Manifest(
-            self.generation, position, [(partition, len(file.rows)) for partition, file in self._files.items()]
-        )
+        rows = [(partition, len(file.rows)) for partition, file in self._files.items()]
+        manifest = _Manifest(self.generation, position, rows)
         write_atomically(self._folder / "manifest.json", msgspec.json.encode(manifest), durable=False)
         self.position = position
 
@@ -153,6 +152,5 @@ class ExactIndex:
         return [file for partition, file in self._files.items() if visibility.includes(partition)]
 
     def _open(self, partition: Partition) -> _PartitionFile:
-        return _PartitionFile(
-            self._folder / f"{partition.project}.{partition.owner}.{partition.scope}", self.generation.dim
-        )
+        name = f"{partition.project}.{partition.owner}.{partition.scope}"
+        return _PartitionFile(self._folder / name, self.generation.dim)

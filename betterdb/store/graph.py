@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Memory, Partition
 from betterdb.store import keys
-from betterdb.store.database import Database, Transaction, texts
+from betterdb.store.database import StorePart, Transaction, texts
 
 # A script, so that it also sees the edges that were added after the transaction began.
 _REMOVE = """
@@ -18,20 +18,16 @@ end
 """
 
 
-class Graph:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Graph(StorePart):
     def add(self, transaction: Transaction, memory: Memory, nodes: Iterable[str]) -> None:
-        """For a memory that has no edges. It must be watched."""
+        """Make these nodes lead to a memory. The memory must have no edges yet, and must be watched."""
         if digests := sorted({_digest(memory.partition, node) for node in nodes}):
             transaction.add("HSET", keys.EDGES, memory.id, " ".join(digests))
             for digest in digests:
                 transaction.add("ZADD", keys.node(digest), memory.created_at_ms, memory.id)
 
     def remove(self, transaction: Transaction, ids: Sequence[str]) -> None:
-        if ids:
-            transaction.add("EVAL", _REMOVE, 1, keys.EDGES, keys.node(""), *ids)
+        transaction.add_for(("EVAL", _REMOVE, 1, keys.EDGES, keys.node("")), ids)
 
     def holders(self, nodes: Sequence[tuple[Partition, str]], most: int) -> list[list[str]]:
         """Return each node's latest memories."""

@@ -43,14 +43,14 @@ class Health:
         return int(raw) if raw else None
 
     def server_info(self) -> dict[str, object]:
-        """INFO works on managed servers, which forbid CONFIG. Where it is forbidden too, nothing is known."""
+        """Return Valkey's INFO, or nothing if that is forbidden. Managed servers mostly allow it, unlike CONFIG."""
         try:
             return dict(self._database.call("INFO"))
         except (ResponseError, StoreUnavailableError):
             return {}
 
     def is_out_of_memory(self) -> bool:
-        """Workers cannot report this, since a report is a write. Asked this way, it needs no right to INFO."""
+        """Try a write that changes nothing. Workers cannot report this, as a report is a write; INFO may be barred."""
         try:
             self._database.call("SET", keys.NEVER_SET, "", "XX")
         except StoreUnavailableError as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from betterdb.store import keys
 from betterdb.store.backlog import FIRST
-from betterdb.store.database import Database, Transaction, damaged_reply
+from betterdb.store.database import Database, Transaction, damaged_reply, texts
 
 SET_ASIDE = -1
 
@@ -59,7 +59,7 @@ class Inbox:
         transaction.add("LREM", keys.INBOX, 0, item)
 
     def newest_first(self) -> Iterator[bytes]:
-        """Counted from the tail, items keep their places while others are popped. A push makes some repeat.
+        """Yield the queued items. Counted from the tail, none is skipped while others pop. A push makes some repeat.
 
         Each reply is checked: a forget would overlook an item that was damaged on its way, and its text would stay.
         """
@@ -75,11 +75,10 @@ class Inbox:
                 yield item
 
     def set_aside_as(self, item: bytes) -> list[str]:
-        """Find an item that was redacted after it got its id."""
-        ids = (id.decode() for id in self._database.call("HKEYS", keys.ITEMS))
-        return [
-            id for id in ids if self._database.call("HSTRLEN", keys.ITEMS, id) == len(item) and self.item(id) == item
-        ]
+        """Return the ids under which these bytes are kept. An item that was redacted later keeps its first id."""
+        ids = texts(self._database.call("HKEYS", keys.ITEMS))
+        same_size = (id for id in ids if self._database.call("HSTRLEN", keys.ITEMS, id) == len(item))
+        return [id for id in same_size if self.item(id) == item]
 
     def __len__(self) -> int:
         return int(self._database.call("LLEN", keys.INBOX))
@@ -93,7 +92,7 @@ class Inbox:
         return bool(self._database.call("EVAL", _ADMIT, 4, keys.INBOX, keys.ITEMS, self._due, self._failed, FIRST))
 
     def item(self, id: str) -> bytes | None:
-        """The reply is checked: one that was damaged on its way would pass for a bad item, and be kept in its place."""
+        """Return an admitted item. The reply is checked, or a damaged one would be set aside in its stead."""
         item, digest = self._database.call("EVAL", _READ, 1, keys.ITEMS, id) or (None, b"")
         return None if item is None else _intact(item, digest)
 
@@ -104,6 +103,7 @@ class Inbox:
         transaction.add("HDEL", keys.ITEMS, id)
 
     def sign(self, transaction: Transaction, receipt: str, id: str, new_turns: int) -> None:
+        """Count an item's new turns, or `SET_ASIDE`, in the receipt that its sender waits on."""
         if receipt:
             transaction.add("HSETNX", keys.receipt(receipt), id, new_turns)
             transaction.add("EXPIRE", keys.receipt(receipt), _RECEIPT_S)

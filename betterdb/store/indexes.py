@@ -2,14 +2,13 @@
 
 import shutil
 import threading
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
 
 import structlog
 
+from betterdb.core.batching import batched
 from betterdb.core.errors import OutageError
-from betterdb.core.records import Generation, Partition, Visibility
+from betterdb.core.records import Generation, Partition
 from betterdb.host.files import full_disk
 from betterdb.host.logs import describe
 from betterdb.store.changes import Change
@@ -17,36 +16,19 @@ from betterdb.store.exact_index import ExactIndex
 from betterdb.store.keywords import KeywordIndex
 from betterdb.store.module_index import ModuleIndex, has_search_module
 from betterdb.store.store import Store
-from betterdb.store.vectors import Floats
 
 log = structlog.get_logger()
 
 _PAGE = 2_000
-_MENDED_AT_ONCE = 250
+_REPAIRED_AT_ONCE = 250
 """Few, so that writes wait little, and so that tantivy soon has enough small segments to merge the rest in."""
 _ANY_PARTITION = Partition("", "", "personal")
-"""The keyword index reads a memory's shelf from the memory."""
+"""The keyword index reads a memory's partition from the memory."""
 
-
-class VectorIndex(Protocol):
-    """Scores are cosines, by memory id."""
-
-    name: str
-    generation: Generation
-
-    def nearest(self, query: Floats, visibility: Visibility, most: int) -> dict[str, float]:
-        """The best first."""
-
-    def similarities(self, query: Floats, visibility: Visibility, ids: Sequence[str]) -> dict[str, float]:
-        """Leaves out those that have no vector."""
-
-
-class _Follower(Protocol):
-    position: str
-
-    def clear(self) -> None: ...
-    def apply(self, changes: Sequence[Change]) -> None: ...
-    def commit(self, position: str) -> None: ...
+VectorIndex = ExactIndex | ModuleIndex
+"""Both give cosines by memory id: `nearest` the best first, and `similarities` for those ids that have a vector."""
+_Follower = KeywordIndex | ExactIndex
+"""An index on the local disk, which follows the change log."""
 
 
 class Indexes:
@@ -84,14 +66,16 @@ class Indexes:
     def mend(self) -> bool:
         """Write back a little of what a scrub took off the disk. Return False if nothing is left."""
         with self._lock:
-            if ids := self.keywords.in_unlinked_segments(_MENDED_AT_ONCE):
+            if ids := self.keywords.in_unlinked_segments(_REPAIRED_AT_ONCE):
                 self.keywords.apply([Change(id, _ANY_PARTITION) for id in ids])
                 self.keywords.commit(self.keywords.position)
             return bool(ids)
 
     def vector_index_name(self) -> str:
         """Say which kind of vector index is used, or will be."""
-        return (self.vectors or (ModuleIndex if has_search_module(self._store.database) else ExactIndex)).name
+        if self.vectors:
+            return self.vectors.name
+        return ModuleIndex.name if has_search_module(self._store.database) else ExactIndex.name
 
     def _open(self, generation: Generation) -> VectorIndex:
         if has_search_module(self._store.database):
@@ -121,8 +105,8 @@ class Indexes:
                 self._rebuild(index)
                 continue
             changes, position = news
-            for start in range(0, len(changes), _PAGE):
-                index.apply(changes[start : start + _PAGE])
+            for batch in batched(changes, _PAGE):
+                index.apply(batch)
             is_last = position == index.position or _order(position) >= _order(head)
             index.commit(position)
             if is_last:

@@ -1,4 +1,4 @@
-"""Every key. Apart from the inbox, none is one that the TypeScript version uses."""
+"""Every Valkey key. Apart from the inbox, none is one that the TypeScript version uses."""
 
 from betterdb.core.records import Partition
 
@@ -25,7 +25,7 @@ FORGOTTEN = f"{PREFIX}:forgotten"
 IMPORTING = f"{PREFIX}:importing"
 """Set of the ids of conversations that an import has begun and not finished."""
 FINGERPRINTS = f"{PREFIX}:fingerprints"
-"""Hash: the fingerprint of a turn with holes to its id."""
+"""Hash: the fingerprint of a turn with erased text to its id."""
 PURGES = f"{PREFIX}:purges"
 """Hash of the counts in a `PurgeMark`."""
 TOKENS = f"{PREFIX}:tokens"
@@ -65,7 +65,7 @@ def partition(partition: Partition, kind: str) -> str:
 
 
 def pinned(partition: Partition) -> str:
-    """Set of the ids of a shelf's pinned memories."""
+    """Set of the ids of a partition's pinned memories."""
     return f"{PREFIX}:core:{partition.project}:{partition.owner}:{partition.scope}"
 
 
@@ -105,7 +105,7 @@ def replaced_in(conversation: str) -> str:
 
 
 def node(digest: str) -> str:
-    """Sorted set of the ids of one shelf's memories that hold a name or a word, by when they were said."""
+    """Sorted set of the ids of one partition's memories that hold a name or a word, by when they were said."""
     return f"{PREFIX}:node:{digest}"
 
 

@@ -1,4 +1,4 @@
-"""Searches the keyword index. A word's rarity is counted within the view, so other projects sway no ranking."""
+"""Searches the keyword index. A word's rarity is counted among visible memories, so others sway no ranking."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -31,12 +31,12 @@ def rarity(holders: float, among: int) -> float:
 
 @dataclass(frozen=True)
 class Usage:
-    """How one term is used within a view."""
+    """How one term is used among the visible memories."""
 
     holders: int
     """How many memories hold it."""
     boost: float
-    """Turns tantivy's score, which counts rarity over all projects, into one for this view."""
+    """Turns tantivy's score, which counts rarity over all projects, into one for the visible memories."""
     by_conversation: dict[int, float] | None
     """BM25's saturated frequency, summed over each conversation's memories. None for a common term."""
 
@@ -52,28 +52,28 @@ class Match(NamedTuple):
 
 
 class KeywordReader:
-    """One view of one state of the index. `counts` keeps each view's memories and conversations as last counted."""
+    """Reads one state of the index under one visibility. `counts` caches its numbers of memories and conversations."""
 
     def __init__(
         self, searcher: tantivy.Searcher, visibility: Visibility, counts: dict[Visibility, tuple[int, int]]
     ) -> None:
         self._searcher = searcher
-        in_view = any_mark(mark for mark in visibility_marks(visibility) if searcher.doc_freq("mark", mark))
+        is_visible = any_mark(mark for mark in visibility_marks(visibility) if searcher.doc_freq("mark", mark))
         self._indexed = searcher.doc_freq("mark", EVERY_MEMORY)
-        self.size = self._count(in_view)
-        self._visible = [] if self.size == searcher.num_docs else [in_view]
+        self.size = self._count(is_visible)
+        self._visible = [] if self.size == searcher.num_docs else [is_visible]
         counted_at, self.conversations = counts.get(visibility, (0, 1))
         if self.size and abs(self.size - counted_at) > self.size // 100:  # counting is slow, and an estimate will do
-            self.conversations = max(1, round(searcher.cardinality(in_view, "conversation")))
+            self.conversations = max(1, round(searcher.cardinality(is_visible, "conversation")))
             counts[visibility] = self.size, self.conversations
 
     def conversation_size(self, conversation: int) -> int:
         return self._searcher.doc_freq("mark", f"conversation:{conversation}")
 
     def usages(self, terms: Sequence[str]) -> dict[str, Usage]:
-        """Of a long query, only the rarest terms that the index has are looked up, and a fair share of the others."""
+        """Return how each term is used. A long query keeps its rarest known terms, and a fair share of the unknown."""
         holders = {term: self._searcher.doc_freq("text", term) for term in terms}
-        known = sorted(filter(holders.__getitem__, holders), key=holders.__getitem__)
+        known = sorted((term for term in holders if holders[term]), key=lambda term: holders[term])
         unknown = [term for term in holders if not holders[term]]
         if len(known) > _MOST_TERMS:
             known, unknown = known[:_MOST_TERMS], unknown[: len(unknown) * _MOST_TERMS // len(known)]
@@ -119,7 +119,7 @@ class KeywordReader:
         return [f"{number:016x}" for number in self._numbers("number", hits)]
 
     def _near(self, terms: Sequence[str], held: dict[str, Usage]) -> list[Query]:
-        """Terms that follow each other in the query earn more where they stand close together."""
+        """Return queries that add score where terms that follow each other in the query stand close together."""
         pairs = dict.fromkeys(pair for pair in pairwise(term for term in terms if term in held) if len(set(pair)) > 1)
         return [
             Query.const_score_query(
@@ -132,7 +132,7 @@ class KeywordReader:
 
     def _usage(self, term: str, holders_anywhere: int) -> Usage:
         query = self._within(_term(term), Filters())
-        # Counting a common term is slow. It is needless if most of its holders must be in the view.
+        # Counting a common term is slow. It is needless if most of its holders must be visible.
         is_mostly_here = holders_anywhere - (self._indexed - self.size) > max(_RARE, holders_anywhere // 2)
         holders = holders_anywhere * self.size // self._indexed if is_mostly_here else self._count(query)
         scale = 1 / rarity(holders_anywhere, self._indexed)

@@ -27,7 +27,7 @@ SCHEMA = _schema()
 
 
 def conversation_number(memory: Memory) -> int:
-    """A memory that was saved on purpose is a conversation by itself."""
+    """Return the id of a memory's conversation as a number. One saved on purpose is a conversation by itself."""
     return int(memory.conversation or memory.id, 16)
 
 
@@ -46,6 +46,7 @@ def document(memory: Memory) -> tantivy.Document:
 
 
 def _marks(memory: Memory) -> set[str]:
+    """Return the exact terms that filters and visibility select a memory by."""
     readers = [f"owner:{memory.owner}", *([f"shared:{team_of(memory.owner)}"] if memory.scope == "shared" else [])]
     return {
         EVERY_MEMORY,
@@ -61,7 +62,7 @@ def _marks(memory: Memory) -> set[str]:
 
 
 def _names_of(path: str) -> list[str]:
-    """A file is found by its path, by any end of its path, and by each folder above it."""
+    """Return what a file is found by: its path, each end of its path, and each folder above it."""
     parts = _parts(path)
     return ["/".join(some) for at in range(len(parts)) for some in (parts[at:], parts[: at + 1])]
 

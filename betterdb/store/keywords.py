@@ -39,7 +39,7 @@ class KeywordIndex:
         self._reload()
 
     def clear(self) -> None:
-        """Searches go on in the old state until the next commit."""
+        """Empty the index. Searches go on in the old state until the next commit."""
         self.position, self._writer = "", None
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir(mode=0o700, parents=True)
@@ -68,7 +68,7 @@ class KeywordIndex:
         self.position = position
 
     def reader(self, visibility: Visibility) -> KeywordReader:
-        """Return what this view holds right now."""
+        """Return a reader of what is visible right now."""
         searcher, readers = self._state
         if visibility not in readers:
             readers[visibility] = KeywordReader(searcher, visibility, self._conversation_counts)
@@ -84,9 +84,8 @@ class KeywordIndex:
         self._writer = self._writer or self._index.writer(_WRITER_BYTES, 1)
         self._writer.garbage_collect_files()  # what a crash left
         self.commit(self.position)
-        for files, has_deleted in self._segments():
-            for file in files if has_deleted else ():
-                file.unlink(missing_ok=True)
+        for file in [file for files, has_deleted in self._segments() if has_deleted for file in files]:
+            file.unlink(missing_ok=True)
 
     def in_unlinked_segments(self, most: int) -> list[str]:
         """Return some of the memories whose segment has no files. Tantivy drops it once it is empty or merged."""
@@ -103,13 +102,13 @@ class KeywordIndex:
             yield [self._folder / f"{name}.{kind}" for kind in ("term", "idx", "pos")], bool(segment["deletes"])
 
     def _reload(self) -> None:
-        """Readers of the old state are dropped, since they would hold its deleted files open."""
+        """Search the last commit from now on. Old readers are dropped, since they would hold its deleted files open."""
         self._index.reload()
         self._state: tuple[tantivy.Searcher, dict[Visibility, KeywordReader]] = self._index.searcher(), {}
 
 
 def _check_segments(folder: Path) -> None:
-    """tantivy ends each file with a checksum, but its Python API never checks it. Damage would give wrong answers."""
+    """Raise ValueError if a file's checksum is wrong. Tantivy's Python API never checks, and would answer wrongly."""
     for segment in json.loads((folder / "meta.json").read_bytes())["segments"]:
         name = segment["segment_id"].replace("-", "")
         deletes = [f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []

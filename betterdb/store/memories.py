@@ -1,7 +1,7 @@
-"""Memories. `change` is the one way to write them, and keeps lists, vectors, owed work and indexes in step."""
+"""Memories. `change` is the one way to write them, and keeps lists, vectors, backlogs and indexes in step."""
 
 import heapq
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import msgspec
@@ -41,10 +41,8 @@ class Memories:
 
     def get(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, Memory]:
         """Return those that exist, in the order asked for."""
-        wanted = [keys.memory(id) for id in ids]
-        if transaction:
-            transaction.watch(*wanted)
-        return {id: _decode(raw) for id, raw in zip(ids, self._database.get_many(wanted), strict=True) if raw}
+        stored = self._database.get_many([keys.memory(id) for id in ids], transaction)
+        return {id: _decode(raw) for id, raw in zip(ids, stored, strict=True) if raw}
 
     def change(
         self, transaction: Transaction, *, put: Sequence[Memory] = (), remove: Sequence[str] = (), urgent: bool = False
@@ -65,6 +63,7 @@ class Memories:
         remove: Sequence[str],
         urgent: bool,
     ) -> None:
+        """Store `put` and delete `remove`, with all that follows. `before` has them as they are stored now."""
         put = [memory for memory in put if memory != before.get(memory.id)]
         gone = [id for id in remove if id in before]
         outdated = self._outdated_digests(transaction, before, put, gone)
@@ -72,54 +71,61 @@ class Memories:
         put = self._without_stale_digests(transaction, before, [memory for memory in put if memory.id not in outdated])
         if not put and not gone:
             return
-        loosened = unlinked(before, put, gone, partial(self._as_written, transaction))
-        before = before | self.get([id for id in loosened if id not in before], transaction)
-        put = list(({memory.id: memory for memory in put} | loosened).values())
-        self._schedule_linking(transaction, before, put, gone, loosened)
-        replaced = [before[memory.id] for memory in put if memory.id in before]
-        for memory in (*replaced, *(before[id] for id in gone)):
+        lost_links = unlinked(before, put, gone, partial(self._as_written, transaction))
+        before = before | self.get([id for id in lost_links if id not in before], transaction)
+        put = list(({memory.id: memory for memory in put} | lost_links).values())
+        self._to_link.add(transaction, lost_links, self._clock())
+        self._schedule_linking(transaction, before, put, gone)
+        self._replace_records(transaction, before, put, gone)
+        self._update_vectors(transaction, before, put, gone, urgent)
+
+    def _replace_records(
+        self, transaction: Transaction, before: dict[str, Memory], put: list[Memory], gone: list[str]
+    ) -> None:
+        """Swap the old records and list entries for the new, and tell the indexes."""
+        old = [before[id] for id in (*(memory.id for memory in put), *gone) if id in before]
+        for memory in old:
             self._unlist(transaction, memory)
         for memory in put:
             self._list(transaction, memory)
+        self._changes.add(transaction, dict.fromkeys(Change(memory.id, memory.partition) for memory in (*old, *put)))
 
-        same_words = {m.id for m in put if m.id in before and before[m.id].embedded_text == m.embedded_text}
-        reworded = [memory.id for memory in put if memory.id not in same_words]
+    def _update_vectors(
+        self, transaction: Transaction, before: dict[str, Memory], put: list[Memory], gone: list[str], urgent: bool
+    ) -> None:
+        """Drop the vectors of what is gone or reworded, move those that stay, and have new text embedded."""
+        kept = {m.id: m for m in put if m.id in before and before[m.id].embedded_text == m.embedded_text}
+        moved = [m for m in kept.values() if m.partition != before[m.id].partition or m.cold != before[m.id].cold]
+        reworded = [memory.id for memory in put if memory.id not in kept]
         generations = self._vectors.generations(transaction)
         for generation in generations.in_use:
             self._vectors.remove(transaction, generation, [id for id in (*gone, *reworded) if id in before])
-            for memory in put:
-                if memory.id in same_words and _place(memory) != _place(before[memory.id]):
-                    self._vectors.move(transaction, generation, memory)
+            for memory in moved:
+                self._vectors.move(transaction, generation, memory)
         for backlog in (self._to_embed, self._to_reembed) if generations.next else (self._to_embed,):
             backlog.cancel(transaction, gone)
             backlog.add(transaction, reworded, FIRST if urgent else self._clock())
-        touched = (*replaced, *(before[id] for id in gone), *put)
-        self._changes.add(transaction, dict.fromkeys(Change(memory.id, memory.partition) for memory in touched))
 
     def _schedule_linking(
-        self,
-        transaction: Transaction,
-        before: dict[str, Memory],
-        put: Sequence[Memory],
-        gone: Sequence[str],
-        loosened: Container[str],
+        self, transaction: Transaction, before: dict[str, Memory], put: list[Memory], gone: list[str]
     ) -> None:
-        retold = [
-            each.id for each in put if each.id not in before or _link_inputs(each) != _link_inputs(before[each.id])
-        ]
+        """Drop outdated edges from the graph, and add to the backlogs of the lanes that link and judge."""
+        retold = [m.id for m in put if m.id not in before or _link_inputs(m) != _link_inputs(before[m.id])]
         self._graph.remove(transaction, [id for id in (*gone, *retold) if id in before])
-        self._to_link.add(transaction, {*retold, *(each.id for each in put if each.id in loosened)}, self._clock())
-        insights = [each for each in put if each.kind in FACT_KINDS]
-        new = [each.id for each in insights if each.id not in before or each.partition != before[each.id].partition]
+        self._to_link.add(transaction, retold, self._clock())
+        facts = [each for each in put if each.kind in FACT_KINDS]
+        new = [each.id for each in facts if each.id not in before or each.partition != before[each.id].partition]
         self._to_judge.add(transaction, new, self._clock())
         for backlog in (self._to_link, self._to_judge):
             backlog.cancel(transaction, gone)
 
     def _as_written(self, transaction: Transaction, ids: list[str]) -> list[Memory]:
         """Return memories as this transaction leaves them so far, or a link's other end could come back to life."""
+        if not ids:
+            return []
         found = self.get(ids, transaction)
         wanted = {keys.memory(id): id for id in ids}
-        for command in transaction.commands if ids else ():
+        for command in transaction.commands:
             match command:
                 case ("DEL", str(key)) if key in wanted:
                     found.pop(wanted[key], None)
@@ -130,11 +136,11 @@ class Memories:
     def _outdated_digests(
         self, transaction: Transaction, before: dict[str, Memory], put: Sequence[Memory], gone: Sequence[str]
     ) -> dict[str, Memory]:
-        """A digest repeats its sources, so it goes in the very write that removes, rewords, replaces or hides one."""
+        """Return the digests of the memories that this write removes, rewords, replaces or hides: they go with it."""
         changed = [new.id for new in put if new.id in before and not _only_grows(before[new.id], new)]
         sets = [keys.digests_of(id) for id in (*gone, *changed)]
         transaction.watch(*sets)
-        return self.get(sorted(texts(list(self._database.call("SUNION", *sets)))), transaction) if sets else {}
+        return self.get(sorted(texts(self._database.call("SUNION", *sets))), transaction) if sets else {}
 
     def _without_stale_digests(
         self, transaction: Transaction, before: dict[str, Memory], put: Sequence[Memory]
@@ -149,18 +155,15 @@ class Memories:
         ]
 
     def missing_from_lists(self, memories: Sequence[Memory]) -> list[str]:
-        """Return those that a list lacks."""
+        """Return the ids of the memories that a list, or the set of partitions, lacks."""
         reads = [("ZSCORE", keys.partition(each.partition, each.kind), each.id) for each in memories]
         listed, partitions = self._database.call_many(reads), set(self.partitions())
-        core = {
-            each.id
-            for partition in {m.partition for m in memories if m.is_pinned_by_user}
-            for each in self.pinned(_own(partition))
-        }
+        owners = {Visibility(project=each.project, owner=each.owner) for each in memories if each.is_pinned_by_user}
+        pinned = {each.id for visibility in owners for each in self.pinned(visibility)}
         return [
             each.id
             for each, score in zip(memories, listed, strict=True)
-            if score is None or each.partition not in partitions or (each.is_pinned_by_user and each.id not in core)
+            if score is None or each.partition not in partitions or (each.is_pinned_by_user and each.id not in pinned)
         ]
 
     def add_to_lists(self, transaction: Transaction, memory: Memory) -> None:
@@ -168,21 +171,21 @@ class Memories:
         self._changes.add(transaction, [Change(memory.id, memory.partition)])
 
     def remove_from_lists(self, transaction: Transaction, partition: Partition, id: str) -> None:
-        """Take the id of a memory that does not exist off a shelf's lists."""
+        """Take the id of a memory that does not exist off a partition's lists."""
         for kind in KINDS:
             transaction.add("ZREM", keys.partition(partition, kind), id)
         transaction.add("SREM", keys.pinned(partition), id)
         self._changes.add(transaction, [Change(id, partition)])
 
     def mark_forgotten(self, transaction: Transaction, ids: Sequence[str], *, forgotten: bool = True) -> None:
-        if ids and forgotten:
+        """Set or lift the markers that keep these ids from being derived or imported again."""
+        if forgotten:
             self.put_markers(transaction, dict.fromkeys(ids, self._clock()))
-        elif ids:
-            transaction.add("HDEL", keys.FORGOTTEN, *ids)
+        else:
+            transaction.add_for(("HDEL", keys.FORGOTTEN), ids)
 
     def put_markers(self, transaction: Transaction, markers: Mapping[str, int]) -> None:
-        if markers:
-            transaction.hset(keys.FORGOTTEN, markers)
+        transaction.hset(keys.FORGOTTEN, markers)
 
     def markers(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, int]:
         """Return when each of those that are forgotten was forgotten."""
@@ -192,7 +195,7 @@ class Memories:
         return {id: int(ms) for id, ms in zip(ids, times, strict=True) if ms}
 
     def every_marker(self) -> dict[str, int]:
-        return {id.decode(): int(ms) for id, ms in sorted(self._database.call("HGETALL", keys.FORGOTTEN).items())}
+        return {id: int(ms) for id, ms in sorted(self._database.get_hash(keys.FORGOTTEN).items())}
 
     def forgotten(self, ids: Sequence[str]) -> set[str]:
         return set(self.markers(ids))
@@ -200,12 +203,7 @@ class Memories:
     def is_empty(self, transaction: Transaction, project: str) -> bool:
         """Say whether nobody has a memory in the project."""
         transaction.watch(keys.PARTITIONS)
-        lists = [
-            keys.partition(partition, kind)
-            for partition in self.partitions()
-            if partition.project == project
-            for kind in KINDS
-        ]
+        lists = [keys.partition(each, kind) for each in self.partitions() if each.project == project for kind in KINDS]
         transaction.watch(*lists)
         return not lists or not self._database.call("EXISTS", *lists)
 
@@ -221,7 +219,7 @@ class Memories:
         return list(self.get(texts(self._database.call("ZRANGE", key, 0, -1)), transaction).values())
 
     def replaced(self, conversation: str) -> list[Memory]:
-        return list(self.get(texts(list(self._database.call("SMEMBERS", keys.replaced_in(conversation))))).values())
+        return list(self.get(texts(self._database.call("SMEMBERS", keys.replaced_in(conversation)))).values())
 
     def partitions(self, visibility: Visibility | None = None) -> list[Partition]:
         members = self._database.call("SMEMBERS", keys.PARTITIONS)
@@ -240,9 +238,7 @@ class Memories:
     def newest(
         self, visibility: Visibility, kinds: Sequence[Kind], most: int, *, only_shared: bool = False
     ) -> list[Memory]:
-        partitions = [
-            partition for partition in self.partitions(visibility) if partition.scope == "shared" or not only_shared
-        ]
+        partitions = [each for each in self.partitions(visibility) if each.scope == "shared" or not only_shared]
         lists = [keys.partition(partition, kind) for partition in partitions for kind in kinds]
         replies = self._database.call_many([("ZREVRANGE", key, 0, most - 1, "WITHSCORES") for key in lists])
         pairs = ((float(ms), id) for reply in replies for id, ms in zip(reply[::2], reply[1::2], strict=True))
@@ -253,33 +249,25 @@ class Memories:
         sets = [keys.pinned(partition) for partition in self.partitions(visibility)]
         if transaction:
             transaction.watch(*sets)
-        pinned = self.get(texts(list(self._database.call("SUNION", *sets)))).values() if sets else ()
+        pinned = self.get(texts(self._database.call("SUNION", *sets))).values() if sets else ()
         return sorted(pinned, key=lambda memory: (-memory.importance, -memory.created_at_ms, memory.id))
 
     def ids(self, partition: Partition, kinds: Sequence[Kind] = KINDS) -> Iterator[list[str]]:
-        """Yield pages of ids. All that stay on the shelf meanwhile are included, and some may be repeated."""
+        """Yield pages of ids. All that stay in the partition meanwhile are included, and some may be repeated."""
         for kind in kinds:
-            cursor = None
-            while cursor != 0:
-                cursor, pairs = self._database.call(
-                    "ZSCAN", keys.partition(partition, kind), cursor or 0, "COUNT", _PAGE
-                )
-                if pairs:
-                    yield [id.decode() for id, _ in pairs]
+            for pairs in self._database.scan_pages(("ZSCAN", keys.partition(partition, kind)), "COUNT", _PAGE):
+                yield [id.decode() for id, _ in pairs]
 
     def all_ids(self) -> Iterator[list[str]]:
-        """Yield pages of every memory's id, even of one that changes its shelf meanwhile."""
-        prefix = keys.memory("")
-        return ([key.removeprefix(prefix) for key in page] for page in self._database.scan(prefix))
+        """Yield pages of every memory's id, even of one that changes its partition meanwhile."""
+        return self._database.scan_ids(keys.memory(""))
 
     def _list(self, transaction: Transaction, memory: Memory) -> None:
         transaction.add("SET", keys.memory(memory.id), msgspec.json.encode(memory))
         transaction.add("ZADD", keys.partition(memory.partition, memory.kind), memory.created_at_ms, memory.id)
         transaction.add("SADD", keys.PARTITIONS, msgspec.json.encode(memory.partition))
-        for source in memory.passages if memory.basis else ():
-            transaction.add("SADD", keys.digests_of(source), memory.id)
-        if memory.is_pinned_by_user:
-            transaction.add("SADD", keys.pinned(memory.partition), memory.id)
+        for key in _sets_holding(memory):
+            transaction.add("SADD", key, memory.id)
         if memory.conversation:
             transaction.add("ZADD", _conversation_key(memory), memory.exchange, memory.id)
             if memory.replaced_by:
@@ -288,10 +276,8 @@ class Memories:
     def _unlist(self, transaction: Transaction, memory: Memory) -> None:
         transaction.add("DEL", keys.memory(memory.id))
         transaction.add("ZREM", keys.partition(memory.partition, memory.kind), memory.id)
-        for source in memory.passages if memory.basis else ():
-            transaction.add("SREM", keys.digests_of(source), memory.id)
-        if memory.is_pinned_by_user:
-            transaction.add("SREM", keys.pinned(memory.partition), memory.id)
+        for key in _sets_holding(memory):
+            transaction.add("SREM", key, memory.id)
         if memory.conversation:
             transaction.add("ZREM", _conversation_key(memory), memory.id)
             if memory.links:
@@ -307,12 +293,11 @@ def _link_inputs(memory: Memory) -> object:
     return memory.text, memory.partition, memory.created_at_ms, memory.files, memory.renamed, memory.entities
 
 
-def _own(partition: Partition) -> Visibility:
-    return Visibility(project=partition.project, owner=partition.owner)
-
-
-def _place(memory: Memory) -> tuple[Partition, bool]:
-    return memory.partition, memory.cold
+def _sets_holding(memory: Memory) -> Iterator[str]:
+    if memory.basis:
+        yield from map(keys.digests_of, memory.passages)
+    if memory.is_pinned_by_user:
+        yield keys.pinned(memory.partition)
 
 
 def _only_grows(old: Memory, new: Memory) -> bool:
@@ -321,7 +306,7 @@ def _only_grows(old: Memory, new: Memory) -> bool:
 
 
 def _keep_state(memory: Memory, old: Memory | None) -> Memory:
-    """Whoever derives a memory again knows nothing of its state. What is said anew leaves the archive."""
+    """Carry `old`'s state (pin, links, uses) over to `memory`. What is said anew leaves the archive."""
     if old is None:
         return memory
     pinned = memory.pinned or old.pinned

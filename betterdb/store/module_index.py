@@ -1,13 +1,13 @@
 """The vector index in Valkey's search module, which indexes the stored vectors by itself."""
 
 import contextlib
-import time
 from collections.abc import Sequence
 
 from valkey.exceptions import ResponseError
 
 from betterdb.core.ids import team_of
 from betterdb.core.records import Generation, Visibility
+from betterdb.host.waiting import wait_until
 from betterdb.store import keys
 from betterdb.store.database import Database
 from betterdb.store.vectors import Floats, Vectors
@@ -19,7 +19,7 @@ _BACKFILL_TIMEOUT_S = 3
 
 
 def has_search_module(database: Database) -> bool:
-    """Managed servers often forbid MODULE LIST, so this asks the module itself."""
+    """Say whether Valkey has the search module. Managed servers often forbid MODULE LIST, so this calls the module."""
     try:
         database.call("FT._LIST")
     except ResponseError:
@@ -57,9 +57,7 @@ class ModuleIndex:
             drop_index(self._database, self.generation.number)
             return
         # Until it has taken in what is already stored, it answers with too little and no error.
-        deadline = time.monotonic() + _BACKFILL_TIMEOUT_S
-        while not self.is_ready() and time.monotonic() < deadline:
-            time.sleep(0.02)
+        wait_until(self.is_ready, _BACKFILL_TIMEOUT_S)
 
     def is_ready(self) -> bool:
         """Say whether it has taken in the vectors that were stored before it was made."""
@@ -67,7 +65,7 @@ class ModuleIndex:
         return not int(info[info.index(b"backfill_in_progress") + 1])
 
     def fault(self) -> str | None:
-        """The module leaves out a vector that it cannot index, and only counts that."""
+        """Say what is wrong with the index, if anything. The module only counts the vectors that it cannot index."""
         if self._key.encode() not in self._database.call("FT._LIST"):
             return f"Valkey's vector index {self._key} is missing."
         info = self._database.call("FT.INFO", self._key)

@@ -67,5 +67,5 @@ class People:
 
 
 def _hash(secret: str) -> str:
-    """The secret is 192 random bits, so a fast hash is enough."""
+    """Hash a token. The secret is 192 random bits, so a fast hash is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -2,7 +2,7 @@
 
 from betterdb.core.records import Record
 from betterdb.store import keys
-from betterdb.store.database import Database, Transaction
+from betterdb.store.database import StorePart, Transaction
 
 
 class PurgeMark(Record, frozen=True):
@@ -11,10 +11,7 @@ class PurgeMark(Record, frozen=True):
     """Times that forgotten text was sent again. It was not stored or indexed, but it passed through Valkey."""
 
 
-class Purges:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Purges(StorePart):
     def after_forget(self, transaction: Transaction) -> None:
         transaction.add("HINCRBY", keys.PURGES, "forgets", 1)
 
@@ -22,6 +19,5 @@ class Purges:
         transaction.add("HINCRBY", keys.PURGES, "repeats", 1)
 
     def mark(self) -> PurgeMark:
-        return PurgeMark(
-            *(int(count or 0) for count in self._database.call("HMGET", keys.PURGES, "forgets", "repeats"))
-        )
+        forgets, repeats = self._database.call("HMGET", keys.PURGES, "forgets", "repeats")
+        return PurgeMark(int(forgets or 0), int(repeats or 0))

@@ -4,20 +4,15 @@ import msgspec
 
 from betterdb.core.operations.upkeep import UpkeepJob, UpkeepRun
 from betterdb.store import keys
-from betterdb.store.database import Database, Transaction
+from betterdb.store.database import StorePart, Transaction
 
 _RUNS_KEPT = 120
 _decode = msgspec.json.Decoder(UpkeepRun).decode
 
 
-class Runs:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Runs(StorePart):
     def last_due(self, transaction: Transaction | None = None) -> dict[str, int]:
-        if transaction:
-            transaction.watch(keys.UPKEEP_TIMES)
-        return {job.decode(): int(ms) for job, ms in self._database.call("HGETALL", keys.UPKEEP_TIMES).items()}
+        return {job: int(ms) for job, ms in self._database.get_hash(keys.UPKEEP_TIMES, transaction).items()}
 
     def mark_due(self, transaction: Transaction, job: UpkeepJob, now_ms: int) -> None:
         transaction.hset(keys.UPKEEP_TIMES, {job: now_ms})

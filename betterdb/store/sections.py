@@ -6,19 +6,15 @@ import msgspec
 
 from betterdb.core.notes import Notes
 from betterdb.store import keys
-from betterdb.store.database import Database, Transaction
+from betterdb.store.database import StorePart, Transaction
 
 
-class Sections:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Sections(StorePart):
     def get(self, conversation: str) -> dict[str, Notes]:
-        saved = self._database.call("HGETALL", keys.sections_of(conversation))
-        return {digest.decode(): msgspec.json.decode(raw, type=Notes) for digest, raw in saved.items()}
+        saved = self._database.get_hash(keys.sections_of(conversation))
+        return {digest: msgspec.json.decode(raw, type=Notes) for digest, raw in saved.items()}
 
     def replace(self, transaction: Transaction, conversation: str, notes: Mapping[str, Notes]) -> None:
         key = keys.sections_of(conversation)
         transaction.add("DEL", key)
-        if notes:
-            transaction.hset(key, {digest: msgspec.json.encode(value) for digest, value in notes.items()})
+        transaction.hset(key, {digest: msgspec.json.encode(value) for digest, value in notes.items()})

@@ -6,7 +6,7 @@ import msgspec
 
 from betterdb.core.records import Record
 from betterdb.store import keys
-from betterdb.store.database import Database, Transaction, texts
+from betterdb.store.database import StorePart, Transaction, texts
 
 
 class Sighting(Record, frozen=True, array_like=True):
@@ -15,21 +15,17 @@ class Sighting(Record, frozen=True, array_like=True):
     at_ms: int
 
 
-class Sightings:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Sightings(StorePart):
     def of(self, signature: str, transaction: Transaction | None = None) -> dict[str, Sighting]:
-        """By conversation, in every project."""
-        if transaction:
-            transaction.watch(keys.sightings(signature))
-        found = self._database.call("HGETALL", keys.sightings(signature))
-        return {id.decode(): msgspec.json.decode(raw, type=Sighting) for id, raw in found.items()}
+        """Return an error's sightings by conversation, in every project."""
+        found = self._database.get_hash(keys.sightings(signature), transaction)
+        return {id: msgspec.json.decode(raw, type=Sighting) for id, raw in found.items()}
 
     def signatures(self, conversation: str) -> list[str]:
         return texts(self._database.call("SMEMBERS", keys.signatures_of(conversation)))
 
     def change(self, transaction: Transaction, conversation: str, changes: Mapping[str, Sighting | None]) -> None:
+        """Set a conversation's sightings, by signature. None removes one."""
         for signature, sighting in changes.items():
             if sighting:
                 transaction.hset(keys.sightings(signature), {conversation: msgspec.json.encode(sighting)})

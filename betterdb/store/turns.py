@@ -7,21 +7,16 @@ import msgspec
 from betterdb.core import limits
 from betterdb.core.records import ERASED, Turn
 from betterdb.store import keys
-from betterdb.store.database import Database, Transaction, texts
+from betterdb.store.database import StorePart, Transaction, texts
 
 _PAGE = 200
 _decode = msgspec.json.Decoder(Turn).decode
 
 
-class Turns:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Turns(StorePart):
     def get(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, Turn]:
-        wanted = [keys.turn(id) for id in ids]
-        if transaction:
-            transaction.watch(*wanted)
-        return {id: _decode(raw) for id, raw in zip(ids, self._database.get_many(wanted), strict=True) if raw}
+        stored = self._database.get_many([keys.turn(id) for id in ids], transaction)
+        return {id: _decode(raw) for id, raw in zip(ids, stored, strict=True) if raw}
 
     def put(self, transaction: Transaction, turns: Sequence[Turn]) -> None:
         for turn in turns:
@@ -31,7 +26,7 @@ class Turns:
                 transaction.add("HSET", keys.FINGERPRINTS, turn.fingerprint, turn.id)
 
     def forgotten_like(self, fingerprints: Sequence[str]) -> dict[str, Turn]:
-        """Return the turns with holes that have these fingerprints, by fingerprint."""
+        """Return the turns with erased text that have these fingerprints, by fingerprint."""
         ids = self._database.call("HMGET", keys.FINGERPRINTS, *fingerprints) if fingerprints else []
         return {turn.fingerprint: turn for turn in self.get(texts([id for id in ids if id])).values()}
 

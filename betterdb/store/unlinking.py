@@ -26,7 +26,7 @@ def unlinked(
 
 
 def _keeps_words(old: Memory, new: Memory) -> bool:
-    """A passage grows as its exchange goes on. It shrinks only by a forget."""
+    """Say whether nothing was forgotten of a passage. Otherwise it only grows, as its exchange goes on."""
     return not old.spans or new.text.startswith(old.text)
 
 

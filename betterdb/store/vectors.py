@@ -10,7 +10,7 @@ from betterdb.core.errors import ModelReplyError
 from betterdb.core.records import Generation, Generations, Memory, Partition, Visibility
 from betterdb.store import keys
 from betterdb.store.changes import Change, ChangeLog
-from betterdb.store.database import Database, Transaction, damaged_reply
+from betterdb.store.database import Database, Transaction, damaged_reply, texts
 
 Floats = NDArray[np.float32]
 
@@ -49,26 +49,21 @@ class Vectors:
         self._changes.add(transaction, (Change(memory.id, memory.partition, vector_only=True) for memory, _ in pairs))
 
     def move(self, transaction: Transaction, generation: Generation, memory: Memory) -> None:
-        """File a memory's vector under the memory's new shelf, or in or out of the index."""
+        """File a memory's vector under the memory's new partition, or in or out of the index."""
         key = keys.vector(generation.number, memory.id)
         transaction.add("EVAL", _MOVE, 1, key, _field(memory), *msgspec.structs.astuple(memory.partition))
 
     def remove(self, transaction: Transaction, generation: Generation, ids: Sequence[str]) -> None:
-        if ids:
-            transaction.add("DEL", *(keys.vector(generation.number, id) for id in ids))
+        transaction.add_for(("DEL",), (keys.vector(generation.number, id) for id in ids))
 
     def drop(self, number: int) -> None:
         """Delete a retired generation's vectors. A restart of Valkey voids a scan, so the last one finds nothing."""
-        is_gone = False
-        while not is_gone:
-            is_gone = True
+        while any(self._database.scan(keys.vector(number, ""))):
             for page in self._database.scan(keys.vector(number, "")):
                 self._database.call("UNLINK", *page)
-                is_gone = False
 
     def ids(self, generation: Generation) -> Iterator[list[str]]:
-        prefix = keys.vector(generation.number, "")
-        return ([key.removeprefix(prefix) for key in page] for page in self._database.scan(prefix))
+        return self._database.scan_ids(keys.vector(generation.number, ""))
 
     def similarities(
         self, generation: Generation, query: Floats, visibility: Visibility, ids: Sequence[str]
@@ -92,18 +87,16 @@ class Vectors:
         """Return each vector that exists, after its project, owner and scope. An index asks for no `cold` ones."""
         fields = ("vector", "cold", "project", "owner", "scope")
         rows = self._database.call_many([("HMGET", keys.vector(generation.number, id), *fields) for id in ids])
-        for id, (hot, kept, *_) in zip(ids, rows, strict=True):
-            raw, field = (kept, "cold") if hot is None else (hot, "vector")
-            # An index would go without this vector for good, if it were left out only because of a bad reply.
-            is_odd = raw is not None and len(raw) != 4 * generation.dim
-            if is_odd and self._database.call("HSTRLEN", keys.vector(generation.number, id), field) != len(raw):
-                raise damaged_reply()
-        rows = [(hot or (cold and kept), *partition) for hot, kept, *partition in rows]
-        return {
-            id: (tuple(part.decode() for part in row[1:]), np.frombuffer(row[0], dtype="<f4"))
-            for id, row in zip(ids, rows, strict=True)
-            if all(row) and len(row[0]) == 4 * generation.dim
-        }
+        found = {}
+        for id, (indexed, unindexed, *partition) in zip(ids, rows, strict=True):
+            raw, field = (unindexed, "cold") if indexed is None else (indexed, "vector")
+            if raw is not None and len(raw) != 4 * generation.dim:
+                # An index would go without this vector for good, if it were left out only because of a bad reply.
+                if self._database.call("HSTRLEN", keys.vector(generation.number, id), field) != len(raw):
+                    raise damaged_reply()
+            elif raw and all(partition) and (cold or field == "vector"):
+                found[id] = tuple(texts(partition)), np.frombuffer(raw, dtype="<f4")
+        return found
 
 
 def _field(memory: Memory) -> str:

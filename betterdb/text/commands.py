@@ -28,7 +28,7 @@ _QUERIES = {
 
 
 def steps_of(command: str) -> list[CommandStep]:
-    """A filter that a pipe feeds is left out, as are changes of folder, redirections and commit messages."""
+    """Split a command into the programs it runs, less piped filters, `cd`, redirections and commit messages."""
     steps: list[list[str]] = [[]]
     is_piped = False
     for token in _TOKEN.findall(_MESSAGE.sub("", _HERE_DOCUMENT.sub("", command))):
@@ -46,12 +46,12 @@ def steps_of(command: str) -> list[CommandStep]:
 
 
 def only_looks(command: str) -> bool:
-    """Such a command asks a question, and a status other than 0 is its way of saying no."""
+    """Say whether a command only reads, as `grep` does. Its status other than 0 means "no", and is no failure."""
     return all(step[0] in _LOOKS or _QUERIES.get(step[0], set()) & set(step[1:2]) for step in steps_of(command))
 
 
 def hides_verdict(command: str) -> bool:
-    """Neither its status nor the end of its output is seen, so it cannot be said to have passed."""
+    """Say whether a pipe hides both its status and the end of its output, so that it cannot be said to have passed."""
     return re.search(r"\|\s*(?:head|grep|rg|wc|true)\b", command) is not None
 
 

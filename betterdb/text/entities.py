@@ -43,20 +43,21 @@ def named_in(text: str) -> list[Entity]:
 
 
 def entities_of(memory: Memory) -> list[Entity]:
-    """What its text names, the files that it is about under each of their names, and what a model found."""
+    """Return what its text names, the files that it is about under each of their names, and what a model found."""
     files = (*memory.files, *(new for _, new in memory.renamed))
     every = (*(Entity("file", path) for path in files), *named_in(memory.text), *memory.entities)
     return list({normal(entity.name): entity for entity in reversed(every)}.values())[::-1]
 
 
 def names_of(memory: Memory) -> set[str]:
-    """The names that lead to a memory. A file is also known without its folder."""
+    """Return the names that lead to a memory. A file is also known without its folder."""
     entities = entities_of(memory)
     short = (posixpath.basename(entity.name) for entity in entities if entity.type == "file")
     return {normal(name) for name in (*short, *(entity.name for entity in entities))}
 
 
 def normal(name: str) -> str:
+    """Give every spelling of a name the same form."""
     name = name.strip("` ").casefold().removeprefix("./").removeprefix("@").removesuffix("()")
     return SPELLINGS.get(name, name)
 

@@ -61,7 +61,7 @@ class Failure:
 
 
 def failure_of(command: str, output: str) -> Failure | None:
-    """Return None for noise. A tool that is no shell has no `command`, and its slips are not the project's."""
+    """Describe a failure, or return None for noise, such as most slips of a tool that has no shell `command`."""
     if _STOPPED.search(output) or not (command or _FILE_SYSTEM.search(output)):
         return None
     if command and only_looks(command) and not re.search(r"cd:.*(?i:no such)|command not found", output):
@@ -84,8 +84,8 @@ def failure_of(command: str, output: str) -> Failure | None:
     paths = (path.replace("\\", "/").removeprefix("./") for path in named)
     return Failure(
         essence="\n".join(essence),
-        signature=derive_id(*map(_steady, naming)),
-        state=derive_id(*sorted({_steady(line) for each in (telling, *found) for line in each})),
+        signature=derive_id(*map(_without_varying, naming)),
+        state=derive_id(*sorted({_without_varying(line) for each in (telling, *found) for line in each})),
         files=tuple(dict.fromkeys(path for path in paths if not _NOT_OURS.search(path)))[:_FILES],
     )
 
@@ -94,5 +94,5 @@ def _said(output: str) -> str:
     return _STATUS.sub("", output).replace("(empty)", "").strip()
 
 
-def _steady(line: str) -> str:
+def _without_varying(line: str) -> str:
     return " ".join(_VARYING.sub("", line).split())

@@ -18,14 +18,15 @@ _END_CHARS = 3_000
 
 
 def is_check(command: str) -> bool:
+    """Say whether a command runs tests, a linter or a build."""
     return _CHECK.search(_SHOWS.sub("", command[:2_000])) is not None
 
 
 def may_hide_failure(command: str) -> bool:
-    """`pytest | tail` ends with the status of `tail`."""
+    """Say whether a check's exit status may be hidden: `pytest | tail` ends with the status of `tail`."""
     return _HIDES.search(command) is not None and is_check(command)
 
 
 def shows_failure(output: str) -> bool:
-    """Only the end counts: that is where a tool gives its verdict, and passing tests log errors too."""
+    """Say whether the output ends in a verdict of failure. The rest does not count: passing tests log errors too."""
     return _VERDICT.search(output[-_END_CHARS:]) is not None

@@ -19,7 +19,7 @@ _SPLIT_ROOM_CHARS = 500
 _FILES_CHARS = 300
 _CONTEXT_CHARS = 200
 _LEAD_IN_CHARS = 300
-_UNFORGOTTEN = re.compile(f"[^{ERASED}]+")
+_STRETCH = re.compile(f"(?P<erased>{ERASED}+)|[^{ERASED}]+")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 _LABELS = {"user": "User: ", "assistant": "Assistant: ", "delegator": "Task: ", "error": "Error: ", "todo": "To do: "}
 
@@ -43,7 +43,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Passage:
-    """Its first piece gives it its id, so no two passages start at the same place."""
+    """Pieces that are searched as one. The first gives it its id, so no two passages start at the same offset."""
 
     pieces: tuple[Piece, ...]
     context: str
@@ -80,7 +80,7 @@ def cut(turns: Sequence[Turn], before: Sequence[Turn] = ()) -> list[Passage]:
     return [
         Passage(pieces, lead_in if pieces[0].turn in asked and pieces[0].start == 0 else context)
         for strand in (talk, errors, _distinct(actions))
-        for pieces in _pack(strand)
+        for pieces in filter(None, _pack(strand))
     ]
 
 
@@ -94,6 +94,7 @@ def _distinct(actions: Sequence[Turn]) -> list[Turn]:
 
 
 def _pack(turns: Sequence[Turn]) -> Iterator[tuple[Piece, ...]]:
+    """Group the turns into the pieces of each passage. A group may be empty."""
     pieces: list[Piece] = []
     room = _PASSAGE_CHARS
     for rest in (stretch for turn in turns for stretch in _stretches(turn)):
@@ -102,8 +103,7 @@ def _pack(turns: Sequence[Turn]) -> Iterator[tuple[Piece, ...]]:
                 end = _break(rest.turn.text, rest.start + room - len(_label(rest.turn)))
                 pieces += _unless_blank(Piece(rest.turn, rest.start, end))
                 rest = Piece(rest.turn, end, rest.end)
-            if pieces:
-                yield tuple(pieces)
+            yield tuple(pieces)
             pieces, room = [], _PASSAGE_CHARS
         if rest:
             pieces += _unless_blank(rest)
@@ -111,8 +111,7 @@ def _pack(turns: Sequence[Turn]) -> Iterator[tuple[Piece, ...]]:
         elif pieces:
             yield tuple(pieces)
             pieces, room = [], _PASSAGE_CHARS
-    if pieces:
-        yield tuple(pieces)
+    yield tuple(pieces)
 
 
 def _unless_blank(piece: Piece) -> list[Piece]:
@@ -120,17 +119,11 @@ def _unless_blank(piece: Piece) -> list[Piece]:
 
 
 def _stretches(turn: Turn) -> Iterator[Piece | None]:
-    """None stands for a forgotten stretch. It ends a passage, so the passages around it keep their ids."""
+    """Yield a turn's text, with None for each erased stretch. That ends a passage, so those around keep their ids."""
     if not turn.text:
         yield Piece(turn, 0, 0)
-    done = 0
-    for stretch in _UNFORGOTTEN.finditer(turn.text):
-        if stretch.start() > done:
-            yield None
-        yield Piece(turn, *stretch.span())
-        done = stretch.end()
-    if done < len(turn.text):
-        yield None
+    for stretch in _STRETCH.finditer(turn.text):
+        yield None if stretch["erased"] else Piece(turn, *stretch.span())
 
 
 def _break(text: str, limit: int) -> int:

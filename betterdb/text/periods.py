@@ -45,11 +45,11 @@ class Period:
     """What the query called it."""
 
     def remove_from(self, query: str) -> str:
-        """ "Last week" is no subject of the query, whereas a date or a weekday may be."""
+        """Take words such as "last week" out of the query. A date or a weekday stays, as it may be its subject."""
         return query.replace(self.words, " ", 1) if _RELATIVE.search(self.words) else query
 
     def closeness(self, at_ms: int) -> float:
-        """1 inside. It fades slowly afterwards, because people tell of things in the days after they happen."""
+        """Score a time: 1 inside the period, fading slowly after it, as people tell of things in the following days."""
         if at_ms < self.start_ms:
             return 0.5 * math.exp((at_ms - self.start_ms) / DAY_MS)
         if at_ms >= self.end_ms:
@@ -58,7 +58,7 @@ class Period:
 
 
 def find_period(query: str, now_ms: int) -> Period | None:
-    """Days are those of UTC, like the dates that hits show."""
+    """Return the first period that the query names, if any. Days are those of UTC, like the dates that hits show."""
     for pattern, read in _READERS:
         if match := pattern.search(query):
             try:
@@ -95,7 +95,7 @@ def _count(found: dict[str, str]) -> int:
 
 def _ago(found: dict[str, str], today: date) -> _Days:
     then = today - _UNITS[found["unit"]] * _count(found)
-    days = {"day": int("few" in found["count"]), "week": 3, "month": 15, "year": 182}
+    days = {"day": 1 if "few" in found["count"] else 0, "week": 3, "month": 15, "year": 182}
     doubt = relativedelta(days=days[found["unit"]])
     return then - doubt, then + doubt + _UNITS["day"]
 
@@ -119,7 +119,7 @@ def _weekday(found: dict[str, str], today: date) -> _Days:
 
 
 def _recent_day(found: dict[str, str], today: date) -> _Days:
-    start = today - _UNITS["day"] * bool(found["yesterday"])
+    start = today - _UNITS["day"] if found["yesterday"] else today
     return start, start + _UNITS["day"]
 
 

@@ -25,7 +25,7 @@ _stem = (
 
 
 def terms(text: str) -> list[str]:
-    """An identifier gives itself and its parts. Scripts without spaces give their characters and their pairs."""
+    """Return stemmed words, with the parts of identifiers. Scripts without spaces give characters and their pairs."""
     found: list[str] = []
     for word in _WORD.findall(unicodedata.normalize("NFKC", text)):
         if not word.isascii() and _IS_UNSPACED.match(word):
@@ -37,7 +37,7 @@ def terms(text: str) -> list[str]:
 
 
 def lone_symbols(text: str) -> list[str]:
-    """Signs that stand alone, such as `*`. They are searched for only by a query that has no words."""
+    """Return the symbols that stand alone, such as `*`. They are searched for only by a query that has no words."""
     return list(dict.fromkeys(_LONE_SYMBOL.findall(text)))
 
 

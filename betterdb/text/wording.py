@@ -50,5 +50,5 @@ def _is_shortened(one: str, other: str) -> bool:
 
 
 def _negations(text: str) -> Counter[str]:
-    """Each is counted by the word that it bears on."""
+    """Count the negations, by the word that each bears on."""
     return Counter("".join(terms(text[found.end() : found.end() + 80])[:1]) for found in _NEGATION.finditer(text))

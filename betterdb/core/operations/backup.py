@@ -1,15 +1,11 @@
 """Export and import."""
 
-from typing import Annotated
-
-import msgspec
-
-from betterdb.core.operations.base import Answer, Operation, Request
+from betterdb.core.operations.base import Answer, Operation, PathOrName, Request
 
 
 class TransferRequest(Request, frozen=True, kw_only=True):
     folder: str
-    file: Annotated[str, msgspec.Meta(min_length=1, max_length=4096)]
+    file: PathOrName
 
 
 class Transferred(Answer, frozen=True, kw_only=True):

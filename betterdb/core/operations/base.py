@@ -8,6 +8,8 @@ import msgspec
 from betterdb.core import limits
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.NAME_CHARS)]
+PathOrName = Annotated[str, msgspec.Meta(min_length=1, max_length=4096)]
+QueryText = Annotated[str, msgspec.Meta(max_length=limits.QUERY_CHARS)]
 Tags = Annotated[tuple[Name, ...], msgspec.Meta(max_length=limits.TAGS)]
 Limit = Annotated[int, msgspec.Meta(ge=1, le=limits.HITS)]
 
@@ -19,7 +21,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
 class InProject(Request, frozen=True, kw_only=True):
     folder: str
     """The caller's working folder, whose project is the default."""
-    project: Annotated[str, msgspec.Meta(min_length=1, max_length=4096)] | None = None
+    project: PathOrName | None = None
     """A project's name, id or folder."""
 
 

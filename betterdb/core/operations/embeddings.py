@@ -25,7 +25,7 @@ class MigrationResult(Answer, frozen=True, kw_only=True):
 
 
 class Migration(Answer, frozen=True, kw_only=True):
-    """One that is under way."""
+    """A migration that is under way."""
 
     to_model: str
     to_dim: int

@@ -1,11 +1,6 @@
 """Forgetting."""
 
-from typing import Annotated
-
-import msgspec
-
-from betterdb.core import limits
-from betterdb.core.operations.base import Answer, Name, Operation, Request
+from betterdb.core.operations.base import Answer, Name, Operation, PathOrName, QueryText, Request
 from betterdb.core.operations.hits import Hit
 
 
@@ -14,11 +9,11 @@ class ForgetRequest(Request, frozen=True, kw_only=True):
 
     ids: tuple[str, ...] = ()
     folder: str = "/"
-    project: Annotated[str, msgspec.Meta(min_length=1, max_length=4096)] | None = None
+    project: PathOrName | None = None
     conversation: Name | None = None
     since: Name | None = None
     until: Name | None = None
-    matching: Annotated[str, msgspec.Meta(max_length=limits.QUERY_CHARS)] | None = None
+    matching: QueryText | None = None
     confirmed: bool = False
 
 

@@ -51,7 +51,9 @@ class Hit(Answer, frozen=True, kw_only=True):
 
     @property
     def tier(self) -> str:
-        return "pinned" if self.pinned else self.archived and f"archived ({self.archived})"
+        if self.pinned:
+            return "pinned"
+        return f"archived ({self.archived})" if self.archived else ""
 
     @classmethod
     def of(cls, memory: Memory, project: str, score: float = 0.0) -> "Hit":

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from betterdb.core import limits
-from betterdb.core.operations.base import Answer, InProject, Latest, Name, Operation
+from betterdb.core.operations.base import Answer, InProject, Latest, Name, Operation, QueryText
 
 
 class BriefRequest(InProject, frozen=True, kw_only=True):
@@ -67,7 +66,7 @@ class RecallRequest(InProject, frozen=True, kw_only=True):
     session_id: str = ""
     branch: str = ""
     wants_brief: bool = False
-    prompt: Annotated[str, msgspec.Meta(max_length=limits.QUERY_CHARS)] = ""
+    prompt: QueryText = ""
 
 
 @dataclass(frozen=True)

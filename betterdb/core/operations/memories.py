@@ -6,7 +6,7 @@ import msgspec
 
 from betterdb.core import limits
 from betterdb.core.kinds import Kind
-from betterdb.core.operations.base import ById, InProject, Name, Operation, Request, Tags
+from betterdb.core.operations.base import ById, InProject, Name, Operation, Tags
 from betterdb.core.operations.hits import Hit, Listing, Saved
 from betterdb.core.records import Scope
 
@@ -22,20 +22,17 @@ class RememberRequest(InProject, frozen=True, kw_only=True):
     """These two are read from the folder, unless a connected machine has done that."""
 
 
-class PinRequest(Request, frozen=True, kw_only=True):
-    id: str
+class PinRequest(ById, frozen=True, kw_only=True):
     reason: Name | None = None
 
 
-class UpdateRequest(Request, frozen=True, kw_only=True):
-    id: str
+class UpdateRequest(ById, frozen=True, kw_only=True):
     text: Annotated[str, msgspec.Meta(max_length=limits.MEMORY_CHARS)]
 
 
-class UpdateOrCloseRequest(Request, frozen=True, kw_only=True):
+class UpdateOrCloseRequest(ById, frozen=True, kw_only=True):
     """The `update_memory` tool: a correction, a closing, or both."""
 
-    id: str
     text: Annotated[str, msgspec.Meta(max_length=limits.MEMORY_CHARS)] = ""
     close: bool = False
 

@@ -1,17 +1,12 @@
 """Finding and reading memories."""
 
-from typing import Annotated
-
-import msgspec
-
-from betterdb.core import limits
 from betterdb.core.kinds import Kind
-from betterdb.core.operations.base import Answer, ById, InProject, Limit, Name, Operation, Request, Tags
+from betterdb.core.operations.base import Answer, ById, InProject, Limit, Name, Operation, QueryText, Request, Tags
 from betterdb.core.operations.hits import Hit, Listing
 
 
 class SearchRequest(InProject, frozen=True, kw_only=True):
-    query: Annotated[str, msgspec.Meta(max_length=limits.QUERY_CHARS)]
+    query: QueryText
     all_projects: bool = False
     limit: Limit = 5
     tags: Tags = ()

@@ -1,10 +1,8 @@
 """What upkeep does and logs. The log holds ids and never text, so a forget need not touch it."""
 
-from typing import Annotated, Literal, get_args
+from typing import Literal, get_args
 
-import msgspec
-
-from betterdb.core.operations.base import Answer, Latest, Name, Operation, Request
+from betterdb.core.operations.base import Answer, Latest, Name, Operation, PathOrName, Request
 from betterdb.core.records import Record
 
 UpkeepJob = Literal["nightly", "weekly", "monthly"]
@@ -39,7 +37,8 @@ class UpkeepRun(Answer, frozen=True, kw_only=True):
             "unindex": "moved out of the vector index",
             "repair": "repaired",
         }
-        counts = {label: sum(action.step == step for action in self.actions) for step, label in labels.items()}
+        steps = [action.step for action in self.actions]
+        counts = {label: steps.count(step) for step, label in labels.items()}
         return ", ".join(f"{label}: {count}" for label, count in counts.items() if count) or "nothing to do"
 
 
@@ -52,7 +51,7 @@ class UpkeepReport(Answer, frozen=True, kw_only=True):
 
 class MaintainRequest(Request, frozen=True, kw_only=True):
     folder: str = "/"
-    project: Annotated[str, msgspec.Meta(min_length=1, max_length=4096)] | None = None
+    project: PathOrName | None = None
     """None stands for every project."""
     jobs: tuple[UpkeepJob, ...] = ()
     """If empty, all three."""

@@ -53,7 +53,7 @@ class Statement:
 
 @functools.lru_cache(2_000)
 def read_statement(text: str) -> Statement:
-    """Questions, proposals, exceptions and anecdotes claim nothing."""
+    """Split a text into its claims. Questions, proposals, exceptions and anecdotes claim nothing."""
     text = text[:_CHARS].replace("’", "'").replace("`", "").replace("**", "")
     sentences = [each for each in phrasing.SENTENCE_END.split(text) if not phrasing.HEDGE.search(each)]
     reasons = " ".join(reason for each in sentences for reason in phrasing.REASON.findall(each))
@@ -129,7 +129,7 @@ def _words(text: str) -> Words:
 
 @functools.lru_cache(20_000)
 def _key(token: str) -> str:
-    """Empty for a word that says nothing of the subject."""
+    """Return the form in which a word is compared. Empty for a word that says nothing of the subject."""
     word = token.lower().removesuffix("'s")
     word = phrasing.NUMBERS.get(word) or SPELLINGS.get(word, word)
     if word in phrasing.EMPTY or "'" in word:
@@ -153,7 +153,7 @@ def _is_amount(tokens: list[str]) -> bool:
 
 
 def _is_label(subject: set[str], following: list[str]) -> bool:
-    """In "worker 2 is slow" and "ticket 12: the cart is empty", the number says which one is meant."""
+    """Say whether a number only tells which one is meant, as in "worker 2 is slow" or "ticket 12: it is empty"."""
     has_unit = bool(following) and (following[0] in phrasing.DIMENSIONS or (len(following) == 1 and len(subject) > 1))
     return not has_unit
 

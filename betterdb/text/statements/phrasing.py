@@ -121,7 +121,7 @@ _GOES_ON = _pattern(r"(?:not|never|no more|instead|rather|but|and|or|with|for|in
 
 
 def clauses(sentence: str) -> list[str]:
-    """A comma ends a clause only between two that could stand alone."""
+    """Split a sentence into clauses. A comma ends one only between two that could stand alone."""
     found: list[str] = []
     for part in re.split(_BREAK, sentence.strip().rstrip(".!")):
         first, *rest = part.split(", ")
