@@ -19,6 +19,8 @@ from betterdb.store.vectors import Vectors
 
 _PAGE = 500
 _decode = msgspec.json.Decoder(Memory).decode
+_Stored = dict[str, Memory]
+"""The memories that a write touches, by id, as they are stored before it."""
 
 
 class Memories:
@@ -56,14 +58,9 @@ class Memories:
         self._write(transaction, self.get([memory.id for memory in memories], transaction), memories, (), False)
 
     def _write(
-        self,
-        transaction: Transaction,
-        before: dict[str, Memory],
-        put: Sequence[Memory],
-        remove: Sequence[str],
-        urgent: bool,
+        self, transaction: Transaction, before: _Stored, put: Sequence[Memory], remove: Sequence[str], urgent: bool
     ) -> None:
-        """Store `put` and delete `remove`, with all that follows. `before` has them as they are stored now."""
+        """Store `put` and delete `remove`, with all that follows for digests, links, lists and vectors."""
         put = [memory for memory in put if memory != before.get(memory.id)]
         gone = [id for id in remove if id in before]
         outdated = self._outdated_digests(transaction, before, put, gone)
@@ -79,9 +76,7 @@ class Memories:
         self._replace_records(transaction, before, put, gone)
         self._update_vectors(transaction, before, put, gone, urgent)
 
-    def _replace_records(
-        self, transaction: Transaction, before: dict[str, Memory], put: list[Memory], gone: list[str]
-    ) -> None:
+    def _replace_records(self, transaction: Transaction, before: _Stored, put: list[Memory], gone: list[str]) -> None:
         """Swap the old records and list entries for the new, and tell the indexes."""
         old = [before[id] for id in (*(memory.id for memory in put), *gone) if id in before]
         for memory in old:
@@ -91,7 +86,7 @@ class Memories:
         self._changes.add(transaction, dict.fromkeys(Change(memory.id, memory.partition) for memory in (*old, *put)))
 
     def _update_vectors(
-        self, transaction: Transaction, before: dict[str, Memory], put: list[Memory], gone: list[str], urgent: bool
+        self, transaction: Transaction, before: _Stored, put: list[Memory], gone: list[str], urgent: bool
     ) -> None:
         """Drop the vectors of what is gone or reworded, move those that stay, and have new text embedded."""
         kept = {m.id: m for m in put if m.id in before and before[m.id].embedded_text == m.embedded_text}
@@ -106,9 +101,7 @@ class Memories:
             backlog.cancel(transaction, gone)
             backlog.add(transaction, reworded, FIRST if urgent else self._clock())
 
-    def _schedule_linking(
-        self, transaction: Transaction, before: dict[str, Memory], put: list[Memory], gone: list[str]
-    ) -> None:
+    def _schedule_linking(self, transaction: Transaction, before: _Stored, put: list[Memory], gone: list[str]) -> None:
         """Drop outdated edges from the graph, and add to the backlogs of the lanes that link and judge."""
         retold = [m.id for m in put if m.id not in before or _link_inputs(m) != _link_inputs(before[m.id])]
         self._graph.remove(transaction, [id for id in (*gone, *retold) if id in before])
@@ -134,7 +127,7 @@ class Memories:
         return list(found.values())
 
     def _outdated_digests(
-        self, transaction: Transaction, before: dict[str, Memory], put: Sequence[Memory], gone: Sequence[str]
+        self, transaction: Transaction, before: _Stored, put: Sequence[Memory], gone: Sequence[str]
     ) -> dict[str, Memory]:
         """Return the digests of the memories that this write removes, rewords, replaces or hides: they go with it."""
         changed = [new.id for new in put if new.id in before and not _only_grows(before[new.id], new)]
@@ -142,9 +135,7 @@ class Memories:
         transaction.watch(*sets)
         return self.get(sorted(texts(self._database.call("SUNION", *sets))), transaction) if sets else {}
 
-    def _without_stale_digests(
-        self, transaction: Transaction, before: dict[str, Memory], put: Sequence[Memory]
-    ) -> list[Memory]:
+    def _without_stale_digests(self, transaction: Transaction, before: _Stored, put: Sequence[Memory]) -> list[Memory]:
         """Leave out a new digest whose sources have changed since it was made, as in an older export."""
         new = {memory.id: memory.passages for memory in put if memory.basis and memory.id not in before}
         sources = self.get([id for ids in new.values() for id in ids], transaction) | {each.id: each for each in put}
