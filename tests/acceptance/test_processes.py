@@ -125,13 +125,15 @@ def test_poison_items_and_foreign_jobs_hold_up_nothing_and_a_hung_summary_delays
     proof = tmp_path / "proof"
     job = {"data": json.dumps(["os.mkdir", None, [str(proof)], {}]), "origin": "store", "status": "queued"}
     database.call("HSET", "betterdb:rq:job:foreign", *(part for pair in job.items() for part in pair))
-    database.call("RPUSH", "betterdb:rq:queue:store", "foreign")
     good = [json.dumps({"transcript": f"User: Good item {number}"}) for number in range(10)]
     try:
         database.call(
             "RPUSH", "betterdb:ingest_queue", "not json", '{"transcript": ""}', '{"transcript": 7}', *good[:5]
         )
         eventually(lambda: any(path == "/api/chat" for path, _, _ in ollama.requests))
+        database.call(
+            "RPUSH", "betterdb:rq:queue:store", "foreign"
+        )  # only now, as a starting worker empties its queues
         database.call("RPUSH", "betterdb:ingest_queue", *good[5:])
         eventually(lambda: len(product.texts("good item", "--all", "--kind", "passage", "--limit", 20)) == 10)
     finally:
