@@ -1,38 +1,21 @@
-"""Each client's way of naming events and taking answers."""
+"""Reads a hook event of any client into one form."""
 
-import json
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from betterdb.clients.client import Client, Moment
+from betterdb.clients.relay import sender_and_folder
+from betterdb.clients.table import known_clients
 from betterdb.core.strings import printable
 
-Moment = Literal["start", "prompt", "reply", "end", "tool", "result", "failure"]
-"""`tool` comes before a tool runs, and `result` or `failure` after it."""
-
-CLIENTS = ("claude-code", "codex", "gemini", "cursor")
-
-# By the event's name in small letters, as no two clients use one name for different things.
-_MOMENTS: dict[str, Moment] = {
-    "sessionstart": "start",
-    "userpromptsubmit": "prompt",
-    "beforeagent": "prompt",
-    "beforesubmitprompt": "prompt",
-    "stop": "reply",
-    "subagentstop": "reply",
-    "afteragent": "reply",
-    "afteragentresponse": "reply",
-    "precompact": "reply",
-    "sessionend": "end",
-    "pretooluse": "tool",
-    "posttooluse": "result",
-    "aftertool": "result",
-    "posttoolusefailure": "failure",
-}
+CLIENTS = known_clients()
+_MOMENTS = {name.lower(): moment for client in CLIENTS.values() for name, moment in client.events.items()}
+"""All clients' events together, as one client may run another's hooks. No name has two meanings."""
 
 
 @dataclass(frozen=True)
 class Event:
-    client: str
+    client: Client
     name: str
     moment: Moment
     session_id: str
@@ -51,10 +34,11 @@ class Event:
 
     @property
     def agent(self) -> str:
-        """A subagent's events carry its parent's session id, but it has a context of its own."""
+        """The subagent's id, if any. Its events carry its parent's session id, but it has a context of its own."""
         return self.text("agent_id") if self.is_about_tool or self.moment == "prompt" else ""
 
     def in_context(self, id: str) -> str:
+        """Return the key under which an item counts as shown to this agent."""
         return f"{self.agent}/{id}" if self.agent else id
 
 
@@ -66,29 +50,17 @@ def parse_event(client: str, payload: object, *, off: str, launched_in: str) -> 
     session_id = _text(payload.get("conversation_id") or payload.get("session_id"))
     if name.lower() not in _MOMENTS or not session_id:
         return None
-    roots = payload.get("workspace_roots")
-    root = _text(roots[0]) if isinstance(roots, list) and roots else ""
+    sender, folder = sender_and_folder(client, payload, launched_in)
     return Event(
-        client="cursor" if "cursor_version" in payload or root else client,  # Cursor runs Claude Code's hooks too
+        client=CLIENTS[sender],
         name=name,
         moment=_MOMENTS[name.lower()],
         session_id=session_id,
         transcript=_text(payload.get("transcript_path")),
-        # Claude Code's `cwd` follows the agent around.
-        folder=root or (launched_in if client == "claude-code" else "") or _text(payload.get("cwd")),
+        folder=printable(folder),
         is_off=off.lower() not in ("", "0", "false", "no"),
         payload=payload,
     )
-
-
-def answer(event: Event, context: str) -> bytes:
-    """Codex discards an answer with a key that it does not know, so each client gets only its own form."""
-    if not context:
-        return b""
-    if event.client == "cursor":
-        return json.dumps({"additional_context": context}, ensure_ascii=False).encode()
-    output = {"hookEventName": event.name, "additionalContext": context}
-    return json.dumps({"hookSpecificOutput": output}, ensure_ascii=False).encode()
 
 
 def _text(value: object) -> str:

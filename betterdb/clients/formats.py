@@ -8,17 +8,14 @@ from pathlib import Path
 import msgspec
 
 from betterdb.core.decoding import Json
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import Role
 
-_OUR_TOOLS = (
-    "search_context",
-    "store_insight",
-    "list_open_threads",
-    "forget",
-    "get_memory",
-    "update_memory",
-    "get_constraints",
-    "run_maintenance",
+_OUR_TOOLS = tuple(
+    name.removeprefix("tools/")
+    for name, operation in OPERATIONS.items()
+    if name.startswith("tools/") and operation.request is not Request  # a resource, such as `status`, is no tool
 )
 _OUR_COMMAND = re.compile(r"""betterdb["']? (?:search|remember|show|list|forget|log|brief)\b""")
 _OUR_SKILL = re.compile(r"\s*\[?[/$]betterdb[-:]")
@@ -57,8 +54,13 @@ class TranscriptState(msgspec.Struct, kw_only=True):
     """Checks whose exit status is not their own, until their result comes."""
 
     def note_our_call(self, call: str) -> None:
-        """Its result quotes memories, so it is left out when it comes."""
+        """Remember a call of ours, so that its result, which quotes memories, is left out."""
         self.our_calls = [*self.our_calls[-_OUR_CALLS_KEPT:], call]
+
+    def prompt(self, text: str, time: object = None) -> Message:
+        """Return a prompt as a message. One that calls our skill names what to recall or forget, and is emptied."""
+        role: Role = "delegator" if self.is_subagent else "user"
+        return Message(role=role, text="" if _OUR_SKILL.match(text) else text, time=time)
 
 
 class BadRecordError(ValueError):
@@ -78,25 +80,16 @@ class TranscriptFormat:
     """For a transcript that does not record its folder: finds it from the file's path and the caller's folder."""
 
 
-def is_our_tool(name: str) -> bool:
-    return "betterdb" in name.lower() or (name.startswith("mcp") and name.endswith(_OUR_TOOLS))
-
-
-def runs_betterdb(command: str) -> bool:
-    """Our own commands quote memories, in their arguments and in their output."""
-    return _OUR_COMMAND.search(command) is not None
-
-
-def calls_our_skill(prompt: str) -> bool:
-    """Such a prompt names what to recall or to forget, which must not become a memory itself."""
-    return _OUR_SKILL.match(prompt) is not None
+def is_our_call(tool: str, command: object) -> bool:
+    """Whether a tool or a shell command is ours. These quote memories, in their arguments and in their output."""
+    is_our_tool = "betterdb" in tool.lower() or (tool.startswith("mcp") and tool.endswith(_OUR_TOOLS))
+    return is_our_tool or (isinstance(command, str) and _OUR_COMMAND.search(command) is not None)
 
 
 def todo_list(tasks: list[Json], field: str, tool: str) -> Message:
-    left = (
-        " ".join(str(task[field]).split()) for task in tasks if task.get("status") not in ("completed", "cancelled")
-    )
-    return Message(role="todo", text="\n".join(left), tool=tool)
+    """Return the unfinished tasks, one on each line."""
+    left = (str(task[field]) for task in tasks if task.get("status") not in ("completed", "cancelled"))
+    return Message(role="todo", text="\n".join(" ".join(task.split()) for task in left), tool=tool)
 
 
 def text_of(content: object) -> str:

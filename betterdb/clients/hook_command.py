@@ -4,16 +4,16 @@ import shlex
 import sys
 from pathlib import Path
 
+from betterdb.clients.table import known_clients
 from betterdb.host.home import Home
 
 
 def hook_command(home: Home, client: str) -> str:
-    """The guard matters: a client drops the user's prompt if the command fails, even because it is missing.
+    """Return a command that cannot fail: a client drops the user's prompt if it does, even because it is missing.
 
-    Cursor, which runs Claude Code's hooks too, appends the event as a here-document: hence the braces. Codex runs the
-    user's own shell, which may not know them.
+    Only a client that needs braces gets them. Codex runs the user's own shell, which may not know them.
     """
     relay = Path(__file__).with_name("relay.py")
     words = (sys.executable, "-IS", relay, client, home.path, home.service_socket)
     command = f"{shlex.join(map(str, words))} 2>/dev/null || true"
-    return f"{{ {command}; }}" if client in ("claude-code", "cursor") else command
+    return f"{{ {command}; }}" if known_clients()[client].needs_braces else command

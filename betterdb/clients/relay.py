@@ -14,10 +14,8 @@ _DEADLINE_S = 0.7
 _COLD_START_S = 4.0
 """How long a session start waits for a service that is starting, if no brief is cached."""
 _STDIN_S = 0.7
-_NOTED = (
-    *("hook_event_name", "session_id", "conversation_id", "transcript_path", "cwd", "workspace_roots", "source"),
-    *("agent_id", "agent_transcript_path"),
-)
+_SESSION_FIELDS = ("session_id", "conversation_id", "transcript_path", "cwd", "workspace_roots", "source")
+_NOTED_FIELDS = ("hook_event_name", *_SESSION_FIELDS, "agent_id", "agent_transcript_path")
 _NOT_RUNNING = """<betterdb-memory>
 Tell the user once: BetterDB Memory is not answering. `betterdb doctor` says why.
 </betterdb-memory>"""
@@ -28,8 +26,8 @@ def main() -> bytes:
     _signal.setitimer(_signal.ITIMER_REAL, _STDIN_S)
     payload = sys.stdin.buffer.read()
     _signal.setitimer(_signal.ITIMER_REAL, _COLD_START_S + 1)
-    client, *places = sys.argv[1:]
-    home, socket = places or _default_places()
+    client, *paths = sys.argv[1:]
+    home, socket = paths or _default_paths()
     if not payload.strip():
         return b""
     try:
@@ -41,6 +39,25 @@ def main() -> bytes:
 def post(connection: _socket.socket, path: bytes, body: bytes) -> None:
     """Write an HTTP/1.0 POST to a connected socket. The caller reads the reply."""
     connection.sendall(b"POST %b HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (path, len(body), body))
+
+
+def sender_and_folder(client: str, event: dict[str, object], launched_in: str) -> tuple[str, str]:
+    """Return the client that sent an event to the hook registered for `client`, and the session's folder."""
+    roots = event.get("workspace_roots")
+    root = roots[0] if isinstance(roots, list) and roots else ""
+    sender = "cursor" if "cursor_version" in event or root else client  # Cursor runs Claude Code's hooks too
+    # Claude Code's `cwd` follows the agent around.
+    folder = root or (launched_in if client == "claude-code" else "") or event.get("cwd")
+    return sender, folder if isinstance(folder, str) else ""
+
+
+def answer(client: str, event_name: str, text: str) -> bytes:
+    """Return text to inject, in the client's own form only: Codex discards an answer with a key it does not know."""
+    import json
+
+    flat = {"additional_context": text}
+    nested = {"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}}
+    return json.dumps(flat if client == "cursor" else nested, ensure_ascii=False).encode() if text else b""
 
 
 def _variable(name: bytes) -> bytes:
@@ -57,7 +74,7 @@ def _ask(socket: str, client: str, payload: bytes) -> bytes:
     connection.connect(socket)
     post(connection, b"/v1/hook", body)
     reply = b""
-    while not reply or not _is_whole(reply):
+    while not _is_whole(reply):
         connection.settimeout(max(0.001, deadline - time.time()))
         if not (chunk := connection.recv(65536)):
             raise ConnectionError
@@ -70,8 +87,8 @@ def _is_whole(reply: bytes) -> bool:
     return bool(found) and len(body) >= int(head.partition(b"content-length: ")[2].split(b"\r")[0] or 0)
 
 
-def _default_places() -> tuple[str, str]:
-    """Must agree with `betterdb.host.home`."""
+def _default_paths() -> tuple[str, str]:
+    """Return the data folder and the service's socket. They must agree with `betterdb.host.home`."""
     import os
 
     home = os.path.realpath(os.path.expanduser(os.environ.get("BETTERDB_HOME") or "~/.local/share/betterdb"))
@@ -92,18 +109,18 @@ def _without_service(home: str, socket: str, client: str, payload: bytes, *, is_
     import os
 
     event = json.loads(payload.decode("utf-8-sig", errors="replace"))
-    is_cursor = client == "cursor" or "cursor_version" in event
     off, launched_in = _variable(b"BETTERDB_OFF").decode(), _variable(b"CLAUDE_PROJECT_DIR").decode(errors="replace")
     wants_brief = event["hook_event_name"].lower() == "sessionstart" and off.lower() in ("", "0", "false", "no")
-    folder = (event.get("workspace_roots") or [""])[0] or (client == "claude-code" and launched_in) or event.get("cwd")
-    cache = f"{home}/briefs/{_digest(folder or '')}.json"
+    sender, folder = sender_and_folder(client, event, launched_in)
+    cache = f"{home}/briefs/{_digest(folder)}.json"
     brief = None
     if wants_brief and event.get("source") not in ("resume", "fork") and os.path.exists(cache):
         with open(cache, "rb") as file:
             brief = json.load(file)
 
-    note = {"client": client, "off": off, "launched_in": launched_in, "at": time.time()}
-    note |= {"event": {name: event[name] for name in _NOTED if name in event}, "shown": brief and brief["receipt"]}
+    noted = {name: event[name] for name in _NOTED_FIELDS if name in event}
+    shown = brief["receipt"] if brief else None
+    note = {"client": client, "off": off, "launched_in": launched_in, "at": time.time(), "event": noted, "shown": shown}
     os.umask(0o077)
     os.makedirs(f"{home}/notes", exist_ok=True)
     name = f"{home}/notes/{time.time_ns()}-{os.getpid()}"
@@ -122,10 +139,7 @@ def _without_service(home: str, socket: str, client: str, payload: bytes, *, is_
                 time.sleep(0.05)
         # A service that is only slow to start gives its brief with the first prompt.
         brief = {"text": _NOT_RUNNING if is_frozen or not _is_starting(home) else ""}
-    if not brief or not brief["text"]:
-        return b""
-    nested = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": brief["text"]}}
-    return json.dumps({"additional_context": brief["text"]} if is_cursor else nested).encode()
+    return answer(sender, "SessionStart", brief["text"]) if brief else b""
 
 
 def _is_starting(home: str) -> bool:

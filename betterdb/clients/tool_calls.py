@@ -1,23 +1,21 @@
 """Reads an edit or a command, and how it went, from each client's tool events."""
 
-import re
 from dataclasses import dataclass
 
 from betterdb.clients.codex.transcript import PATCHED_FILE
-from betterdb.clients.events import Event
-from betterdb.clients.formats import is_our_tool, runs_betterdb, text_of
-from betterdb.clients.gemini.transcript import SHELL_NOISE
+from betterdb.clients.events import CLIENTS, Event
+from betterdb.clients.formats import is_our_call, text_of
+from betterdb.clients.gemini.transcript import FAILED_EXIT, SHELL_NOISE
 from betterdb.core import limits
 from betterdb.core.decoding import decode_json
 from betterdb.core.redaction import redact
 from betterdb.core.strings import printable, shorten
 from betterdb.text.outcomes import is_check, may_hide_failure, shows_failure
 
-_EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit", "StrReplace", "EditNotebook", "write_file", "replace"}
-_SHELLS = {"Bash", "PowerShell", "Shell", "run_shell_command"}
+_EDIT_TOOLS = {tool for client in CLIENTS.values() for tool in client.edit_tools}
+_SHELL_TOOLS = {client.shell_tool for client in CLIENTS.values()}
 _PATHS = ("file_path", "notebook_path", "path", "target_notebook")
-_EXIT_CODE = re.compile(r"^Exit Code: (?!0$)\d+$", re.MULTILINE)
-_FILES = 50
+_MAX_FILES = 50
 
 
 @dataclass(frozen=True)
@@ -33,13 +31,14 @@ class ToolCall:
 def tool_call(event: Event) -> ToolCall | None:
     """Return None for other tools, and for a command that has no outcome: not yet run, detached or interrupted."""
     tool, given = event.text("tool_name"), event.payload.get("tool_input")
-    if not isinstance(given, dict) or is_our_tool(tool):
+    if not isinstance(given, dict):
         return None
     command = printable(text_of(given.get("command")))
-    if tool in _EDITORS or tool == "apply_patch":
+    known_as = event.client.tool_aliases.get(tool, tool)
+    if known_as in _EDIT_TOOLS:
         paths = PATCHED_FILE.findall(command) or [printable(text_of(given.get(key))) for key in _PATHS]
-        return ToolCall(tool, files=tuple(filter(None, paths))[:_FILES], error=_error(event, ""))
-    if tool not in _SHELLS or event.moment == "tool" or not command or runs_betterdb(command):
+        return ToolCall(tool, files=tuple(filter(None, paths))[:_MAX_FILES], error=_error(event, ""))
+    if known_as not in _SHELL_TOOLS or event.moment == "tool" or not command or is_our_call(tool, command):
         return None
     is_cut_short = event.payload.get("is_interrupt") or event.text("failure_type") == "permission_denied"
     if is_cut_short or given.get("run_in_background") or given.get("is_background"):
@@ -56,13 +55,13 @@ def _outcome(event: Event, command: str) -> tuple[str, bool]:
     if event.moment == "failure":
         return event.text("error") or event.text("error_message"), True
     response = event.payload.get("tool_response") or event.payload.get("tool_output")
-    if event.client == "cursor" and isinstance(response, str) and response.startswith("{"):
+    if event.client.has_json_tool_output and isinstance(response, str) and response.startswith("{"):
         response = decode_json(response.encode(errors="replace")) or response
     if not isinstance(response, dict):  # Codex gives the output and no exit status
         output = printable(text_of(response))
         return output, is_check(command) and shows_failure(output)
     parts = (text_of(response.get(key)) for key in ("llmContent", "output", "stdout", "stderr"))
     output = printable("\n".join(filter(None, parts)))
-    has_failed = bool(response.get("error") or response.get("exitCode") or (command and _EXIT_CODE.search(output)))
+    has_failed = bool(response.get("error") or response.get("exitCode") or (command and FAILED_EXIT.search(output)))
     output = SHELL_NOISE.sub("", output) if "llmContent" in response else output
     return output, has_failed or (may_hide_failure(command) and shows_failure(output))

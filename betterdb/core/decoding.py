@@ -1,6 +1,5 @@
 """Decodes JSON that others wrote."""
 
-import codecs
 import json
 from typing import Any
 
@@ -12,7 +11,7 @@ Json = dict[str, Any]
 
 
 def decode_json(raw: bytes) -> object:
-    """Parse JSON. Return None if it is broken or nested too deeply."""
+    """Parse JSON. Bytes that are not UTF-8 become U+FFFD. Return None if it is broken or nested too deeply."""
     value = _parse(raw)
     may_be_deep = raw.count(b"{") + raw.count(b"[") >= limits.JSON_DEPTH  # far quicker than a walk
     return None if may_be_deep and is_too_deep(value) else value
@@ -28,16 +27,11 @@ def is_too_deep(value: object) -> bool:
 
 
 def _parse(raw: bytes) -> object:
-    raw = raw.removeprefix(codecs.BOM_UTF8)
     try:
         return msgspec.json.decode(raw)
     except (ValueError, RecursionError):
-        pass
-    # The standard parser is slower, but takes lone surrogates and raw control characters.
-    text = raw.decode(errors="replace")
-    if text.replace("\ufffd", "").isascii():
-        text = raw.decode("cp1252", errors="replace") if b"\xef\xbf\xbd" not in raw else text
+        pass  # the standard parser is slower, but takes lone surrogates and raw control characters
     try:
-        return json.loads(text, strict=False)
+        return json.loads(raw.decode("utf-8-sig", errors="replace"), strict=False)
     except (ValueError, RecursionError):
         return None

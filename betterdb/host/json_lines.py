@@ -1,8 +1,7 @@
-"""Streams the JSON records of a file in bounded memory, whatever its encoding, line ends and damage."""
+"""Streams the JSON records of a file in bounded memory. It is UTF-8, unless a byte-order mark says otherwise."""
 
 import codecs
 import io
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -31,10 +30,9 @@ def read_lines(file: BinaryIO, offset: int = 0) -> Iterator[Line]:
     """Yield the records from `offset` on. A file that is one JSON array yields its elements."""
     file.seek(0)
     start = file.read(4096)
-    if encoding := _wide_encoding(start):
-        file.seek(0)
-        text = _whole(file).decode(encoding, errors="replace")
-        yield from (line._replace(end=None) for line in read_lines(io.BytesIO(text.encode().replace(b"\0", b""))))
+    if (encoding := marked_encoding(start)) != "utf-8-sig":
+        text = _read_whole(file).decode(encoding, errors="replace")
+        yield from (line._replace(end=None) for line in read_lines(io.BytesIO(text.encode())))
     elif offset == 0 and (records := _document(file, start)) is not None:
         yield from (Line(record if isinstance(record, dict) else None, None) for record in records)
     else:
@@ -48,14 +46,14 @@ def line_number(file: BinaryIO, end: int) -> int:
     return sum(chunk.count(b"\n") for chunk in chunks)
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    if len(start) < 4 or not any(start[:4]):
-        return None
-    encoding = json.detect_encoding(start)
-    return None if encoding.startswith("utf-8") else encoding
+def marked_encoding(start: bytes) -> str:
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
-def _whole(file: BinaryIO) -> bytes:
+def _read_whole(file: BinaryIO) -> bytes:
+    file.seek(0)
     raw = file.read(limits.LINE_BYTES + 1)
     if len(raw) > limits.LINE_BYTES:
         raise InputError(f"it has to be read whole and is over {_LIMIT}. Save it as JSON Lines in UTF-8")
@@ -68,13 +66,14 @@ def _document(file: BinaryIO, start: bytes) -> list[object] | None:
     is_array = first.startswith(b"[") and first[1:].lstrip()[:1] in (b"{", b"]", b"")
     if not is_array and first != b"{":
         return None
-    file.seek(0)
-    value = decode_json(_whole(file))
+    value = decode_json(_read_whole(file))
     if value is None and is_array:
         raise InputError(
             "it starts as a JSON array, but is cut off, too deep or not valid JSON. Repair it or export it again"
         )
-    return None if value is None else value if isinstance(value, list) else [value]
+    if value is None:
+        return None
+    return value if isinstance(value, list) else [value]
 
 
 def _json_lines(file: BinaryIO) -> Iterator[Line]:

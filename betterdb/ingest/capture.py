@@ -54,11 +54,8 @@ class Capture:
 def _batches(reading: TranscriptReader, ended: bool) -> Iterator[tuple[Batch | None, ReadCursor]]:
     for turns, cursor in reading.batches():
         is_end = cursor.has_ended = ended and cursor.stamp == reading.stamp
-        origin = reading.cursor.origin
-        if origin and (turns or is_end):
-            yield Batch(format=1, origin=origin, turns=tuple(turns), ended=is_end), cursor
-        else:
-            yield None, cursor
+        origin = reading.cursor.origin if turns or is_end else None
+        yield (Batch(format=1, origin=origin, turns=tuple(turns), ended=is_end) if origin else None), cursor
     cursor = reading.cursor
     if ended and cursor.stamp == reading.stamp and cursor.origin and not cursor.has_ended:  # nothing new but the end
         cursor.has_ended = True
@@ -66,7 +63,7 @@ def _batches(reading: TranscriptReader, ended: bool) -> Iterator[tuple[Batch | N
 
 
 def _load(file: Path) -> ReadCursor | None:
-    """A lost cursor costs only time: reading again stores nothing twice."""
+    """Return the saved cursor, or None. A lost one costs only time: reading again stores nothing twice."""
     try:
         return msgspec.json.decode(file.read_bytes(), type=ReadCursor)
     except (OSError, msgspec.DecodeError):

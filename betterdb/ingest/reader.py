@@ -5,17 +5,15 @@ import functools
 import itertools
 import os
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
-from betterdb.clients.claude_code.transcript import CLAUDE_CODE
-from betterdb.clients.codex.transcript import CODEX
-from betterdb.clients.cursor.transcript import CURSOR
 from betterdb.clients.formats import BadRecordError, Message, TranscriptFormat, TranscriptState
-from betterdb.clients.gemini.transcript import GEMINI
 from betterdb.clients.plain import PLAIN
+from betterdb.clients.table import CLIENT_PACKAGES
 from betterdb.core import limits
 from betterdb.core.decoding import Json
 from betterdb.core.errors import InputError
@@ -25,9 +23,10 @@ from betterdb.core.redaction import redact
 from betterdb.core.strings import printable, shorten
 from betterdb.core.times import parse_time
 from betterdb.git import locations
-from betterdb.host.json_lines import Line, line_number, read_lines
+from betterdb.host.json_lines import Line, line_number, marked_encoding, read_lines
 
-FORMATS = {format.client: format for format in (CLAUDE_CODE, CODEX, GEMINI, CURSOR, PLAIN)}
+_CLIENT_FORMATS = [import_module(f"betterdb.clients.{package}.transcript").FORMAT for package in CLIENT_PACKAGES]
+FORMATS: dict[str, TranscriptFormat] = {format.client: format for format in (*_CLIENT_FORMATS, PLAIN)}
 
 _RECORDS_TO_RECOGNIZE = 200
 _BATCH_TURNS = 500
@@ -108,16 +107,19 @@ class TranscriptReader:
         if stamp == self.cursor.stamp:
             return
         self._file_time_ms = max(0, status.st_mtime_ns // 10**6)
-        if self.cursor.offset == 0 or self.cursor.seam != _seam(file, self.cursor.offset):
+        if self.cursor.offset == 0 or self.cursor.seam != _digest_before(file, self.cursor.offset):
             self.cursor = ReadCursor(state=TranscriptState(path=self.cursor.state.path), sent=self.cursor.sent)
         format = FORMATS.get(self.cursor.client) or _recognize(file)
         if format is None:
             return
         self.cursor.client = format.client
+        lines = read_lines(file, self.cursor.offset)
+        if format.replay:
+            lines = (Line(record, None) for record in format.replay(self._valid_records(file, lines)))
         turns: list[Turn] = []
         chars = 0
         resume: ReadCursor | None = None  # set from the first line on that reading cannot resume after
-        for line in self._lines(file, format):
+        for line in lines:
             if line.end is None and resume is None:
                 resume = self._checkpoint(file)
             for turn in self._turns(file, line, format):
@@ -134,16 +136,10 @@ class TranscriptReader:
         yield turns, msgspec.structs.replace(done, stamp=stamp, origin=cursor.origin, sent=cursor.sent, **ends)
 
     def _checkpoint(self, file: BinaryIO) -> ReadCursor:
-        self.cursor.seam = _seam(file, self.cursor.offset)
+        self.cursor.seam = _digest_before(file, self.cursor.offset)
         return copy.deepcopy(self.cursor)
 
-    def _lines(self, file: BinaryIO, format: TranscriptFormat) -> Iterator[Line]:
-        lines = read_lines(file, self.cursor.offset)
-        if format.replay is None:
-            return lines
-        return (Line(record, None) for record in format.replay(self._readable(file, lines)))
-
-    def _readable(self, file: BinaryIO, lines: Iterator[Line]) -> Iterator[Json]:
+    def _valid_records(self, file: BinaryIO, lines: Iterator[Line]) -> Iterator[Json]:
         for line in lines:
             if line.record is None:
                 self._skip(file, line, line.problem)
@@ -183,7 +179,8 @@ class TranscriptReader:
         if not whole and not message.files and message.role != "todo":
             return None
         text = shorten(whole, _TEXT_LIMITS.get(message.role, limits.SPEECH_CHARS))
-        self.counts.shortened += len(text) < len(whole)
+        if len(text) < len(whole):
+            self.counts.shortened += 1
         cursor = self.cursor
         origin = cursor.origin = cursor.origin or self._origin(format, text)
         self._advance(message, text)
@@ -213,7 +210,8 @@ class TranscriptReader:
         """Move the cursor's time and exchange on to those of the next turn."""
         cursor = self.cursor
         said_at_ms = parse_time(message.time) if message.time else None
-        self.counts.bad_times += bool(message.time) and said_at_ms is None
+        if message.time and said_at_ms is None:
+            self.counts.bad_times += 1
         cursor.said_at_ms = said_at_ms or cursor.said_at_ms or self._file_time_ms
         if (
             message.role in ("user", "delegator")
@@ -233,9 +231,9 @@ class TranscriptReader:
         location = location or self._fallback
         session_id = printable(state.session_id or self.path.stem)
         # A name such as `chat.jsonl` says little, so without ids the opening words and the project tell files apart.
-        telling = () if format.has_ids else (location.known_as or location.name, first_text)
+        distinguishing = () if format.has_ids else (location.known_as or location.name, first_text)
         return Origin(
-            conversation=derive_id(format.client, session_id, self.path.stem, *telling),
+            conversation=derive_id(format.client, session_id, self.path.stem, *distinguishing),
             session_id=session_id,
             client=format.client,
             source=state.path,
@@ -244,7 +242,7 @@ class TranscriptReader:
         )
 
 
-def _seam(file: BinaryIO, offset: int) -> str:
+def _digest_before(file: BinaryIO, offset: int) -> str:
     size = min(offset, _SEAM_BYTES)
     return derive_id(os.pread(file.fileno(), size, 0), os.pread(file.fileno(), size, offset - size))
 
@@ -257,8 +255,10 @@ def _recognize(file: BinaryIO) -> TranscriptFormat | None:
         for format in FORMATS.values():
             if line.record is not None and format.recognizes(line.record):
                 return format
-    if lines or os.pread(file.fileno(), 64, 0).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] not in (b"", b"{", b"["):
+    start = os.pread(file.fileno(), 64, 0)
+    text = start.decode(marked_encoding(start), errors="ignore").rstrip("\0").lstrip()
+    if lines or text[:1] not in ("", "{", "[") or "\0" in text:
         raise NotATranscriptError(
-            'it is no transcript of a known client, nor JSON objects with "role" and "content". See docs/transcripts.md'
+            'it is no transcript of a known client, nor UTF-8 JSON with "role" and "content". See docs/transcripts.md'
         )
     return None

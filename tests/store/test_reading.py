@@ -195,3 +195,36 @@ def test_a_file_that_is_no_transcript_gets_an_error_that_names_it(path, content)
 
     with pytest.raises(InputError, match=path.name):
         read(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_file_with_a_byte_order_mark_is_read(path, encoding):
+    path.write_bytes('\ufeff{"role": "user", "content": "Łódź"}\n'.encode(encoding))
+
+    assert said(path) == [("user", "Łódź")]
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_byte_order_mark_is_refused(path, encoding, end):
+    path.write_bytes((json.dumps(plain("Hello")) + end).encode(encoding))
+
+    with pytest.raises(InputError, match="UTF-8"):
+        read(path)
+
+
+def test_bytes_that_are_not_utf8_are_replaced_and_a_raw_tab_is_taken(path):
+    path.write_bytes('{"role": "user", "content": "Łeba\tport"}\n'.encode("iso-8859-2"))
+
+    assert said(path) == [("user", "\ufffdeba\tport")]
+
+
+def test_a_tool_of_ours_is_known_by_its_name_and_another_servers_status_is_not(path):
+    records = [
+        tool_use("mcp__memory__search_context", {}, id="ours"),
+        tool_result("A memory", id="ours", is_error=True),
+        tool_use("mcp__git__status", {}, id="theirs"),
+        tool_result("Not a repository", id="theirs", is_error=True),
+    ]
+
+    assert said(append(path, records)) == [("error", "Not a repository")]

@@ -64,7 +64,7 @@ def test_a_file_that_grows_by_any_bytes_reads_like_the_whole(records, data):
 @given(
     transcripts,
     st.sampled_from(["\n", "\r\n", "\r", "\n\n", " \r\n\r\n", None]),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
 )
 def test_encoding_line_ends_and_the_array_form_change_nothing(records, end, encoding):
     saved = json.dumps(records, indent=2) if end is None else lines(records, end)

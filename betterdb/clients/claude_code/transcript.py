@@ -6,15 +6,7 @@ from pathlib import PurePath
 
 import msgspec
 
-from betterdb.clients.formats import (
-    Message,
-    TranscriptFormat,
-    TranscriptState,
-    is_our_tool,
-    runs_betterdb,
-    text_of,
-    todo_list,
-)
+from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
 from betterdb.core.decoding import Json
 from betterdb.core.records import Role
 from betterdb.core.strings import cut_blocks, printable
@@ -80,7 +72,7 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
     if record.get("type") not in ("user", "assistant", "attachment"):
         return
     line = msgspec.convert(record, _Record)
-    _note(line, state)
+    _update_state(line, state)
     if state.is_noise or line.is_meta or line.is_compact_summary or line.is_api_error_message:
         return
     for number, block in enumerate(_blocks(line)):
@@ -90,7 +82,7 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
             yield msgspec.structs.replace(message, key=key, time=line.timestamp)
 
 
-def _note(line: _Record, state: TranscriptState) -> None:
+def _update_state(line: _Record, state: TranscriptState) -> None:
     state.folder = state.folder or line.cwd or ""
     state.branch = line.git_branch or state.branch
     if not state.session_id:
@@ -98,12 +90,8 @@ def _note(line: _Record, state: TranscriptState) -> None:
         stem = PurePath(state.path).stem
         state.session_id = stem if _UUID.fullmatch(stem) else line.session_id or stem
         state.is_subagent = bool(line.is_sidechain)
-        state.is_noise = state.is_subagent and line.message is not None and _is_warmup(line.message, line.type)
-
-
-def _is_warmup(body: _Body, kind: str) -> bool:
-    """The client primes its cache with subagents that are given no task."""
-    return kind == "assistant" or text_of(body.content) == "Warmup"
+        if state.is_subagent and line.message:  # one that was given no task only primes the client's cache
+            state.is_noise = line.type == "assistant" or text_of(line.message.content) == "Warmup"
 
 
 def _blocks(line: _Record) -> list[Json]:
@@ -172,7 +160,7 @@ def _from_assistant(block: Json, line: _Record, state: TranscriptState) -> Messa
         return None
     tool, call, given = str(block["name"]), str(block.get("id", "")), block.get("input") or {}
     command = given.get("command")
-    if is_our_tool(tool) or (isinstance(command, str) and runs_betterdb(command)):
+    if is_our_call(tool, command):
         state.note_our_call(call)
     elif isinstance(command, str):
         if may_hide_failure(command):
@@ -189,4 +177,4 @@ def _from_assistant(block: Json, line: _Record, state: TranscriptState) -> Messa
     return None
 
 
-CLAUDE_CODE = TranscriptFormat("claude-code", _recognizes, _messages)
+FORMAT = TranscriptFormat("claude-code", _recognizes, _messages)

@@ -9,15 +9,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from betterdb.clients.formats import (
-    Message,
-    TranscriptFormat,
-    TranscriptState,
-    calls_our_skill,
-    runs_betterdb,
-    text_of,
-    todo_list,
-)
+from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
 from betterdb.core.decoding import Json, decode_json
 from betterdb.git.repository import normalize_remote
 
@@ -38,14 +30,14 @@ def _recognizes(record: Json) -> bool:
 def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
     kind = record.get("type")
     if kind == "session_meta" and not state.session_id:  # a fork repeats its parent's after its own
-        _note(record["payload"], state)
+        _update_state(record["payload"], state)
     elif kind in ("event_msg", "response_item") and not state.is_noise:
         read = _from_event if kind == "event_msg" else _from_model_item
         for message in read(record["payload"], state):
             yield msgspec.structs.replace(message, time=record.get("timestamp"))
 
 
-def _note(meta: Json, state: TranscriptState) -> None:
+def _update_state(meta: Json, state: TranscriptState) -> None:
     git, source = meta.get("git") or {}, meta.get("source")
     state.session_id = text_of(meta.get("id"))
     state.folder = text_of(meta.get("cwd"))
@@ -81,7 +73,7 @@ def _from_completed(item: Json, state: TranscriptState) -> Iterator[Message]:
         yield _prompt(text_of(item["content"]), state)
     elif kind in ("AgentMessage", "Plan"):
         yield Message(role="assistant", text=text_of(item.get("content") or item.get("text")))
-    elif kind == "CommandExecution" and not runs_betterdb(command := _command(item["command"])):
+    elif kind == "CommandExecution" and not is_our_call("Bash", command := _command(item["command"])):
         yield Message(role="action", text=command, tool="Bash", call=call)
         error = f"Exit code {item.get('exit_code')}\n{text_of(item.get('aggregated_output'))}"
     elif kind == "FileChange":
@@ -93,7 +85,7 @@ def _from_completed(item: Json, state: TranscriptState) -> Iterator[Message]:
 
 
 def _from_model_item(item: Json, state: TranscriptState) -> Iterator[Message]:
-    """Plans and rejected patches make no event. In the older layout, nor need any tool call."""
+    """Read what makes no event: plans, rejected patches and, in the older layout, all tool calls."""
     kind, tool, call = item.get("type"), item.get("name"), str(item.get("call_id", ""))
     has_events = state.layout == "paginated"
     given = decode_json(text_of(item.get("arguments")).encode(errors="replace")) if kind == "function_call" else None
@@ -101,14 +93,16 @@ def _from_model_item(item: Json, state: TranscriptState) -> Iterator[Message]:
         yield todo_list(given["plan"], "step", tool)
     elif kind in ("function_call_output", "custom_tool_call_output") and call not in state.our_calls:
         output = text_of(item.get("output"))
-        error = output if output.startswith(_REJECTED_PATCH) else "" if has_events else _failure(output)
-        yield Message(role="error", text=error, call=call)
+        if output.startswith(_REJECTED_PATCH):
+            yield Message(role="error", text=output, call=call)
+        elif not has_events:
+            yield Message(role="error", text=_failure(output), call=call)
     elif has_events:
         return
     elif tool == "apply_patch":
         yield _patch(PATCHED_FILE.findall(text_of(item.get("input"))), call)
     elif tool in _SHELLS and isinstance(given, dict):
-        if runs_betterdb(command := _command(given.get("cmd") or given["command"])):
+        if is_our_call("Bash", command := _command(given.get("cmd") or given["command"])):
             state.note_our_call(call)
         else:
             yield Message(role="action", text=command, tool="Bash", call=call)
@@ -117,7 +111,7 @@ def _from_model_item(item: Json, state: TranscriptState) -> Iterator[Message]:
 def _prompt(text: str, state: TranscriptState) -> Message:
     if text.lstrip().startswith("# "):  # the editor puts its open files first
         text = text.split(_IDE_REQUEST, 1)[-1]
-    return Message(role="delegator" if state.is_subagent else "user", text="" if calls_our_skill(text) else text)
+    return state.prompt(text)
 
 
 def _patch(files: list[str], call: str) -> Message:
@@ -141,4 +135,4 @@ def _failure(output: str) -> str:
     return f"Exit code {code}\n{printed}" if code else ""
 
 
-CODEX = TranscriptFormat("codex", _recognizes, _messages)
+FORMAT = TranscriptFormat("codex", _recognizes, _messages)

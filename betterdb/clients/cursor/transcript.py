@@ -9,10 +9,9 @@ from pathlib import Path, PurePath
 
 import msgspec
 
-from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, calls_our_skill, runs_betterdb, text_of
+from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of
 from betterdb.core.decoding import Json
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Role
 
 _TIME = re.compile(r"<timestamp>([^<(]{1,80})\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
 _HIDDEN_THINKING = re.compile(r"^\[REDACTED\]$", re.MULTILINE)
@@ -49,11 +48,11 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
 
 def _prompt(text: str, state: TranscriptState) -> Message:
     before, tag, rest = text.partition("<user_query>")
-    typed = rest.rsplit("</user_query>", 1)[0] if tag else "" if text.lstrip().startswith("<") else text
+    untagged = "" if text.lstrip().startswith("<") else text
+    typed = rest.rsplit("</user_query>", 1)[0] if tag else untagged
     stamp = _TIME.search(before)
     time = f"{stamp[1]} {stamp[2] or '+'}{int(stamp[3] or 0):02}{stamp[4] or '00'}" if stamp else None
-    role: Role = "delegator" if state.is_subagent else "user"
-    return Message(role=role, text="" if calls_our_skill(typed) else typed, time=time)
+    return state.prompt(typed, time)
 
 
 def _from_assistant(block: Json) -> Message | None:
@@ -63,7 +62,7 @@ def _from_assistant(block: Json) -> Message | None:
     if block.get("type") != "tool_use" or not isinstance(given, dict):
         return None
     tool, command, path = str(block["name"]), given.get("command"), given.get("path")
-    if isinstance(command, str) and not runs_betterdb(command):
+    if isinstance(command, str) and not is_our_call(tool, command):
         return Message(role="action", text=command, tool=tool)
     if isinstance(path, str) and (tool in _EDITORS or tool == "Read"):
         return Message(role="action", text="", tool=tool, files=(path,), changes_files=tool in _EDITORS)
@@ -71,7 +70,7 @@ def _from_assistant(block: Json) -> Message | None:
 
 
 def _folder_of(transcript: Path, callers_folder: str) -> str:
-    """Transcripts lie under `SLUG/agent-transcripts`. A slug cannot be reversed, so look for a folder that gives it."""
+    """Look for the folder whose slug is in the path, `SLUG/agent-transcripts`. A slug cannot be reversed."""
     slug = next((parent.parent.name for parent in transcript.parents if parent.name == "agent-transcripts"), "")
     if not slug:
         return ""
@@ -95,4 +94,4 @@ def _slug(path: str) -> str:
     return re.sub("[^A-Za-z0-9]+", "-", path).strip("-")
 
 
-CURSOR = TranscriptFormat("cursor", _recognizes, _messages, replay=_replay, folder_of=_folder_of)
+FORMAT = TranscriptFormat("cursor", _recognizes, _messages, replay=_replay, folder_of=_folder_of)

@@ -8,16 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from betterdb.clients.formats import (
-    Message,
-    TranscriptFormat,
-    TranscriptState,
-    calls_our_skill,
-    is_our_tool,
-    runs_betterdb,
-    text_of,
-    todo_list,
-)
+from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
 from betterdb.core.decoding import Json
 from betterdb.core.strings import cut_blocks
 
@@ -25,7 +16,7 @@ _HOOK_CONTEXT = (re.compile("<hook_context>"), re.compile("</hook_context>"))
 _WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*\s+- (.+)")
 _NOISE = ("<session_context>", "<state_snapshot>", "System: ")
 _ATTACHED_FILES = "--- Content from referenced files ---"
-_EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]\d*$", re.MULTILINE)
+FAILED_EXIT = re.compile(r"^Exit Code: -?[1-9]\d*$", re.MULTILINE)
 SHELL_NOISE = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: .*)$\n?|^Output: ", re.MULTILINE)
 _EDITORS = {"write_file", "replace"}
 
@@ -35,7 +26,7 @@ def _recognizes(record: Json) -> bool:
 
 
 def _replay(records: Iterator[Json]) -> list[Json]:
-    """A message is written again as it grows. It keeps its first place, and its last copy wins.
+    """Return the last copy of each message, in the order of first appearance. It is written again as it grows.
 
     What was rewound or compressed away stays: it was said, and we may have stored it already.
     """
@@ -69,8 +60,8 @@ def _from_user(record: Json, state: TranscriptState) -> Iterator[Message]:
     text = cut_blocks(text_of(record.get("displayContent") or record["content"]), *_HOOK_CONTEXT).strip()
     if text.startswith("<session_context>") and (workspace := _WORKSPACE.search(text)):
         state.folder = state.folder or workspace[1]
-    if not text.startswith(_NOISE) and not calls_our_skill(text):
-        yield Message(role="delegator" if state.is_subagent else "user", text=text.partition(_ATTACHED_FILES)[0])
+    if not text.startswith(_NOISE):
+        yield state.prompt(text.partition(_ATTACHED_FILES)[0])
 
 
 def _from_model(record: Json, state: TranscriptState) -> Iterator[Message]:
@@ -83,7 +74,7 @@ def _from_model(record: Json, state: TranscriptState) -> Iterator[Message]:
 def _from_call(call: Json, id: str) -> Iterator[Message]:
     tool, given = str(call["name"]), call.get("args") or {}
     command = given.get("command")
-    if is_our_tool(tool) or (isinstance(command, str) and runs_betterdb(command)):
+    if is_our_call(tool, command):
         return
     if isinstance(command, str):
         yield Message(role="action", text=command, tool=tool, call=id)
@@ -93,7 +84,7 @@ def _from_call(call: Json, id: str) -> Iterator[Message]:
         yield msgspec.structs.replace(todo_list(given["todos"], "description", tool), call=id)
     output = cut_blocks(_output(call), *_HOOK_CONTEXT)
     # A command that fails still counts as a call that succeeded.
-    if call["status"] == "error" or (command and _EXIT_CODE.search(output)):
+    if call["status"] == "error" or (command and FAILED_EXIT.search(output)):
         yield Message(role="error", text=SHELL_NOISE.sub("", output), call=id)
 
 
@@ -106,7 +97,7 @@ def _output(call: Json) -> str:
 
 
 def _folder_of(transcript: Path, callers_folder: str) -> str:
-    """Chats lie in `tmp/NAME/chats`. NAME has a marker, or in older versions is a digest of the folder's path."""
+    """Find the folder of a chat in `tmp/NAME/chats`. NAME has a marker, or in older versions is the path's digest."""
     project = next((parent.parent for parent in transcript.parents[:2] if parent.name == "chats"), None)
     if project is None:
         return ""
@@ -122,4 +113,4 @@ def _folder_of(transcript: Path, callers_folder: str) -> str:
     return next(matching, f"/gemini-{project.name[:8]}")
 
 
-GEMINI = TranscriptFormat("gemini", _recognizes, _messages, replay=_replay, folder_of=_folder_of)
+FORMAT = TranscriptFormat("gemini", _recognizes, _messages, replay=_replay, folder_of=_folder_of)

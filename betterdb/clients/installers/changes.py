@@ -2,37 +2,27 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import msgspec
 
+from betterdb.clients.client import Client
 from betterdb.clients.hook_command import hook_command
 from betterdb.clients.installers import entries
 from betterdb.clients.installers.documents import SettingsDocument, read_document, replace_file, rewritten
-from betterdb.clients.installers.skills import skill_files
-from betterdb.clients.installers.table import Client
 from betterdb.core.errors import InputError
 from betterdb.core.settings import Settings
+from betterdb.host.children import python_module
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
 
-
-class SetupChange(Protocol):
-    @property
-    def path(self) -> Path: ...
-
-    @property
-    def what(self) -> str: ...
-
-    def is_needed(self) -> bool:
-        """Raises `InputError` for a file that cannot be understood."""
-
-    def make(self, *, back_up: bool) -> Path | None:
-        """Return the backup, if one was made."""
+_PLUGIN_SKILLS = Path(__file__).parent.with_name("skills")
+_PLUGIN_COMMAND = '"${CLAUDE_PLUGIN_ROOT}/scripts/betterdb"'
 
 
 @dataclass(frozen=True)
@@ -43,10 +33,11 @@ class SettingsEdit:
     afterwards: Callable[[], None] = lambda: None
 
     def is_needed(self) -> bool:
+        """Raises `InputError` for a file that cannot be understood."""
         return rewritten(self.path, self.change) is not None
 
     def make(self, *, back_up: bool) -> Path | None:
-        # A running client may have written the file while the user was reading our list.
+        """Edit the file as it is now, since a running client may have written it. Return the backup, if any."""
         content = rewritten(self.path, self.change)
         backup = None if content is None else replace_file(self.path, content, back_up=back_up)
         self.afterwards()
@@ -75,6 +66,9 @@ class Skills:
                 write_atomically(file, wanted, mode=0o644)
 
 
+SetupChange = SettingsEdit | Skills
+
+
 def is_present(client: Client) -> bool:
     return client.folder.is_dir() or any(map(shutil.which, client.programs))
 
@@ -87,43 +81,41 @@ def uses_plugin(client: Client) -> bool:
 
 
 def fired_file(client: Client, home: Home) -> Path:
-    """The service touches it whenever one of the client's hooks arrives."""
+    """Return the file that the service touches whenever one of the client's hooks arrives."""
     return home.path / "hooks" / "fired" / client.name
+
+
+def skill_files(client: Client, home: Home) -> dict[Path, bytes]:
+    """Adapt the plugin's skills to a client's own folder. All skills share that, so ours get a prefix."""
+    command = f"BETTERDB_HOME={shlex.quote(str(home.path))} {shlex.join(python_module('betterdb'))}"
+    files = {}
+    for source in sorted(_PLUGIN_SKILLS.glob("*/SKILL.md")):
+        text = source.read_text("utf-8").replace("name: ", "name: betterdb-", 1).replace(_PLUGIN_COMMAND, command)
+        path = client.folder / "skills" / f"betterdb-{source.parent.name}" / source.name
+        files[path] = text.encode(errors="surrogateescape")
+    return files
 
 
 def installing(client: Client, home: Home) -> list[SetupChange]:
     command = hook_command(home, client.name)
-    hooks, server, skills = (
-        entries.hook_entries(client, command),
-        entries.server_entry(client, home),
-        skill_files(client, home),
-    )
+    hooks, skills = entries.hook_entries(client, command), skill_files(client, home)
+    add_server = partial(entries.set_server, client=client, wanted=entries.server_entry(client, home))
+    forget_firing = partial(fired_file(client, home).unlink, missing_ok=True)  # it says nothing of the new hooks
 
     def add_hooks(document: SettingsDocument) -> None:
         if client.has_flat_hooks:
             document.setdefault("version", 1)
         entries.set_hooks(document, hooks)
 
-    def add_server(document: SettingsDocument) -> None:
-        entries.set_server(document, client, server)
-
     return [
-        SettingsEdit(
-            client.hooks_file,
-            f"on {', '.join(hooks)}, run {command}",
-            add_hooks,
-            # That the old hooks fired says nothing of the new ones.
-            lambda: fired_file(client, home).unlink(missing_ok=True),
-        ),
+        SettingsEdit(client.hooks_file, f"on {', '.join(hooks)}, run {command}", add_hooks, forget_firing),
         SettingsEdit(client.servers_file, f"register the MCP server {entries.SERVER}", add_server),
         Skills(client.folder / "skills", f"write {', '.join(file.parent.name for file in skills)}", dict(skills)),
     ]
 
 
 def uninstalling(client: Client, home: Home) -> list[SetupChange]:
-    def remove_server(document: SettingsDocument) -> None:
-        entries.set_server(document, client, None)
-
+    remove_server = partial(entries.set_server, client=client, wanted=None)
     return [
         SettingsEdit(client.hooks_file, "remove our hooks", lambda document: entries.set_hooks(document, {})),
         SettingsEdit(client.servers_file, f"remove the MCP server {entries.SERVER}", remove_server),
@@ -132,7 +124,7 @@ def uninstalling(client: Client, home: Home) -> list[SetupChange]:
 
 
 def saving_settings(home: Home) -> SetupChange:
-    """Clients give hooks and servers other environments than the user's shell has. A value may be secret."""
+    """Save the settings in this environment, which hooks and servers will not get. Only their names are shown."""
     names = (field.encode_name for field in msgspec.structs.fields(Settings))
     given = {name: value for name in names if (value := os.environ.get(name, "").strip())}
     return SettingsEdit(home.settings_file, f"save {', '.join(given)}", lambda document: document.update(given))

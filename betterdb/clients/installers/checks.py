@@ -4,14 +4,14 @@ import contextlib
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
+from betterdb.clients.client import Client
 from betterdb.clients.installers import entries
-from betterdb.clients.installers.changes import fired_file, is_present
-from betterdb.clients.installers.documents import SettingsDocument, read_document
-from betterdb.clients.installers.skills import skill_files
-from betterdb.clients.installers.table import Client, known_clients
+from betterdb.clients.installers.changes import fired_file, is_present, skill_files, uses_plugin
+from betterdb.clients.installers.documents import nested, read_document
+from betterdb.clients.table import known_clients
 from betterdb.core.errors import InputError
 from betterdb.core.operations.doctor import Finding
 from betterdb.core.times import to_day
@@ -19,11 +19,12 @@ from betterdb.host.files import modified_at
 from betterdb.host.home import Home
 
 _TYPESCRIPT_HOOK = re.compile(r"\.betterdb[/\\]bin[/\\]|betterdb.*[/\\]hooks[/\\][\w-]+\.ts")
+_REINSTALL = "Run `betterdb install --client {}`."
 _SILENCE_S = 24 * 3600
 
 
 def client_findings(home: Home) -> list[Finding]:
-    """A client that the user has left out is no fault, so long as another one is set up."""
+    """Check the clients on this machine. One that is left out is no fault, so long as another one is set up."""
     present = [client for client in known_clients().values() if is_present(client)]
     findings: list[Finding] = []
     for client in [client for client in present if _is_set_up(client, home)] or present:
@@ -59,8 +60,7 @@ def rival_findings(client: Client) -> list[Finding]:
 
 def _is_set_up(client: Client, home: Home) -> bool:
     with contextlib.suppress(InputError):
-        settings = read_document(client.hooks_file)
-        if entries.our_hooks(settings) or entries.has_plugin(settings):
+        if entries.our_hooks(read_document(client.hooks_file)) or uses_plugin(client):
             return True
         if entries.is_our_server(entries.find_server(read_document(client.servers_file), client)):
             return True
@@ -68,20 +68,20 @@ def _is_set_up(client: Client, home: Home) -> bool:
 
 
 def _hook_findings(client: Client, home: Home) -> Iterator[Finding]:
-    """Only the first cause is given: those after it follow from it."""
+    """Yield the first reason why the hooks do not run, if any: those after it follow from it."""
     settings = read_document(client.hooks_file)
-    hooks, reinstall = entries.our_hooks(settings), f"Run `betterdb install --client {client.name}`."
+    hooks, reinstall = entries.our_hooks(settings), _REINSTALL.format(client.name)
     registered = {hook.event for hook in hooks}
-    missing = [event for event in entries.hook_entries(client, "") if event not in registered]
+    missing = [event for event in client.events if event not in registered]
     stale = next(filter(None, (_staleness(hook.command, home) for hook in hooks)), None)
     if missing and not entries.has_plugin(settings):
         problem = f"{client.title} has no hook of ours for {', '.join(missing)}."
         yield Finding(check="hooks-missing", problem=problem, remedy=reinstall)
     elif stale:
         yield Finding(check="hooks-stale", problem=f"{client.title}'s hooks {stale}.", remedy=reinstall)
-    elif switch := _off_switch(client, settings):
+    elif switch := _off_switch(client):
         yield Finding(check="hooks-disabled", problem=f"{client.title} runs no hooks.", remedy=f"Remove {switch}.")
-    elif untrusted := _untrusted(client, hooks):
+    elif client.find_untrusted and (untrusted := client.find_untrusted(client, hooks)):
         problem = f"{client.title} does not trust our hooks {untrusted}."
         yield Finding(check="hooks-untrusted", problem=problem, remedy=client.first_step)
     elif silence := _silence(client, home):
@@ -100,33 +100,11 @@ def _staleness(command: str, home: Home) -> str | None:
     return None if Path(data_folder) == home.path else f"use the data folder {data_folder}, not {home.path}"
 
 
-def _off_switch(client: Client, settings: SettingsDocument) -> str | None:
-    if settings.get("disableAllHooks") is True:
-        return f"disableAllHooks from {client.hooks_file}"
-    if _nested(settings, "hooksConfig", "enabled") is False:
-        return f"hooksConfig.enabled from {client.hooks_file}"
-    if client.name == "codex" and _nested(read_document(client.servers_file), "features", "hooks") is False:
-        return f"features.hooks from {client.servers_file}"
-    return None
-
-
-def _untrusted(client: Client, hooks: list[entries.Registered]) -> str | None:
-    if client.name == "codex":
-        states = _nested(read_document(client.servers_file), "hooks", "state")
-        events = [hook.event for hook in hooks if not _codex_trusts(client, states, hook)]
-        return f"for {', '.join(events)}" if events else None
-    if client.name == "gemini":
-        rules, here = read_document(client.folder / "trustedFolders.json"), Path.cwd()
-        nearest = next((rules[str(folder)] for folder in (here, *here.parents) if str(folder) in rules), None)
-        return f"in {here}" if nearest == "DO_NOT_TRUST" else None
-    return None
-
-
-def _codex_trusts(client: Client, states: object, hook: entries.Registered) -> bool:
-    """Trust in an earlier definition looks the same here. It shows as hooks that have not fired since."""
-    event = re.sub("(?<!^)(?=[A-Z])", "_", hook.event).lower()
-    keys = (f"{file}:{event}:{hook.group}:{hook.number}" for file in (client.hooks_file, client.hooks_file.resolve()))
-    return any(_nested(states, key, "trusted_hash") and _nested(states, key, "enabled") is not False for key in keys)
+def _off_switch(client: Client) -> str | None:
+    if client.hooks_switch is None:
+        return None
+    file, key, off = client.hooks_switch
+    return f"{key} from {file}" if nested(read_document(file), *key.split(".")) is off else None
 
 
 def _silence(client: Client, home: Home) -> str | None:
@@ -145,10 +123,4 @@ def _server_findings(client: Client) -> Iterator[Finding]:
         return
     if server is None or (entries.is_our_server(server) and not shutil.which(str(server.get("command")))):
         problem = f"{client.title} has no MCP server of ours that it can start."
-        yield Finding(check="mcp-server", problem=problem, remedy=f"Run `betterdb install --client {client.name}`.")
-
-
-def _nested(value: object, *keys: str) -> object:
-    for key in keys:
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value
+        yield Finding(check="mcp-server", problem=problem, remedy=_REINSTALL.format(client.name))

@@ -5,7 +5,7 @@ import json
 import re
 import stat
 import time
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,15 @@ _INDENT = re.compile(r"\s*\{\r?\n([ \t]+)")
 
 
 def read_document(path: Path) -> SettingsDocument:
-    """A file that is missing or blank is an empty document."""
+    """Parse a settings file. One that is missing or blank is an empty document."""
     return _parse(path, _read(path))
+
+
+def nested(value: object, *keys: str) -> Any:
+    """Return the value under these keys, or None if a key is missing or leads to no mapping."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
 
 
 def rewritten(path: Path, change: Callable[[SettingsDocument], None]) -> bytes | None:
@@ -56,7 +63,7 @@ def replace_file(path: Path, content: bytes, *, back_up: bool) -> Path | None:
 
 
 def _back_up(path: Path) -> Path:
-    """Beside the link, not its target, which may lie in a repository of dotfiles."""
+    """Copy a file to a new name beside it: beside a link, not its target, which may lie in a repository of dotfiles."""
     name, number = f"{path.name}.betterdb-{time.strftime('%Y%m%d-%H%M%S')}", 1
     while (backup := path.with_name(f"{name}-{number}.bak")).exists():
         number += 1

@@ -3,25 +3,16 @@
 import re
 import sys
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from betterdb.clients.installers.documents import SettingsDocument
-from betterdb.clients.installers.table import Client
+from betterdb.clients.client import Client, RegisteredHook
+from betterdb.clients.installers.documents import SettingsDocument, nested
 from betterdb.host.home import Home
 
 SERVER = "betterdb-memory"
 PLUGIN = f"{SERVER}@betterdb"
 
 _OUR_HOOK = re.compile(r"betterdb[/\\]clients[/\\]relay\.py")
-
-
-class Registered(NamedTuple):
-    """A command on an event, and its place among that event's hooks."""
-
-    event: str
-    group: int
-    number: int
-    command: str
 
 
 def hook_entries(client: Client, command: str) -> dict[str, list[Any]]:
@@ -33,32 +24,32 @@ def hook_entries(client: Client, command: str) -> dict[str, list[Any]]:
     return entries
 
 
-def registered_hooks(document: SettingsDocument) -> Iterator[Registered]:
-    """Anyone's. What is not of the expected shape is passed over."""
+def registered_hooks(document: SettingsDocument) -> Iterator[RegisteredHook]:
+    """Yield every hook, ours or not. What is not of the expected shape is passed over."""
     events = document.get("hooks")
     for event, entries in events.items() if isinstance(events, dict) else ():
         for group, entry in enumerate(entries if isinstance(entries, list) else ()):
             for number, handler in enumerate(_handlers(entry)):
-                yield Registered(event, group, number, _command(handler))
+                yield RegisteredHook(event, group, number, str(nested(handler, "command")))
 
 
-def our_hooks(document: SettingsDocument) -> list[Registered]:
+def our_hooks(document: SettingsDocument) -> list[RegisteredHook]:
     return [hook for hook in registered_hooks(document) if _OUR_HOOK.search(hook.command)]
 
 
 def set_hooks(document: SettingsDocument, wanted: Mapping[str, list[Any]]) -> None:
-    """Make `wanted` our only hooks. They keep their place, because Codex files its trust in a hook under that."""
-    places = {hook.event: hook.group for hook in reversed(our_hooks(document))}
-    if not wanted and not places:
+    """Make `wanted` our only hooks. They keep their position, because Codex files its trust in a hook under that."""
+    positions = {hook.event: hook.group for hook in reversed(our_hooks(document))}
+    if not wanted and not positions:
         return
     events = _section(document, "hooks")
-    for event in dict.fromkeys([*wanted, *places]):
+    for event in dict.fromkeys([*wanted, *positions]):
         entries = events.get(event) or []
         if not isinstance(entries, list):
             raise TypeError(f"hooks.{event} is not a list")
-        others = [entry for entry in entries if _keeps_something(entry)]
-        place = places.get(event, len(others))
-        events[event] = [*others[:place], *wanted.get(event, ()), *others[place:]]
+        others = [entry for entry in entries if _remove_our_commands(entry)]
+        position = positions.get(event, len(others))
+        events[event] = [*others[:position], *wanted.get(event, ()), *others[position:]]
         if not events[event]:
             del events[event]
     if not events and "version" not in document:  # Cursor's file, which has a version, must have this key
@@ -66,31 +57,25 @@ def set_hooks(document: SettingsDocument, wanted: Mapping[str, list[Any]]) -> No
 
 
 def server_entry(client: Client, home: Home) -> dict[str, Any]:
-    """Some clients pass a server almost none of the user's environment, so the data folder is pinned."""
+    """Return our MCP server's entry. It names the data folder, as some clients pass on almost no environment."""
     variables = {"BETTERDB_HOME": str(home.path), **client.server_variables}
-    return {
-        "command": sys.executable,
-        "args": ["-I", "-m", "betterdb", "mcp"],
-        **client.server_options,
-        "env": variables,
-    }
+    arguments = ["-I", "-m", "betterdb", "mcp"]
+    return {"command": sys.executable, "args": arguments, **client.server_options, "env": variables}
 
 
 def find_server(document: SettingsDocument, client: Client) -> Any:
     """Return whatever is registered under our server's name."""
-    servers = document.get(client.servers_key)
-    return servers.get(SERVER) if isinstance(servers, Mapping) else None
+    return nested(document, client.servers_key, SERVER)
 
 
 def is_our_server(entry: object) -> bool:
-    """The TypeScript version's has the same name, but takes no arguments."""
-    if not isinstance(entry, Mapping) or not isinstance(arguments := entry.get("args"), list):
-        return False
-    return arguments[-1:] == ["mcp"] and "betterdb" in f"{entry.get('command')} {arguments}"
+    """Tell our entry from the TypeScript version's, which has the same name but takes no arguments."""
+    command, arguments = nested(entry, "command"), nested(entry, "args")
+    return isinstance(arguments, list) and arguments[-1:] == ["mcp"] and "betterdb" in f"{command} {arguments}"
 
 
 def set_server(document: SettingsDocument, client: Client, wanted: Mapping[str, Any] | None) -> None:
-    """Options that the user has added to our entry stay, and so does another program's entry of the same name."""
+    """Add, update or, for None, remove our entry. The user's options stay, as does another program's entry."""
     entry = find_server(document, client)
     if entry is None:
         if wanted:
@@ -105,8 +90,7 @@ def set_server(document: SettingsDocument, client: Client, wanted: Mapping[str, 
 
 
 def has_plugin(document: SettingsDocument) -> bool:
-    plugins = document.get("enabledPlugins")
-    return isinstance(plugins, dict) and plugins.get(PLUGIN) is True
+    return nested(document, "enabledPlugins", PLUGIN) is True
 
 
 def _section(document: SettingsDocument, key: str) -> SettingsDocument:
@@ -118,18 +102,14 @@ def _section(document: SettingsDocument, key: str) -> SettingsDocument:
 
 
 def _handlers(entry: object) -> list[Any]:
-    grouped = entry.get("hooks") if isinstance(entry, dict) else None
+    grouped = nested(entry, "hooks")
     return grouped if isinstance(grouped, list) else [entry]
 
 
-def _command(handler: object) -> str:
-    return str(handler.get("command", "")) if isinstance(handler, dict) else ""
-
-
-def _keeps_something(entry: Any) -> bool:
-    """Take our commands out of an entry, which may be a group that the user has added to."""
+def _remove_our_commands(entry: Any) -> bool:
+    """Take our commands out of an entry, which the user may have added to. Return whether it is to stay."""
     handlers = _handlers(entry)
-    others = [handler for handler in handlers if not _OUR_HOOK.search(_command(handler))]
+    others = [handler for handler in handlers if not _OUR_HOOK.search(str(nested(handler, "command")))]
     if others and others != handlers:
         entry["hooks"] = others
     return bool(others) or not handlers

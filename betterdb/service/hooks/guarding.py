@@ -27,7 +27,7 @@ from betterdb.store.project_lookup import visibility_of
 from betterdb.text.failures import failure_of
 
 OUTAGE = "outage"
-"""Among what a session was shown, once it was told of one."""
+"""The id under which a session's notice of an outage counts as shown."""
 
 _TOKENS = 2_500
 """For a hook's whole answer: 8,750 characters at most, which every client takes."""
@@ -66,7 +66,7 @@ class Guard:
         return within(distinct, _TOKENS - count_tokens(wrap(beside))) if distinct else []
 
     def _at_edit(self, event: Event, session: Session, home: ProjectLocation, call: ToolCall) -> list[ContextItem]:
-        """What was not delivered before the edit, as on a client with no such event, is delivered after it."""
+        """Return the rules and advice for an edit: before it or, if they were not delivered then, after it."""
         named = (absolute(event.text("cwd") or session.folder, path) for path in call.files)
         targets = self._switched_on(session, named)
         if event.moment != "tool" and targets and call.error is None:
@@ -174,7 +174,7 @@ def _unseen(event: Event, session: Session, items: Iterable[ContextItem]) -> lis
 def _rules(
     event: Event, session: Session, layers: Iterable[list[Layer]], tokens: int = _RULE_TOKENS
 ) -> list[ContextItem]:
-    """As many as fit. The others are still unseen at the next edit, and come then."""
+    """Return as many unseen rules as fit. The others come at the next edit."""
     kept: list[ContextItem] = []
     offered = {item.id: item for each in layers for layer in each for item in _rule_items(layer)}
     for item in _unseen(event, session, offered.values()):

@@ -45,11 +45,9 @@ def recall(context: Context, request: RecallRequest, owner: str) -> Recalled:
 
 
 def _recall(context: Context, visibility: Visibility | None, request: RecallRequest) -> Recalled:
+    if visibility is None:
+        return Recalled([], [])
     return Recalled(
-        brief(context.store, visibility, request.branch, request.session_id)
-        if visibility and request.wants_brief
-        else [],
-        for_prompt(context.searcher, request.prompt, visibility, request.session_id)
-        if visibility and request.prompt
-        else [],
+        brief(context.store, visibility, request.branch, request.session_id) if request.wants_brief else [],
+        for_prompt(context.searcher, request.prompt, visibility, request.session_id) if request.prompt else [],
     )

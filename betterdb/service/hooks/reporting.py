@@ -15,11 +15,11 @@ from betterdb.service.hooks.sessions import Session
 def report(
     context: Context, event: Event, session: Session, location: ProjectLocation, call: ToolCall, *, is_news: bool
 ) -> None:
-    """The transcript is the better source. Where it has no tool results, the hook's own report is stored as turns.
+    """Have the transcript read now or, if it has no tool results, store the call itself as turns.
 
     `is_news` says that a command failed, or passed after failing.
     """
-    if event.client != "cursor" and os.path.isfile(session.transcript):  # noqa: PTH113 (it must not raise)
+    if event.client.has_results_in_transcript and os.path.isfile(session.transcript):  # noqa: PTH113 (never raises)
         if is_news:
             context.watcher.look_at(session)
         return
@@ -31,7 +31,8 @@ def report(
         redact(locations.relative(path, location, event.text("cwd") or session.folder)) for path in call.files
     )
     said: list[tuple[Role, str]] = [("action", call.command)]
-    said += [("error", call.error or "Exit code 1")] if call.error is not None else []
+    if call.error is not None:
+        said.append(("error", call.error or "Exit code 1"))
     turns = tuple(
         Turn(
             id=derive_id(conversation, position, now_ms),

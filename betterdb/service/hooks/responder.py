@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import msgspec
 
 from betterdb.clients.claude_code.transcript import typed_text
-from betterdb.clients.events import Event, answer, parse_event
+from betterdb.clients.events import Event, parse_event
+from betterdb.clients.relay import answer
 from betterdb.core.decoding import decode_json
 from betterdb.core.errors import BetterDBError
 from betterdb.core.ids import derive_id
@@ -25,7 +26,7 @@ from betterdb.service.hooks.receipts import Delivery, Receipt
 from betterdb.service.hooks.sessions import Session
 from betterdb.service.problems import problems
 
-_TWIN_S = 5.0
+_DUPLICATE_S = 5.0
 _PROMPT_CHARS = 100_000
 
 
@@ -50,20 +51,19 @@ class Responder:
         self._last: dict[str, tuple[str, bytes, float]] = {}
 
     def respond(self, body: bytes) -> bytes:
-        """`body` is what the relay sends."""
+        """Return the hook's output for the body that the relay sent."""
         client, deadline, off, launched_in, registration, payload = body.split(b"\0", 5)
         event = parse_event(
             client.decode(), decode_json(payload), off=off.decode(), launched_in=launched_in.decode(errors="replace")
         )
         if event is None:
             return b""
-        (self._fired / event.client).touch()
         self.read_notes()
         context = self._context
         with context.sessions.locks[event.session_id]:
-            if self._is_twin(event, payload, registration):
+            if self._is_duplicate(event, payload, registration):
                 return b""
-            session = self._note(event, context.store.clock())
+            session = self._update_session(event, context.store.clock())
             if event.moment in ("reply", "end") or not session.folder:
                 return b""
             location = locations.locate(session.folder)
@@ -82,36 +82,37 @@ class Responder:
             if time.time() > float(deadline):  # the relay has given up, so nothing is delivered
                 return b""
             self._record(event, session, Delivery.of(items, text), context.store.clock(), briefs=is_served)
-            return answer(event, text)
+            return answer(event.client.name, event.name, text)
 
     def read_notes(self) -> None:
+        """Apply the events that the relay noted while the service was away."""
         for file in sorted(self._notes.glob("*.json")):
             with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
                 note = msgspec.json.decode(file.read_bytes(), type=_Note)
                 if event := parse_event(note.client, note.event, off=note.off, launched_in=note.launched_in):
                     with self._context.sessions.locks[event.session_id]:
-                        self._take(note, event, file.exists())
+                        if file.exists():  # or another thread has applied it
+                            self._apply_note(note, event)
                         file.unlink(missing_ok=True)
             file.unlink(missing_ok=True)
 
-    def _take(self, note: _Note, event: Event, is_unread: bool) -> None:
+    def _apply_note(self, note: _Note, event: Event) -> None:
         at_ms = round(note.at * 1000)
-        if is_unread:
-            (self._fired / event.client).touch()
-            session = self._note(event, at_ms)
-            if note.shown:
-                self._record(event, session, note.shown, at_ms, briefs=True)
+        session = self._update_session(event, at_ms)
+        if note.shown:
+            self._record(event, session, note.shown, at_ms, briefs=True)
 
-    def _is_twin(self, event: Event, payload: bytes, registration: bytes) -> bool:
-        """One event arrives twice if our hook is registered twice: by plugin and command, or for two clients."""
+    def _is_duplicate(self, event: Event, payload: bytes, registration: bytes) -> bool:
+        """Whether the event just came through another registration: by plugin and command, or for two clients."""
         digest, now = derive_id(payload), time.monotonic()
         last_digest, last_registration, then = self._last.get(event.session_id, ("", b"", 0.0))
-        if digest == last_digest and registration != last_registration and now - then < _TWIN_S:
+        if digest == last_digest and registration != last_registration and now - then < _DUPLICATE_S:
             return True
         self._last[event.session_id] = digest, registration, now
         return False
 
-    def _note(self, event: Event, at_ms: int) -> Session:
+    def _update_session(self, event: Event, at_ms: int) -> Session:
+        (self._fired / event.client.name).touch()
         context = self._context
         session = context.sessions.of(event)
         if event.is_off:
@@ -122,7 +123,7 @@ class Responder:
             context.switches.turn_on("session", session.id, at_ms=at_ms)
         if event.moment == "start":
             self._start_context(event, session, at_ms)
-        elif event.client == "cursor" and event.name.lower() == "precompact":  # no session start follows it
+        elif event.name.lower() == event.client.compaction_event:
             session.shown, session.needs_checkpoint = set(), True
             session.is_briefed, session.expects_brief = False, True
         session.note_transcripts(event)
@@ -135,7 +136,7 @@ class Responder:
         return session
 
     def _start_context(self, event: Event, session: Session, at_ms: int) -> None:
-        """A resumed or forked conversation still holds what was injected. A compacted or cleared one does not."""
+        """Set what counts as shown. A resumed or forked conversation keeps it; a compacted or cleared one does not."""
         source = event.text("source")
         if source == "fork":  # the event does not name the parent, which is most likely the latest session here
             others = (each for each in self._context.sessions.since(at_ms - DAY_MS) if each is not session)
@@ -146,10 +147,10 @@ class Responder:
         session.expects_brief = True
 
     def _choose(self, event: Event, session: Session, location: ProjectLocation) -> tuple[Sequence[ContextItem], str]:
-        """A session that missed its brief, as the service was starting or Valkey was away, gets it with a prompt."""
+        """Return the items to inject, and a notice of a fault. A session that missed its brief gets it now."""
         context = self._context
         wants_brief = event.moment == "start" or (not session.is_briefed and session.expects_brief)
-        prompt = _typed(event) if event.moment == "prompt" else ""
+        prompt = _typed_prompt(event) if event.moment == "prompt" else ""
         recalled = recall_at(context, location, session.folder, session.id, wants_brief=wants_brief, prompt=prompt)
         reports = wants_brief and not session.is_briefed and not context.team
         notice = next(iter(problems(context)), "") if reports else ""
@@ -169,8 +170,8 @@ class Responder:
             self._context.receipts.add(Receipt(at_ms=at_ms, event=event.name, delivery=delivery, **origin))
 
 
-def _typed(event: Event) -> str:
-    """Gemini CLI puts our brief before the prompt, and Claude Code sends notifications as prompts."""
+def _typed_prompt(event: Event) -> str:
+    """Return what the user typed, without the brief that Gemini CLI adds or Claude Code's notifications."""
     prompt = redact(event.text("prompt")[:_PROMPT_CHARS]).replace("<hook_context>", "").replace("</hook_context>", "")
     prompt = typed_text(prompt)
     is_command = prompt.startswith("/") and "/" not in prompt.split()[0][1:]

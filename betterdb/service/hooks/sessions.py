@@ -39,14 +39,14 @@ class Session(msgspec.Struct, kw_only=True):
     """How many turns were made from tool events."""
 
     def note_transcripts(self, event: Event) -> None:
-        """In a subagent's events, Claude Code names the parent's file and Codex the subagent's own."""
+        """Keep the files that an event names. For a subagent, Claude Code names the parent's and Codex its own."""
         if not (event.text("agent_id") and self.transcript):
             self.transcript = event.transcript or self.transcript
         named = {event.transcript, event.text("agent_transcript_path")} - {"", self.transcript}
         self.subagent_transcripts = self.subagent_transcripts | named  # a new set, as the watcher reads the old one
 
     def see(self, at_ms: int) -> None:
-        """The files in play and the loops are the working tier, which an idle hour ends."""
+        """Note activity. After an idle hour, drop the working tier: the edited files and the loops."""
         if at_ms - self.seen_at_ms > _WORKING_MS:
             self.edited, self.loops = [], {}
         self.seen_at_ms = max(self.seen_at_ms, at_ms)
@@ -68,11 +68,11 @@ class Sessions:
                 file.unlink()
 
     def of(self, event: Event) -> Session:
-        new = Session(id=event.session_id, client=event.client, folder=event.folder)
+        new = Session(id=event.session_id, client=event.client.name, folder=event.folder)
         return self._sessions.setdefault(event.session_id, new)
 
     def since(self, ms: int) -> list[Session]:
-        """The latest first."""
+        """Return the sessions seen since then, the latest first."""
         recent = (session for session in list(self._sessions.values()) if session.seen_at_ms >= ms)
         return sorted(recent, key=lambda session: -session.seen_at_ms)
 
