@@ -63,7 +63,7 @@ class Client:
     has_flat_hooks: bool = False
     """An event lists commands, not groups of them."""
     needs_braces: bool = False
-    """The event may be appended to the hook's command as a here-document."""
+    """The event may be appended to the command as a here-document. Not for all: a user's shell may not know braces."""
     has_json_tool_output: bool = False
     has_results_in_transcript: bool = True
     compaction_event: str = ""

@@ -9,10 +9,7 @@ from betterdb.host.home import Home
 
 
 def hook_command(home: Home, client: str) -> str:
-    """Return a command that cannot fail: a client drops the user's prompt if it does, even because it is missing.
-
-    Only a client that needs braces gets them. Codex runs the user's own shell, which may not know them.
-    """
+    """Return a command that cannot fail, even if the relay is gone: a client would drop the user's prompt."""
     relay = Path(__file__).with_name("relay.py")
     words = (sys.executable, "-IS", relay, client, home.path, home.service_socket)
     command = f"{shlex.join(map(str, words))} 2>/dev/null || true"

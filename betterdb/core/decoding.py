@@ -1,5 +1,6 @@
 """Decodes JSON that others wrote."""
 
+import contextlib
 import json
 from typing import Any
 
@@ -27,11 +28,8 @@ def is_too_deep(value: object) -> bool:
 
 
 def _parse(raw: bytes) -> object:
-    try:
+    with contextlib.suppress(ValueError, RecursionError):
         return msgspec.json.decode(raw)
-    except (ValueError, RecursionError):
-        pass  # the standard parser is slower, but takes lone surrogates and raw control characters
-    try:
+    with contextlib.suppress(ValueError, RecursionError):  # slower, but takes lone surrogates and control characters
         return json.loads(raw.decode("utf-8-sig", errors="replace"), strict=False)
-    except (ValueError, RecursionError):
-        return None
+    return None

@@ -10,7 +10,7 @@ import tomllib
 
 import pytest
 
-from betterdb.clients.installers.table import known_clients
+from betterdb.clients.table import known_clients
 from tests.support.product import Product
 from tests.support.servers import eventually
 from tests.support.transcripts import append, assistant, git, repository, tool_use, user

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from betterdb.clients.installers import entries
-from betterdb.clients.installers.table import known_clients
+from betterdb.clients.table import known_clients
 from betterdb.core.version import __version__
 from tests.support.servers import eventually
 

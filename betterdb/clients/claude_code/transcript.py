@@ -8,7 +8,6 @@ import msgspec
 
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
 from betterdb.core.decoding import Json
-from betterdb.core.records import Role
 from betterdb.core.strings import cut_blocks, printable
 from betterdb.text.outcomes import may_hide_failure, shows_failure
 from betterdb.text.tasks import TASK_ADDED, TASK_ENDED
@@ -115,8 +114,7 @@ def _from_user(block: Json, line: _Record, state: TranscriptState) -> Message | 
         return _from_result(block, line, state)
     if block.get("type") != "text" or line.prompt_source == "system" or not _is_human(line.origin):
         return None
-    role: Role = "delegator" if line.is_sidechain else "user"
-    return Message(role=role, text=typed_text(block["text"]))
+    return Message(role="delegator" if line.is_sidechain else "user", text=typed_text(block["text"]))
 
 
 def typed_text(text: str) -> str:

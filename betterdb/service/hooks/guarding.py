@@ -122,13 +122,9 @@ class Guard:
         return [*_rules(event, session, layers.values(), _RULE_TOKENS // 3), *_unseen(event, session, advice)]
 
     def _switched_on(self, session: Session, targets: Iterable[Path]) -> dict[Path, ProjectLocation]:
-        located = {
-            target: locations.locate(str(next(filter(Path.exists, target.parents), target))) for target in targets
-        }
+        located = {path: locations.locate(str(next(filter(Path.exists, path.parents), path))) for path in targets}
         is_off = self._context.switches.is_off
-        return {
-            target: location for target, location in located.items() if not is_off(location, str(target), session.id)
-        }
+        return {path: location for path, location in located.items() if not is_off(location, str(path), session.id)}
 
     def _layers(self, session: Session, targets: Iterable[Path]) -> dict[Path, list[Layer]]:
         folder = Path(session.folder).resolve()
