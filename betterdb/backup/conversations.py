@@ -38,12 +38,12 @@ class ConversationImport:
         self._forgets: int | None = offered.forgets if self._is_new else 0
 
     def add_turns(self, turns: Sequence[Turn]) -> None:
-        self._take_erasures(turns)
+        self._erase_what_they_forgot(turns)
         new = self._store.transact(partial(self._add_turns, turns))
         offered = {turn.id: turn.text for turn in turns}
         if any(turn.text != offered[turn.id] for turn in new):
             self._forgets = None
-        self._has_grown |= bool(new)
+        self._has_grown = self._has_grown or bool(new)
         self._added["turns"] += sum(not is_erased(turn) for turn in new)
 
     def add_memories(self, page: Sequence[Remembered]) -> None:
@@ -53,6 +53,7 @@ class ConversationImport:
         self._vectors.put(passages)
 
     def end(self, *, is_whole: bool) -> None:
+        """Add what was derived from the conversation. `is_whole` says that no entry of the export was lost."""
         store = self._store
         self._added["memories"] += len(set(store.memories.passage_ids(self.id)) - self._old_passages)
         self._added["memories"] += store.transact(self._add_derived)
@@ -63,14 +64,14 @@ class ConversationImport:
         if here and here.project and not self._offered.project and all(map(is_erased, store.turns.all(self.id))):
             erase(store, Target(self.id, [], is_whole=True))
 
-    def _take_erasures(self, turns: Sequence[Turn]) -> None:
+    def _erase_what_they_forgot(self, turns: Sequence[Turn]) -> None:
         offered = {turn.id: turn for turn in turns}
         spans: defaultdict[str, list[Span]] = defaultdict(list)
         for stored in self._store.turns.get(list(offered)).values():
             if with_erasures_of(stored, offered[stored.id], self._offered.owner).text != stored.text:
                 spans[stored.conversation] += erased_spans(stored, offered[stored.id])
-        for conversation, holes in spans.items():  # a fork's turns may be filed under another conversation here
-            erase(self._store, Target(conversation, [], holes))
+        for conversation, erased in spans.items():  # a fork's turns may be filed under another conversation here
+            erase(self._store, Target(conversation, [], erased))
 
     def _add_turns(self, turns: Sequence[Turn], transaction: Transaction) -> list[Turn]:
         store, offered = self._store, self._offered
@@ -126,7 +127,7 @@ class ConversationImport:
         others = [memory for memory in offered.values() if memory not in parts]
         new = [memory for memory in others if memory.id not in stored]
         store.memories.change(transaction, put=others if self._is_new else new)  # a worker may have been quicker
-        gain = _worth(parts) - _worth(summary_parts(store, self.id))
+        gain = _summary_quality(parts) - _summary_quality(summary_parts(store, self.id))
         if parts and (gain > 0 or (gain == 0 and self._is_new)):
             replace_summary(store, transaction, conversation, parts)
             new += (memory for memory in parts if memory.id not in stored)
@@ -135,6 +136,6 @@ class ConversationImport:
         return len(new)
 
 
-def _worth(parts: Sequence[Memory]) -> int:
-    """A model's summary is better than a plain one, and that is better than none."""
+def _summary_quality(parts: Sequence[Memory]) -> int:
+    """Rank a summary: 2 for a model's, 1 for a plain one, 0 for none."""
     return max((2 if part.made_by.startswith(MODEL) else 1 for part in parts), default=0)

@@ -51,6 +51,6 @@ class QueuedItem(Record, frozen=True):
 
 
 class End(Record, frozen=True):
-    """Shows that the file is whole."""
+    """The last entry, which shows that the file is whole."""
 
     entries: int

@@ -4,18 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from betterdb.backup.entries import (
-    FORMAT,
-    VERSION,
-    Alias,
-    End,
-    ExportEntry,
-    Header,
-    Marker,
-    QueuedItem,
-    SectionNotes,
-    Type,
-)
+from betterdb.backup import entries
+from betterdb.backup.entries import ExportEntry
+from betterdb.core.batching import batched
 from betterdb.core.records import Generation, Memory
 from betterdb.core.times import to_iso
 from betterdb.core.version import __version__
@@ -31,7 +22,7 @@ def export_entries(store: Store) -> Iterator[ExportEntry]:
     for entry in _entries(store):
         count += 1
         yield entry
-    yield _entry("end", End(count))
+    yield _entry("end", entries.End(count))
 
 
 def saved_memories(store: Store, project: str | None = None) -> list[Memory]:
@@ -49,7 +40,8 @@ def saved_memories(store: Store, project: str | None = None) -> list[Memory]:
 
 def _entries(store: Store) -> Iterator[ExportEntry]:
     now = to_iso(store.clock())
-    yield _entry("header", Header(format=FORMAT, version=VERSION, written_by=__version__, written_at=now))
+    header = entries.Header(format=entries.FORMAT, version=entries.VERSION, written_by=__version__, written_at=now)
+    yield _entry("header", header)
     # Read first: an item that is stored meanwhile is then exported twice, rather than not at all.
     items = [*reversed(list(store.inbox.newest_first())), *store.inbox.admitted()]
     if live := store.vectors.generations().live:
@@ -57,14 +49,14 @@ def _entries(store: Store) -> Iterator[ExportEntry]:
     for project in store.catalog.projects():
         yield ExportEntry("project", project.model_dump())
     for alias, id in sorted(store.catalog.aliases().items()):
-        yield _entry("alias", Alias(alias, id))
+        yield _entry("alias", entries.Alias(alias, id))
     for id, ms in store.memories.every_marker().items():
-        yield _entry("forgotten", Marker(id, ms))
+        yield _entry("forgotten", entries.Marker(id, ms))
     for conversation in store.catalog.every_conversation():
         yield from _conversation(store, conversation, live)
     yield from _memories(store, [each.id for each in saved_memories(store)], live)
     for raw in dict.fromkeys(items):
-        yield _entry("item", QueuedItem(redact_item(raw).decode()))
+        yield _entry("item", entries.QueuedItem(redact_item(raw).decode()))
 
 
 def _conversation(store: Store, conversation: Conversation, live: Generation | None) -> Iterator[ExportEntry]:
@@ -73,18 +65,18 @@ def _conversation(store: Store, conversation: Conversation, live: Generation | N
     for turn in store.turns.all(id):
         yield _entry("turn", turn)
     for section, notes in sorted(store.sections.get(id).items()):
-        yield _entry("notes", SectionNotes(id, section, notes))
+        yield _entry("notes", entries.SectionNotes(id, section, notes))
     derived = [memory.id for memory in store.memories.derived(id)]
     yield from _memories(store, [*store.memories.passage_ids(id), *derived], live)
 
 
 def _memories(store: Store, ids: Sequence[str], live: Generation | None) -> Iterator[ExportEntry]:
-    for start in range(0, len(ids), _PAGE):
-        memories = store.memories.get(ids[start : start + _PAGE])
+    for page in batched(ids, _PAGE):
+        memories = store.memories.get(page)
         vectors = store.vectors.get(live, list(memories)) if live else {}
         for id, memory in memories.items():
             yield ExportEntry("memory", msgspec.to_builtins(memory), vectors[id][1].tobytes() if id in vectors else b"")
 
 
-def _entry(type: Type, record: msgspec.Struct) -> ExportEntry:
+def _entry(type: entries.Type, record: msgspec.Struct) -> ExportEntry:
     return ExportEntry(type, msgspec.to_builtins(record))

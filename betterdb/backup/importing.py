@@ -11,6 +11,7 @@ from betterdb.backup.conversations import ConversationImport
 from betterdb.backup.entries import Alias, Marker, QueuedItem, SectionNotes
 from betterdb.backup.reading import Imported, Remembered
 from betterdb.backup.vectors import VectorImport
+from betterdb.core.batching import batched
 from betterdb.core.errors import InputError
 from betterdb.core.records import Generation, Memory, ProjectLocation, Turn
 from betterdb.memories.forget.erasing import drop_project_if_empty, erase_memories
@@ -24,7 +25,7 @@ _AT_ONCE = 300
 
 
 class Import:
-    """Every step can be repeated, so an import that was cut short is finished by running it again."""
+    """One import. Every step can be repeated, so one that was cut short is finished by running it again."""
 
     def __init__(self, store: Store, models: Models, report: Callable[[str], None]) -> None:
         self.added: Counter[str] = Counter()
@@ -37,16 +38,16 @@ class Import:
         self._conversation: ConversationImport | None = None
 
     def report(self, problem: str) -> None:
-        """Whoever reads the records reports through this, so that the import knows when it lacks some."""
+        """Report a record that could not be read, and note that the import is not whole."""
         self._is_whole = False
         self._report(problem)
 
     def run(self, records: Iterable[Imported]) -> Iterator[None]:
-        """Yield after each step."""
+        """Import the records, and yield after each batch."""
         for _, alike in itertools.groupby(records, key=_group):
-            while page := list(itertools.islice(alike, _AT_ONCE)):
+            for page in batched(alike, _AT_ONCE):
                 try:
-                    self._take(page)
+                    self._add_batch(page)
                 except InputError as error:
                     self._report(f"Entries were passed over: {error}.")
                 yield
@@ -54,7 +55,7 @@ class Import:
         for project in self._store.memories.forgotten([id for id in self._projects.values() if id]):
             drop_project_if_empty(self._store, project)
 
-    def _take(self, page: Sequence[Imported]) -> None:
+    def _add_batch(self, page: Sequence[Imported]) -> None:
         memories = [each for each in page if isinstance(each, Remembered)]
         match page[0]:
             case Generation() as generation:
@@ -70,11 +71,11 @@ class Import:
                 conversation.project = self._project(conversation.project)
                 self._conversation = ConversationImport(self._store, conversation, self._vectors, self.added)
             case Turn() as turn:
-                self._within(turn.conversation).add_turns([each for each in page if isinstance(each, Turn)])
+                self._importer_of(turn.conversation).add_turns([each for each in page if isinstance(each, Turn)])
             case SectionNotes() as section:
-                self._within(section.conversation).notes[section.section] = section.notes
+                self._importer_of(section.conversation).notes[section.section] = section.notes
             case Remembered(memory) if memory.conversation:
-                self._within(memory.conversation).add_memories(memories)
+                self._importer_of(memory.conversation).add_memories(memories)
             case Remembered():
                 self.added["memories"] += self._store.transact(partial(self._add_saved, memories))
                 self._vectors.put(memories)
@@ -86,7 +87,7 @@ class Import:
             raise InputError(f"the export lacks their project, {id}")
         return self._projects[id]
 
-    def _within(self, conversation: str) -> ConversationImport:
+    def _importer_of(self, conversation: str) -> ConversationImport:
         if self._conversation is None or self._conversation.id != conversation:
             raise InputError(f"they do not follow their conversation, {conversation}")
         return self._conversation
@@ -137,7 +138,7 @@ class Import:
 
 
 def _group(record: Imported) -> object:
-    """Records that are equal here are written together. The others come one by one."""
+    """Return the key by which records are batched. One that is written alone gets a key of its own."""
     match record:
         case Marker():
             return "markers"

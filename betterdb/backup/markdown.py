@@ -16,7 +16,7 @@ from betterdb.text.passages import quote
 
 
 def markdown_blocks(store: Store, counts: Counter[str]) -> Iterator[str]:
-    """`counts` is given the numbers of memories and turns."""
+    """Yield the page block by block, and add the numbers of memories and turns to `counts`."""
     yield f"# BetterDB Memory, {to_day(store.clock())}"
     for project in store.catalog.projects():
         yield f"## {one_line(project.name, 200)}"
@@ -29,8 +29,9 @@ def markdown_blocks(store: Store, counts: Counter[str]) -> Iterator[str]:
 
 
 def _conversation(store: Store, conversation: Conversation, counts: Counter[str]) -> Iterator[str]:
-    facts = (conversation.client, conversation.session_id, conversation.branch, "subagent" * conversation.is_subagent)
-    yield f"### {to_day(conversation.last_said_at_ms)}: {one_line(', '.join(filter(None, facts)), 300)}"
+    subagent = "subagent" if conversation.is_subagent else ""
+    labels = (conversation.client, conversation.session_id, conversation.branch, subagent)
+    yield f"### {to_day(conversation.last_said_at_ms)}: {one_line(', '.join(filter(None, labels)), 300)}"
     derived = store.memories.derived(conversation.pk)
     counts["memory"] += len(derived) + len(store.memories.passage_ids(conversation.pk))
     yield from map(_memory, sorted(derived, key=lambda memory: (memory.kind != "summary", memory.kind)))
@@ -41,10 +42,11 @@ def _conversation(store: Store, conversation: Conversation, counts: Counter[str]
 
 
 def _memory(memory: Memory) -> str:
-    facts = (to_day(memory.created_at_ms), f"`{memory.id}`", *memory.tags, "closed" * memory.closed, *marks(memory))
-    return f"**{memory.kind.capitalize()}** ({', '.join(filter(None, facts))})\n\n{_quoted(memory.text)}"
+    closed = "closed" if memory.closed else ""
+    labels = (to_day(memory.created_at_ms), f"`{memory.id}`", *memory.tags, closed, *marks(memory))
+    return f"**{memory.kind.capitalize()}** ({', '.join(filter(None, labels))})\n\n{_quoted(memory.text)}"
 
 
 def _quoted(text: str) -> str:
-    """A block quote keeps a heading or an open code fence in the text from upsetting the rest of the page."""
+    """Make a block quote, so that a heading or an open code fence in the text cannot upset the rest of the page."""
     return textwrap.indent(text, "> ", lambda _: True)

@@ -33,7 +33,7 @@ Imported = Generation | Project | Alias | Marker | Conversation | Turn | Section
 
 
 def read_export(file: BinaryIO, report: Callable[[str], None]) -> Iterator[Imported]:
-    """A damaged entry is reported and passed over: what is left of a backup is still worth having."""
+    """Yield an export's records. A damaged one is reported and passed over, as the rest is still worth having."""
     lines = read_lines(file)
     _check_header(next((line.record for line in lines), None))
     number, end = 1, None
@@ -73,10 +73,8 @@ def _record(entry: ExportEntry) -> Imported:
     match entry.type:
         case "embedder":
             return msgspec.convert(record, Generation, strict=False)
-        case "item":
-            return QueuedItem(
-                printable(msgspec.convert(record, QueuedItem).text)
-            )  # redacted again as it leaves the queue
+        case "item":  # redacted again as it leaves the queue
+            return QueuedItem(printable(msgspec.convert(record, QueuedItem).text))
         case "project":
             project = Project(**redact_json(record))
             _check(ids=[record.get("pk")])
@@ -105,18 +103,20 @@ def _record(entry: ExportEntry) -> Imported:
 
 
 def _redacted_text(record: dict[str, Any]) -> dict[str, Any]:
-    """Text that has nothing to redact keeps its holes and its length, which passages point into."""
+    """Redact a record. Text with no secret keeps its erased parts and its length, which passages point into."""
 
-    def tidy(stretch: str) -> str:
+    def redacted(stretch: str) -> str:
         return stretch if (safe := redact(stretch)) == stretch.strip() else safe
 
     texts = {name: value for name in ("text", "context") if isinstance(value := record.get(name), str)}
     rest: dict[str, Any] = redact_json({name: value for name, value in record.items() if name not in texts})
-    return rest | {name: re.sub(f"[^{ERASED}]+", lambda found: tidy(found[0]), text) for name, text in texts.items()}
+    return rest | {
+        name: re.sub(f"[^{ERASED}]+", lambda found: redacted(found[0]), text) for name, text in texts.items()
+    }
 
 
 def _check(*, ids: list[Any], owner: str = "local", ms: int = 0) -> None:
-    """These become parts of keys, filters and file names."""
+    """Refuse a malformed id, owner or time, since these become parts of keys, filters and file names."""
     if not all(isinstance(id, str) and is_id(id) for id in ids):
         raise InputError("an id is not 16 hexadecimal digits")
     if not _OWNER.fullmatch(owner) or not 0 <= ms <= LAST_MS:

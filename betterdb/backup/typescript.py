@@ -25,7 +25,7 @@ from betterdb.store.catalog import Project
 from betterdb.store.database import Database
 from betterdb.store.typescript import typescript_hashes
 
-_INSIGHT = re.compile(r"\[(decision|pattern|warning)\] (.+)", re.DOTALL)
+_FACT = re.compile(r"\[(decision|pattern|warning)\] (.+)", re.DOTALL)
 _FAILED = "Session recorded — summary unavailable"
 _TOPICS: dict[str, Kind] = {"decision": "decision", "pattern": "pattern", "warning": "warning"}
 
@@ -52,9 +52,7 @@ class _Summary(msgspec.Struct, rename="camel"):
 def read_typescript(source: Database, owner: str, now_ms: int, report: Callable[[str], None]) -> Iterator[Imported]:
     memories: dict[str, Memory] = {}
     projects: dict[str, Project] = {}
-    is_empty = True
     for key, fields in typescript_hashes(source):
-        is_empty = False
         name = redact(fields.get("project") or fields.get("namespace") or "")[: limits.NAME_CHARS] or "unknown"
         project = projects.setdefault(name, Project(pk=derive_id(f"name:{name}"), name=name))
         try:
@@ -67,7 +65,7 @@ def read_typescript(source: Database, owner: str, now_ms: int, report: Callable[
             known = memories.get(memory.id)
             if known is None or ("fact" not in fields and memory.created_at_ms < known.created_at_ms):
                 memories[memory.id] = memory
-    if is_empty:
+    if not projects:
         raise InputError("it holds no memories of the TypeScript version. Check the address and the database number")
     yield from projects.values()
     yield from map(Remembered, sorted(memories.values(), key=lambda memory: (memory.project, memory.id)))
@@ -99,14 +97,14 @@ def _memories(fields: dict[str, str], project: str, owner: str, now_ms: int) -> 
 
 
 def _texts(fields: dict[str, str], summary: _Summary, branch: str) -> Iterator[tuple[Kind, str, list[str]]]:
-    """Each sentence goes into one memory only, so that forgetting that memory forgets it."""
+    """Yield each memory's kind, text and tags. A sentence goes into only one, so that forgetting that one is enough."""
     gist = summary.one_line_summary or fields.get("oneLineSummary") or fields.get("content", "")
     tags = fields.get("tags", "").split(",")
     if "fact" in fields:
         topic = fields.get("topic", "")
         yield _TOPICS.get(topic, "pattern"), fields["fact"], [topic]
-    elif branch == "manual" and (insight := _INSIGHT.fullmatch(gist)):
-        yield _TOPICS[insight[1]], insight[2], tags
+    elif branch == "manual" and (fact := _FACT.fullmatch(gist)):
+        yield _TOPICS[fact[1]], fact[2], tags
     elif branch == "claude-md":
         yield "doc", max([gist, *summary.patterns, *_decided(summary)], key=len), tags
     else:

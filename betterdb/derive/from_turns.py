@@ -29,16 +29,14 @@ def memory_from_turn(store: Store, conversation: Conversation, turn: Turn, **fie
 def replace_derived(
     store: Store, transaction: Transaction, conversation: str, made_by: str, new: Sequence[Memory]
 ) -> None:
-    """A memory keeps what became of it since it was found, and one that a user has rewritten is left alone."""
+    """Replace what `made_by` derived from a conversation. Memories keep their state, and a user's rewrite stays."""
     old = {memory.id: memory for memory in store.memories.derived(conversation, transaction)}
     forgotten = store.memories.forgotten([memory.id for memory in new])
     wanted = {memory.id: memory for memory in new if memory.id not in forgotten}
     put = [memory for id, memory in wanted.items() if id not in old]
-    remove = []
-    for id, memory in old.items():
-        if memory.made_by == made_by and id not in wanted:
-            remove.append(id)
-        elif memory.made_by == made_by and (memory.text, memory.files) != (wanted[id].text, wanted[id].files):
-            facts = ("text", "files", "created_at_ms", "passages", "importance")
-            put.append(replace(memory, **{name: getattr(wanted[id], name) for name in facts}))
-    store.memories.change(transaction, put=put, remove=remove)
+    ours = {id: memory for id, memory in old.items() if memory.made_by == made_by}
+    for id, memory in ours.items():
+        if id in wanted and (memory.text, memory.files) != (wanted[id].text, wanted[id].files):
+            fields = ("text", "files", "created_at_ms", "passages", "importance")
+            put.append(replace(memory, **{name: getattr(wanted[id], name) for name in fields}))
+    store.memories.change(transaction, put=put, remove=[id for id in ours if id not in wanted])

@@ -35,14 +35,14 @@ def link_next(store: Store) -> bool:
 
 
 def link(store: Store, ids: Sequence[str]) -> None:
-    """Memories enter the graph before they look into it, so of two that arrive together at least one sees the other."""
+    """Enter memories in the graph, then compare them. So of two that arrive together, at least one sees the other."""
     for memory in store.transact(partial(_enter, store, ids)):
         if memory.links or statement_of(memory).claims:
             store.transact(partial(_compare, store, memory.id))
 
 
 def statement_of(memory: Memory) -> Statement:
-    """Of a conversation's own words, only a short prompt counts as the user's stand on something."""
+    """Read what a memory states. Of a conversation's own words, only a short prompt counts as a statement."""
     if memory.kind in FACT_KINDS:
         return read_statement(memory.text)
     prompt = _PROMPT.match(memory.text) if memory.spans and memory.spans[0].start == 0 else None
@@ -50,7 +50,7 @@ def statement_of(memory: Memory) -> Statement:
 
 
 def neighbours(store: Store, memory: Memory) -> list[str]:
-    """The statements on the same shelf that share its rarest words, the closest first."""
+    """Return the statements in the same partition that share its rarest words, the closest first."""
     statement = statement_of(memory)
     nodes = [(memory.partition, _node(word)) for word in sorted(statement.words | statement.reason)]
     closeness: defaultdict[str, float] = defaultdict(float)
@@ -66,7 +66,7 @@ def said_order(memory: Memory) -> tuple[int, int]:
 
 
 def connect(links: Links, earlier: Memory, relation: Relation, later: Memory) -> None:
-    """The passage that a replaced decision was taken from goes with it, unless it holds the change too."""
+    """Link two memories. A replaced fact's passage is replaced with it, unless it holds the change too."""
     links.join(earlier.id, relation, later.id)
     if relation == "updates" and earlier.kind in FACT_KINDS:
         for id in set(earlier.passages) - {later.id, *later.passages}:
@@ -87,8 +87,8 @@ def _node(word: str) -> str:
 
 def _compare(store: Store, id: str, transaction: Transaction) -> None:
     links = Links(store, transaction)
-    for memory in links.get([id]):
-        links.mend(memory)
+    if memory := links.find(id):
+        links.repair(memory)
         for other in links.get(neighbours(store, memory)):
             if not other.is_linked_to(id):
                 _compare_two(links, *sorted((other, memory), key=said_order))
@@ -120,5 +120,5 @@ def _compare_two(links: Links, earlier: Memory, later: Memory) -> None:
 
 
 def _is_brief(memory: Memory) -> bool:
-    """A long reply holds much that outlasts its prompt."""
+    """Say whether it is short enough to be replaced whole. A long reply holds much that outlasts its prompt."""
     return not memory.spans or len(memory.text) <= _SHORT_EXCHANGE_CHARS

@@ -26,12 +26,15 @@ class Links:
         self._memories |= self._store.memories.get([id for id in ids if id not in self._memories], self._transaction)
         return [self._memories[id] for id in ids if id in self._memories]
 
+    def find(self, id: str) -> Memory | None:
+        return next(iter(self.get([id])), None)
+
     def put(self, memory: Memory) -> None:
         self._memories[memory.id] = memory
         self._changed.add(memory.id)
 
     def join(self, earlier_id: str, relation: Relation, later_id: str) -> None:
-        """Replacing a memory settles its conflicts."""
+        """Link two memories of one partition, at both ends. Replacing a memory settles its conflicts."""
         ends = self.get([earlier_id, later_id])
         if len(ends) < 2 or earlier_id == later_id or ends[0].partition != ends[1].partition:
             return
@@ -42,13 +45,13 @@ class Links:
             for id in earlier.conflicts_with:
                 self._set(earlier_id, id, None)
                 self._set(id, earlier_id, None)
-        elif any(end.replaced_by or _count(end, relation) >= _LOOSE_LINKS for end in ends):
+        elif any(end.replaced_by or [to.relation for to in end.links].count(relation) >= _LOOSE_LINKS for end in ends):
             return
         self._set(earlier_id, later_id, Link(relation, later_id, True))
         self._set(later_id, earlier_id, Link(relation, earlier_id, False))
 
-    def mend(self, memory: Memory) -> None:
-        """An import may bring one end of a link and not the other, or bring it to another shelf."""
+    def repair(self, memory: Memory) -> None:
+        """Complete or drop half links: an import may bring only one end, or bring it to another partition."""
         others = {each.id: each for each in self.get(link.id for link in memory.links)}
         for link in memory.links:
             other = others.get(link.id)
@@ -62,19 +65,15 @@ class Links:
         self._store.memories.update_state(self._transaction, [self._memories[id] for id in sorted(self._changed)])
 
     def _set(self, id: str, other: str, link: Link | None) -> None:
-        for memory in self.get([id]):
+        if memory := self.find(id):
             kept = (each for each in memory.links if each.id != other)
             self.put(replace(memory, links=(*kept, link) if link else tuple(kept)))
 
     def _leads_to(self, memory: Memory, id: str) -> bool:
-        """In a ring of replacements nothing would be current."""
+        """Say whether `id` is among the memory's successors. In a ring of replacements nothing would be current."""
         seen: set[str] = set()
         waiting = set(memory.replaced_by)
         while waiting and id not in waiting:
             seen |= waiting
             waiting = {later for each in self.get(waiting) for later in each.replaced_by} - seen
         return bool(waiting)
-
-
-def _count(memory: Memory, relation: Relation) -> int:
-    return sum(link.relation == relation for link in memory.links)

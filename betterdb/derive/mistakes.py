@@ -49,8 +49,8 @@ class Mistake:
     def text(self, times: int) -> str:
         action = self.run.action
         what = f"`{one_line(action.text, _COMMAND_CHARS)}`" if action.text else f"{action.tool} {action.files[0]}"
-        seen = f" ({times} times)" * (times > 1)
-        return f"{what} failed{seen}: {self.failure.essence}" + f"\n{FIX}{self.fix}" * bool(self.fix)
+        seen = f" ({times} times)" if times > 1 else ""
+        return f"{what} failed{seen}: {self.failure.essence}" + (f"\n{FIX}{self.fix}" if self.fix else "")
 
 
 def mistake_id(conversation: str, signature: str) -> str:
@@ -58,7 +58,7 @@ def mistake_id(conversation: str, signature: str) -> str:
 
 
 def runs_in(turns: Sequence[Turn], *, has_ended: bool) -> Iterator[ToolRun]:
-    """No error is stored for a call that passed, but neither for one that is still running or that the user refused."""
+    """Yield the calls with a known outcome. One with no error passed, unless it still runs or the user refused it."""
     errors = {turn.call: turn for turn in turns if turn.role == "error" and turn.call}
     for at, turn in enumerate(turns):
         if turn.role != "action" or ERASED in turn.text or not (turn.text or turn.files):
@@ -71,7 +71,7 @@ def runs_in(turns: Sequence[Turn], *, has_ended: bool) -> Iterator[ToolRun]:
 
 
 def mistakes_in(turns: Sequence[Turn], runs: Sequence[ToolRun]) -> list[Mistake]:
-    """In the order in which they first came up."""
+    """Return the mistakes, in the order in which they first came up."""
     mistakes: dict[str, Mistake] = {}
     last_seen: dict[str, int] = {}
     for at, run in enumerate(runs):
@@ -100,7 +100,7 @@ def _settle(mistake: Mistake, runs: Sequence[ToolRun], turns: Sequence[Turn]) ->
     work = [run for run in between[:rerun] if not run.error]
     changed = list(dict.fromkeys(path for run in work if run.action.changes_files for path in run.action.files))
     ran = [run.action.text for run in work if run.steps and not _changes_nothing(run.action.text)]
-    parts = [f"changed {', '.join(changed[:_STEPS_SHOWN])}"] * bool(changed)
+    parts = [f"changed {', '.join(changed[:_STEPS_SHOWN])}"] if changed else []
     parts += (f"ran `{one_line(command, _COMMAND_CHARS)}`" for command in ran[-2:])
     if passed.action.text.partition(" 2>")[0] != failed.action.text.partition(" 2>")[0] and not (is_rerun and parts):
         parts.append(f"ran `{one_line(passed.action.text, _COMMAND_CHARS)}` instead")
@@ -128,7 +128,7 @@ def _replaces(passed: ToolRun, failed: ToolRun, between: Sequence[ToolRun], fail
 
 
 def _reason(turns: Sequence[Turn], failed: int, passed: int) -> str:
-    """What the agent said as it made its last change, or else just after the command passed."""
+    """Quote what the agent said as it made its last change, or else just after the command passed."""
     said = [turn for turn in turns if turn.role == "assistant" and turn.position > failed]
     edits = [turn.position for turn in turns if turn.changes_files and failed < turn.position < passed]
     before = [turn for turn in said if turn.position < max(edits, default=passed)]

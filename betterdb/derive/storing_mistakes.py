@@ -1,7 +1,7 @@
-"""The two lanes that derive mistakes and decisions from a conversation's stored turns."""
+"""The lane that derives mistakes from a conversation's stored turns."""
 
-import functools
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from betterdb.core.records import Memory, Turn, Visibility
 from betterdb.derive.from_turns import MOST_FILES, memory_from_turn, replace_derived
@@ -19,25 +19,21 @@ MISTAKES = "guard/mistakes/1"
 
 def mistakes_next(store: Store) -> bool:
     """Bring one conversation's mistakes up to date. Return False if none is due."""
+    backlog = store.backlogs["find-mistakes"]
 
     def write(claim: Claim, transaction: Transaction) -> None:
         _write_mistakes(store, transaction, claim.ids[0])
-        store.backlogs["find-mistakes"].finish(transaction, claim)
+        backlog.finish(transaction, claim)
 
-    return work_once(
-        store, store.backlogs["find-mistakes"], lambda claim: store.transact(functools.partial(write, claim))
-    )
+    return work_once(store, backlog, lambda claim: store.transact(partial(write, claim)))
 
 
 def earlier_fix(store: Store, visibility: Visibility, signature: str) -> Memory | None:
     """Return the mistake that says how this error was fixed in the project before."""
     ids = [mistake_id(conversation, signature) for conversation in store.sightings.of(signature)]
-    found = (
-        each
-        for each in store.memories.get(ids).values()
-        if visibility.includes(each.partition) and f"\n{FIX}" in each.text
-    )
-    return max(found, key=lambda memory: memory.created_at_ms, default=None)
+    visible = (each for each in store.memories.get(ids).values() if visibility.includes(each.partition))
+    fixed = (each for each in visible if f"\n{FIX}" in each.text)
+    return max(fixed, key=lambda memory: memory.created_at_ms, default=None)
 
 
 def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
@@ -74,15 +70,16 @@ def _are_siblings(store: Store, conversation: Conversation, other_id: str) -> bo
 
 
 def _holder(sightings: Mapping[str, Sighting]) -> str:
-    """The latest fix, or else the first sighting."""
-    return max(sightings, key=lambda id: ((seen := sightings[id]).is_fixed, seen.at_ms * (seen.is_fixed or -1), id))
+    """Return the conversation that holds the memory: that of the latest fix, or else of the first sighting."""
+    fixes = [(seen.at_ms, id) for id, seen in sightings.items() if seen.is_fixed]
+    return max(fixes or [(-seen.at_ms, id) for id, seen in sightings.items()])[1]
 
 
 def _mistake(store: Store, conversation: Conversation, mistake: Mistake, times: int, turns: Sequence[Turn]) -> Memory:
     touched = list(dict.fromkeys(path for turn in turns for path in turn.files))
 
     def in_repository(path: str) -> str:
-        """A tool prints a path as it sees it: absolute, or from the folder that it ran in."""
+        """Map a path as a tool printed it, absolute or from the folder that it ran in, to one that was touched."""
         known = (each for each in touched if path.endswith(f"/{each}") or each.endswith(f"/{path}"))
         return path if path in touched else max(known, key=len, default=path)
 

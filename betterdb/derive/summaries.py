@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from betterdb.core.batching import batched
 from betterdb.core.ids import derive_id
 from betterdb.core.kinds import Kind
 from betterdb.core.notes import Notes
@@ -36,10 +37,9 @@ def summary_parts(store: Store, conversation: str, transaction: Transaction | No
 
 def passages_in_order(store: Store, conversation: str) -> Iterator[Memory]:
     """Passages are listed by exchange, so a page is sorted up to its last exchange, which may go on in the next."""
-    ids = store.memories.passage_ids(conversation)
     held: list[Memory] = []
-    for start in range(0, len(ids), 500):
-        held += store.memories.get(ids[start : start + 500]).values()
+    for ids in batched(store.memories.passage_ids(conversation), 500):
+        held += store.memories.get(ids).values()
         held.sort(key=lambda memory: (memory.exchange, memory.position, memory.spans[0].start))
         last = held[-1].exchange if held else 0
         yield from (memory for memory in held if memory.exchange < last)

@@ -17,17 +17,17 @@ _MISTAKES = 3
 
 
 def checkpoint(store: Store, visibility: Visibility, session_id: str) -> list[str]:
-    """Return its lines. What hooks reported of the session's tools is a conversation beside that of its transcript."""
+    """Return the checkpoint's lines. They come from the transcript, and from what hooks reported of the tools."""
     latest = store.catalog.conversations(visibility.project or "", _CONVERSATIONS_READ)
     ours = [each for each in latest if (each.session_id, each.owner) == (session_id, visibility.owner)]
     talk = next((store.turns.last(each.pk, _TURNS_READ) for each in ours if not each.is_subagent), [])
     reported = next((store.turns.last(each.pk, _TURNS_READ) for each in ours if not each.source), [])
     opening = store.turns.between(talk[0].conversation, 0, 5) if talk and talk[0].position else []
-    return [*_task([*opening, *talk]), *_files([*reported, *talk]), *_state(store, reported or talk)]
+    return [*_task([*opening, *talk]), *_files([*reported, *talk]), *_tests_and_mistakes(store, reported or talk)]
 
 
 def _task(turns: Sequence[Turn]) -> Iterator[str]:
-    """A prompt such as "go on" names no task, and /compact is no part of one."""
+    """Yield the first and the latest task, and what is left. "Go on" names no task, and neither does /compact."""
     said = [turn.text for turn in turns if turn.role == "user" and ERASED not in turn.text]
     prompts = [text for text in said if not text.startswith("/compact")]
     tasks = [text for text in prompts if len(text[:200].split()) >= _TASK_WORDS or not text.isascii()] or prompts
@@ -45,7 +45,7 @@ def _files(turns: Sequence[Turn]) -> Iterator[str]:
         yield f"Files in play, the latest first: {one_line(', '.join(list(changed)[:_FILES]), 600)}"
 
 
-def _state(store: Store, turns: Sequence[Turn]) -> Iterator[str]:
+def _tests_and_mistakes(store: Store, turns: Sequence[Turn]) -> Iterator[str]:
     runs = list(runs_in(turns, has_ended=True))
     has_failed = [run.steps for run in runs if run.failure and run.steps]  # so a project's own script counts too
     outcomes = (run for run in runs if run.failure or not run.error)
@@ -53,13 +53,12 @@ def _state(store: Store, turns: Sequence[Turn]) -> Iterator[str]:
     if checks:
         last = checks[-1]
         is_outdated = any(turn.changes_files and turn.position > last.action.position for turn in turns)
-        outcome = ("failed" if last.error else "passed") + ", and files were changed since" * is_outdated
-        yield f"Test state: `{one_line(last.action.text, 140)}` {outcome}."
-    found = {
-        mistake_id(each.run.action.conversation, each.failure.signature): each for each in mistakes_in(turns, runs)
-    }
-    forgotten = store.memories.forgotten(list(found))
-    mistakes = [mistake for id, mistake in found.items() if id not in forgotten]
+        since = ", and files were changed since" if is_outdated else ""
+        yield f"Test state: `{one_line(last.action.text, 140)}` {'failed' if last.error else 'passed'}{since}."
+    found = mistakes_in(turns, runs)
+    ids = [mistake_id(each.run.action.conversation, each.failure.signature) for each in found]
+    forgotten = store.memories.forgotten(ids)
+    mistakes = [mistake for id, mistake in zip(ids, found, strict=True) if id not in forgotten]
     still_open = [each for each in mistakes if each.is_open]
     fixed = [each for each in mistakes if each.fix and not each.is_open]
     yield from (f"Open mistake: {one_line(each.text(each.times), 400)}" for each in still_open[-_MISTAKES:])

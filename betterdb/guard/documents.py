@@ -51,7 +51,7 @@ class Section:
 
 
 def topic_of(path: str) -> str | None:
-    """Prose must look like prose: a folder called `decisions` may hold code or pictures."""
+    """Return the file's key in `PATTERNS`, if any. Prose must be named like prose: `decisions/` may hold code."""
     name = path.lower().rpartition("/")[2]
     is_prose = name.endswith(_PROSE) or "." not in name[1:]
     topics = (topic for topic, spec in _MATCHERS.items() if spec.match_file(path.lower()))
@@ -72,11 +72,12 @@ def _spelled(name: str) -> str:
 
 
 def _by_heading(lines: Sequence[tuple[int, str]]) -> Iterator[Section]:
-    """A section's line is that of its heading."""
+    """Cut prose at its headings. A section's line is that of its heading."""
     title, start, is_code = "", 0, False
     body: list[tuple[int, str]] = []
     for (number, line), (_, below) in zip(lines, [*lines[1:], (0, "")], strict=True):
-        is_code ^= line.lstrip().startswith(("```", "~~~ "))
+        if line.lstrip().startswith(("```", "~~~ ")):
+            is_code = not is_code
         heading = None if is_code else _HEADING.match(line[:300])
         is_underlined = line.strip() and _UNDERLINE.match(below) and len(below) >= len(line) and not is_code
         if heading or is_underlined:
@@ -88,7 +89,7 @@ def _by_heading(lines: Sequence[tuple[int, str]]) -> Iterator[Section]:
 
 
 def _pack(title: str, lines: Sequence[tuple[int, str]], start: int = 0) -> Iterator[Section]:
-    """Break at an empty line once a section is half full, so that an edit seldom moves the later breaks."""
+    """Pack lines into sections. A half-full one ends at an empty line, so that an edit seldom moves later breaks."""
     held: list[str] = []
     size = 0
     for number, line in lines:

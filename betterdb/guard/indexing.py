@@ -1,19 +1,20 @@
 """Keeps a project's doc memories in step with its files."""
 
-import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from betterdb.core.batching import batched
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Memory, ProjectLocation, Visibility
 from betterdb.core.redaction import redact
 from betterdb.guard.documents import sections, topic_of
-from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
 INDEXER = "guard/indexer/1"
@@ -34,7 +35,7 @@ class Document:
 
 
 def read_documents(file: Path, path: str) -> Iterator[Document]:
-    """`path` is the file's inside its project."""
+    """Cut a file into redacted sections. `path` is relative to its project."""
     topic = topic_of(path) or ""
     if file.stat().st_size > _FILE_BYTES:
         raise InputError(f"it is over {_FILE_BYTES // 2**20} MB")
@@ -62,7 +63,7 @@ def _line_numbers(original: list[str], redacted: list[str]) -> list[int]:
 def sync(
     store: Store, location: ProjectLocation, owner: str, documents: Sequence[Document], was_read: Callable[[str], bool]
 ) -> tuple[str, Counter[str]]:
-    """Return the project's name and what changed. Of the files that `was_read`, what is no longer there is dropped."""
+    """Store the documents, and drop what a file that `was_read` has lost. Return the project's name and the counts."""
     project = store.transact(lambda transaction: store.catalog.resolve(transaction, location))
     held = store.memories.newest(Visibility(project=project.pk, owner=owner), ["doc"], _EVERY)
     ours = [each for each in held if (each.made_by, each.owner) == (INDEXER, owner) and was_read(each.files[0])]
@@ -87,11 +88,7 @@ def sync(
         del wanted[id]
     put = [memory for memory in wanted.values() if memory != known.get(memory.text)]
     remove = [memory.id for memory in ours if memory.id not in wanted]
-
-    def write(start: int, transaction: Transaction) -> None:
-        store.memories.change(transaction, put=put[start : start + _AT_ONCE], remove=remove[start : start + _AT_ONCE])
-
-    for start in range(0, max(len(put), len(remove)), _AT_ONCE):
-        store.transact(functools.partial(write, start))
+    for to_put, to_remove in itertools.zip_longest(batched(put, _AT_ONCE), batched(remove, _AT_ONCE)):
+        store.transact(partial(store.memories.change, put=to_put or (), remove=to_remove or ()))
     added = sum(memory.text not in known for memory in put)
     return project.name, Counter(added=added, unchanged=len(wanted) - added, removed=len(remove))

@@ -22,6 +22,7 @@ class Streak(msgspec.Struct):
     runs: int = 1
 
     def circling(self) -> list[tuple[str, int]]:
+        """Return the files that were edited again and again to no effect, each with its number of edits."""
         return [(path, count) for path, count in self.edits.items() if count >= _EDITS and self.runs > 1]
 
 
@@ -38,7 +39,7 @@ class Loops(msgspec.Struct):
             streak.edits[path] = streak.edits.get(path, 0) + 1
 
     def failed(self, command: str, failure: Failure) -> Streak:
-        """Any change in what fails is progress, and starts the count again."""
+        """Count a failed run, and return its streak. Any change in what fails is progress, and starts a new one."""
         steps = steps_of(command)
         streak = self.streaks.pop(derive_id(steps), None)
         if streak and streak.state == failure.state:
@@ -51,7 +52,7 @@ class Loops(msgspec.Struct):
         return streak
 
     def passed(self, command: str) -> bool:
-        """Return whether that ends a failure."""
+        """End the streaks that this command covers, and return whether there were any."""
         digest = derive_id(steps_of(command))
         ended = [key for key, streak in self.streaks.items() if digest in (key, streak.suite)]
         if not ended or hides_verdict(command):

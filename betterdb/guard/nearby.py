@@ -23,8 +23,8 @@ _COMMON = {
 }
 
 
-def near(store: Store, reader: KeywordReader, path: str, components: Sequence[str]) -> list[tuple[float, str, Memory]]:
-    """Return each memory with its score and the reason. `path` is relative to the project."""
+def about_file(store: Store, reader: KeywordReader, path: str, components: Sequence[str]) -> list[tuple[Memory, str]]:
+    """Return the current memories that bear on `path`, the best first, each with the reason."""
     file = PurePosixPath(path)
     labels = {name.casefold() for name in (*components, *file.parent.parts, file.stem, path)} - _COMMON
     searches = [
@@ -39,7 +39,7 @@ def near(store: Store, reader: KeywordReader, path: str, components: Sequence[st
         if match and not (memory.closed or memory.archived or memory.replaced_by):
             age_ms = 0 if memory.pinned else max(0, store.clock() - memory.created_at_ms)
             found.append((match + 0.4 * memory.importance + 0.2 * 0.5 ** (age_ms / _HALF_LIFE_MS), why, memory))
-    return found
+    return [(memory, why) for _, why, memory in sorted(found, key=lambda each: (-each[0], each[2].id))]
 
 
 def _match(memory: Memory, file: PurePosixPath, labels: set[str]) -> tuple[float, str]:
@@ -48,18 +48,19 @@ def _match(memory: Memory, file: PurePosixPath, labels: set[str]) -> tuple[float
     has_tag = not labels.isdisjoint(tag.casefold() for tag in memory.tags)
     if memory.kind == "passage":  # it lists every file of its exchange, so it has to speak of this one too
         is_talk = not {"user", "assistant"}.isdisjoint(memory.roles)
-        return 0.3 * (has_file and is_named and is_talk and file.name in memory.text[:LINE_CHARS]), "speaks of the file"
+        speaks_of_it = has_file and is_named and is_talk and file.name in memory.text[:LINE_CHARS]
+        return 0.3 if speaks_of_it else 0, "speaks of the file"
     if memory.kind == "mistake" and "Merge conflict in" in memory.text:  # it was about that merge, not the file
         return 0, ""
     if memory.kind == "doc" and memory.files:  # its file is the one that it quotes
-        return 0.5 * (is_named and not has_file), "names the file"
+        return 0.5 if is_named and not has_file else 0, "names the file"
     if has_file or is_named:
-        return 0.8 + 0.1 * has_tag, "is about the file"
-    return 0.5 * (has_tag and not memory.files), "is tagged for this part of the code"
+        return 0.9 if has_tag else 0.8, "is about the file"
+    return 0.5 if has_tag and not memory.files else 0, "is tagged for this part of the code"
 
 
 def _names(memory: Memory, file: PurePosixPath) -> bool:
-    """A path must agree as far as it is given. A bare name will do unless it is common, or means another file."""
+    """Say whether the text names the file: by the end of its path, or by a name that is rare and means no other."""
     has_namesake = any(other.rpartition("/")[2] == file.name and other != str(file) for other in memory.files)
     is_telling = file.stem.casefold() not in _COMMON and bool(file.suffix) and not has_namesake
     words = (word for word in re.findall(r"[\w./@+\[\]-]+", memory.text) if file.name in word)

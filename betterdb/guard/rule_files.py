@@ -32,7 +32,7 @@ class Component(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Unknown keys are refused: a misspelt `component` would turn a local rule into one for everything."""
+    """One rule. Unknown keys are refused: a misspelt `component` would turn a local rule into one for everything."""
 
     level: Level
     text: Annotated[str, msgspec.Meta(pattern=r"\S")]
@@ -49,7 +49,7 @@ class RuleMap(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     def matchers(self) -> dict[str, GitIgnoreSpec]:
         return {name: matcher(*component.paths) for name, component in self.components.items()}
 
-    def claiming(self, path: str) -> list[str]:
+    def components_of(self, path: str) -> list[str]:
         return [name for name, spec in self.matchers.items() if spec.match_file(path)]
 
 
@@ -70,7 +70,7 @@ def matcher(*globs: str) -> GitIgnoreSpec:
 def parse(content: bytes) -> RuleMap:
     try:
         rule_map = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), RuleMap)
-        rule_map.claiming("")  # compiles the globs
+        rule_map.components_of("")  # compiles the globs
     except (ValueError, RecursionError) as error:
         raise InputError(one_line(str(error).replace("`$.", "`"), 200)) from error
     return rule_map
@@ -83,7 +83,7 @@ class RuleFiles:
         self._read: dict[Path, tuple[tuple[int, ...], RuleFile]] = {}
 
     def load(self, path: Path, *, only_own: bool = False) -> RuleFile | None:
-        """With `only_own`, another user's file does not count: anyone may write to a folder such as /tmp."""
+        """Read a rules file, if it is there. `only_own` skips another user's, since anyone may write to /tmp."""
         try:
             status = path.stat()
         except (OSError, ValueError):

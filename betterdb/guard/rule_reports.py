@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from betterdb.core.errors import NotFoundError
 from betterdb.core.operations.rules import Constraint, Constraints, RulesCheck
 from betterdb.core.strings import one_line
@@ -17,6 +19,7 @@ _UNCLAIMED_SHOWN = 20
 
 
 def constraints(files: RuleFiles, folder: str, paths: Sequence[str]) -> Constraints:
+    """Return the rules that bear on the paths, the components that hold them, and any problems met."""
     found: dict[Path, tuple[RuleFile, Path, dict[Rule, None]]] = {}
     components: dict[str, list[str]] = {}
     problems: list[str] = []
@@ -31,28 +34,16 @@ def constraints(files: RuleFiles, folder: str, paths: Sequence[str]) -> Constrai
             rules.update(dict.fromkeys(layer.rules()))
     listed: list[Constraint] = []
     for file, documents, rules in found.values():
-        problems += [breakage(file)] if file.error else []
+        if file.error:
+            problems.append(breakage(file))
         problems += source_problems(file, documents, list(rules))
-        listed += (
-            Constraint(
-                level=rule.level,
-                text=rule.text,
-                component=rule.component,
-                source=rule.source,
-                file=str(file.path),
-                stale=bool(file.error),
-            )
-            for rule in rules
-        )
+        listed += (Constraint(**asdict(rule), file=str(file.path), stale=bool(file.error)) for rule in rules)
     return Constraints(rules=sorted(listed, key=lambda each: each.level), components=components, problems=problems)
 
 
 def describe(answer: Constraints) -> list[str]:
-    """The problems come first, so that no budget cuts them off."""
-    rules = [
-        rule_line(Rule(each.level, each.text, each.component, each.source), is_stale=each.stale)
-        for each in answer.rules
-    ]
+    """Write the answer as lines. The problems come first, so that no budget cuts them off."""
+    rules = [rule_line(each, is_stale=each.stale) for each in answer.rules]
     return [*(f"Note: {problem}" for problem in answer.problems), *(rules or ["No rule applies."])]
 
 
@@ -72,10 +63,8 @@ def check(files: RuleFiles, folder: Path) -> RulesCheck:
             continue
         is_personal = file.path == files.personal
         paths = None if is_personal else list_files(root) if file.map.components or file.map.subprojects else []
-        found = (
-            *_faults(file, paths),
-            *source_problems(file, file.path.parent if is_personal else root, file.map.rules),
-        )
+        documents = file.path.parent if is_personal else root
+        found = (*_faults(file, paths), *source_problems(file, documents, file.map.rules))
         problems += (f"{file.path}: {problem}" for problem in found)
         if paths and file.map.components:
             inner = tuple(f"{other.relative_to(root)}/" for _, other in roots.values() if root in other.parents)
@@ -89,7 +78,7 @@ def check(files: RuleFiles, folder: Path) -> RulesCheck:
 
 
 def _faults(file: RuleFile, paths: Sequence[str] | None) -> Iterator[str]:
-    """Personal rules are for any project, so they have no `paths` to be checked against."""
+    """Yield what is wrong with a file's globs, components and rules. `paths` is None for the personal rules."""
 
     def matches_something(glob: str) -> bool:
         return paths is None or any(map(matcher(glob.removeprefix("!")).match_file, paths))
@@ -116,11 +105,11 @@ def _faults(file: RuleFile, paths: Sequence[str] | None) -> Iterator[str]:
 
 def _unclaimed(file: RuleFile, paths: Sequence[str]) -> list[str]:
     """Name each topmost folder in which nothing is claimed, rather than each of its files."""
-    left = {path for path in paths if not file.map.claiming(path)}
+    left = {path for path in paths if not file.map.components_of(path)}
     partly_claimed = {folder for path in paths if path not in left for folder in Path(path).parents}
     tops = Counter(
         next((f"{folder}/" for folder in Path(path).parents[-2::-1] if folder not in partly_claimed), path)
         for path in sorted(left)
     )
     shown = [top for top, _ in tops.most_common(_UNCLAIMED_SHOWN)]
-    return shown + [f"and {len(tops) - len(shown)} more"] * (len(tops) > len(shown))
+    return [*shown, f"and {len(tops) - len(shown)} more"] if len(tops) > len(shown) else shown

@@ -15,7 +15,7 @@ _HEADER = re.compile(r"\s*\[\[?\s*([\w.\"' -]+?)\s*\]")
 
 
 def source_problems(file: RuleFile, folder: Path, rules: Sequence[Rule]) -> list[str]:
-    """A committed rule is compared with the commit that last touched it; any other, by the files' times."""
+    """List the sources that are missing, or newer than their rule: by commits, or else by the files' times."""
     sources = {rule: rule.source.partition("#")[0] for rule in rules if rule.source and "://" not in rule.source}
     commits = _commits(file) if sources and not file.error else {}
     missing = [rule for rule, source in sources.items() if not os.path.exists(folder / source)]  # noqa: PTH110
@@ -51,6 +51,6 @@ def _commits(file: RuleFile) -> dict[Rule, str]:
     if len(blocks) != len(file.map.rules):
         return {}
     history = (try_git(file.path.parent, "rev-list", "HEAD", "--", file.path.name) or "").split()
-    age = {commit: place for place, commit in enumerate(history)}
+    age = {commit: position for position, commit in enumerate(history)}
     latest = (min(block, key=lambda commit: age.get(commit, -1)) for block in blocks)
     return {rule: commit for rule, commit in zip(file.map.rules, latest, strict=True) if commit.strip("0")}

@@ -46,13 +46,14 @@ def draft(root: Path) -> Path:
         needs = [names[other] for other in folders if other != folder and Path(other).name in imported]
         key = names[folder] if re.fullmatch(r"[\w-]+", names[folder], re.ASCII) else _toml(names[folder])
         glob = re.sub(r"[][*?\\]|^[#!]", r"\\\g<0>", folder) + "/**"
-        tables.append(f"[components.{key}]\npaths = {_toml([glob])}\n" + f"depends_on = {_toml(needs)}\n" * bool(needs))
+        depends_on = f"depends_on = {_toml(needs)}\n" if needs else ""
+        tables.append(f"[components.{key}]\npaths = {_toml([glob])}\n{depends_on}")
     _write(file, "\n".join((*tables, _EXAMPLE)).encode())
     return file
 
 
 def add_rule(file: Path, documents: Path, rule: Rule) -> bool:
-    """Return False if the file has that rule already."""
+    """Append a rule to the file. Return False if it has that rule already."""
     rule = msgspec.structs.replace(rule, text=redact(rule.text))
     if not 0 < len(rule.text) <= RULE_CHARS:
         raise InputError(f"A rule needs a text of 1 to {RULE_CHARS} characters.")
@@ -63,7 +64,7 @@ def add_rule(file: Path, documents: Path, rule: Rule) -> bool:
         known = parse(content)
         parse(longer)
     except InputError as error:
-        raise InputError(f"Nothing was added, as {file} needs mending first: {error}.") from error
+        raise InputError(f"Nothing was added, as {file} needs repair first: {error}.") from error
     if rule.component and rule.component not in known.components:
         declared = ", ".join(known.components) or "none"
         raise InputError(f"{file} has no component {rule.component}. It declares: {declared}.")
@@ -80,20 +81,21 @@ def _write(file: Path, content: bytes) -> None:
 
 
 def _toml(value: str | list[str]) -> str:
-    """JSON's strings and lists of strings are TOML's too."""
+    """Write a value as TOML. JSON's strings and lists of strings are TOML's too."""
     return printable(json.dumps(value, ensure_ascii=False))
 
 
 def _folders(paths: list[str]) -> dict[str, list[str]]:
-    """A folder that mainly holds other folders, such as src or a Python package, is split into those."""
+    """Group the paths by main folder. One that mainly holds folders, such as src or a Python package, is split."""
     present = set(paths)
     folders: defaultdict[str, list[str]] = defaultdict(list)
     for path in paths:
         parts, depth = path.split("/")[:-1], 1
         deepest = 1 if path.startswith(("test/", "tests/")) else min(len(parts), 3)
+        package_depth = 2 if path.startswith("src/") else 1
         while depth < deepest and (
             parts[depth - 1] in _CONTAINERS
-            or ("/".join((*parts[:depth], "__init__.py")) in present and depth == 1 + (parts[0] == "src"))
+            or ("/".join((*parts[:depth], "__init__.py")) in present and depth == package_depth)
         ):
             depth += 1
         if parts and not parts[0].startswith("."):

@@ -1,4 +1,4 @@
-"""The embed step: gives owed memories their vectors."""
+"""The embed step: gives the memories in the backlog their vectors."""
 
 from collections.abc import Iterator
 
@@ -45,7 +45,7 @@ def lost_vectors(store: Store) -> Iterator[list[str]]:
 
 
 def restore_lost_vectors(store: Store) -> int:
-    """Owe those memories a vector again, and return how many they are."""
+    """Add the memories that lost their vector to the backlog, and return how many they are."""
     ids = [id for page in lost_vectors(store) for id in page]
 
     def add(transaction: Transaction) -> None:
@@ -72,7 +72,7 @@ def _embed_batch(store: Store, models: Models, backlog: Backlog, generation: Gen
         def write(transaction: Transaction) -> bool:
             if not is_wanted(store.vectors.generations(transaction)):
                 return False
-            # One that was reworded meanwhile is owed again, and one that was forgotten needs no vector.
+            # One that was reworded meanwhile is in the backlog again, and one that was forgotten needs no vector.
             current = store.memories.get(claim.ids, transaction)
             pairs = [
                 (current[memory.id], vector)
@@ -90,6 +90,7 @@ def _embed_batch(store: Store, models: Models, backlog: Backlog, generation: Gen
 
 
 def first_generation(store: Store, models: Models) -> Generation:
+    """Choose the embedder of a store that has none, and return the live generation."""
     chosen = replace(models.choose(), number=1)
 
     def record(transaction: Transaction) -> Generation:

@@ -1,9 +1,10 @@
 """Reads the inbox's items: our own batches, and the TypeScript version's. Both are redacted on the way out."""
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -17,8 +18,6 @@ from betterdb.core.redaction import redact, redact_json
 from betterdb.core.strings import shorten
 from betterdb.core.times import parse_time
 from betterdb.store.store import Store
-
-T = TypeVar("T")
 
 _SPEAKER = re.compile(r"^(User|Assistant|Tool): |^\[[^\]\n]{1,40}\] (tool_call) ?", re.MULTILINE)
 _GAP = re.compile(r"\[\.\.\. middle of session truncated \.\.\.\]|^\[\.\.\.\]$", re.MULTILINE)
@@ -47,24 +46,24 @@ def parse_item(raw: bytes) -> Batch | TextItem:
     value = decode_json(raw)
     if not isinstance(value, dict):
         raise InputError(f"The item is not a JSON object, or is nested over {limits.JSON_DEPTH} deep.")
-    if "transcript" not in value:
-        batch = _convert(value, Batch)
-        if any(turn.conversation != batch.origin.conversation for turn in batch.turns):
-            raise InputError("The item mixes turns of different conversations.")
-        return replace(batch, turns=tuple(replace(turn, text=redact(turn.text)) for turn in batch.turns))
-    item = _convert(redact_json(value), TextItem)
-    if not item.transcript:
-        raise InputError("The item has no content.")
-    return item
+    try:
+        item = msgspec.convert(redact_json(value), TextItem) if "transcript" in value else msgspec.convert(value, Batch)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The item has the wrong shape: {redact(str(error))[:200]}. See docs/queue.md.") from None
+    if isinstance(item, TextItem):
+        if not item.transcript:
+            raise InputError("The item has no content.")
+        return item
+    if any(turn.conversation != item.origin.conversation for turn in item.turns):
+        raise InputError("The item mixes turns of different conversations.")
+    return replace(item, turns=tuple(replace(turn, text=redact(turn.text)) for turn in item.turns))
 
 
 def redact_item(raw: bytes) -> bytes:
     """Return an item as it may be kept once it is set aside."""
-    try:
+    with contextlib.suppress(RecursionError):
         if (value := decode_json(raw)) is not None:
             return msgspec.json.encode(redact_json(value))
-    except RecursionError:
-        pass
     return redact(raw.decode(errors="replace")).encode()
 
 
@@ -81,15 +80,6 @@ def origin_of(item: TextItem) -> Origin:
     )
 
 
-def all_turns(item: TextItem, conversation: str, now_ms: int) -> list[Turn]:
-    """Return the item's turns, not yet placed."""
-    said_at_ms = parse_time((item.meta or _Meta()).timestamp) or now_ms
-    return [
-        Turn(id=id, conversation=conversation, position=0, exchange=0, role=role, text=text, said_at_ms=said_at_ms)
-        for id, (role, text, _) in _parts(item, conversation).items()
-    ]
-
-
 def as_batch(item: TextItem, store: Store) -> Batch:
     origin = origin_of(item)
     return Batch(format=1, origin=origin, turns=tuple(_new_turns(item, origin.conversation, store)), ended=True)
@@ -98,43 +88,35 @@ def as_batch(item: TextItem, store: Store) -> Batch:
 def _new_turns(item: TextItem, conversation: str, store: Store) -> list[Turn]:
     """Place the item's unseen turns after those that the conversation has."""
     meta = item.meta or _Meta()
-    said_at_ms = parse_time(meta.timestamp) or store.clock()
-    parts = _parts(item, conversation)
-    stored = store.turns.get(list(parts))
+    branch = "" if meta.branch == "unknown" else meta.branch or ""
+    offered = list(unplaced_turns(item, conversation, store.clock()))
+    stored = store.turns.get([turn.id for turn, _ in offered])
     earlier = store.turns.last(conversation, _TURNS_COMPARED)
     # What is left of a cut turn cannot be compared with forgotten text, and so could bring it back.
     has_erasures = any(ERASED in turn.text for turn in earlier)
     position, exchange = (earlier[-1].position + 1, earlier[-1].exchange) if earlier else (0, 0)
     turns: list[Turn] = []
-    for id, (role, text, is_fragment) in parts.items():
-        if id in stored or (is_fragment and (has_erasures or any(text in turn.text for turn in earlier))):
+    for turn, is_fragment in offered:
+        if turn.id in stored or (is_fragment and (has_erasures or any(turn.text in each.text for each in earlier))):
             continue
-        if role == "user" or position - exchange >= limits.EXCHANGE_TURNS:
+        if turn.role == "user" or position - exchange >= limits.EXCHANGE_TURNS:
             exchange = position
-        turns.append(
-            Turn(
-                id=id,
-                conversation=conversation,
-                position=position,
-                exchange=exchange,
-                role=role,
-                text=shorten(text, limits.SPEECH_CHARS),
-                said_at_ms=said_at_ms,
-                branch="" if meta.branch == "unknown" else meta.branch or "",
-            )
-        )
+        text = shorten(turn.text, limits.SPEECH_CHARS)
+        turns.append(replace(turn, position=position, exchange=exchange, text=text, branch=branch))
         position += 1
     return turns
 
 
-def _parts(item: TextItem, conversation: str) -> dict[str, tuple[Role, str, bool]]:
-    segment = (item.meta or _Meta()).segment or 0
+def unplaced_turns(item: TextItem, conversation: str, now_ms: int) -> Iterator[tuple[Turn, bool]]:
+    """Yield each turn, and whether it borders on a gap. Its id comes from its words, so that overlaps match."""
+    meta = item.meta or _Meta()
+    at_ms = parse_time(meta.timestamp) or now_ms
     seen: Counter[tuple[Role, str]] = Counter()
-    parts = {}
     for role, text, is_fragment in _split(item.transcript):
         seen[role, text] += 1
-        parts[derive_id(conversation, segment, role, text, seen[role, text])] = role, text, is_fragment
-    return parts
+        id = derive_id(conversation, meta.segment or 0, role, text, seen[role, text])
+        turn = Turn(id=id, conversation=conversation, position=0, exchange=0, role=role, text=text, said_at_ms=at_ms)
+        yield turn, is_fragment
 
 
 def _split(transcript: str) -> Iterator[tuple[Role, str, bool]]:
@@ -148,10 +130,3 @@ def _split(transcript: str) -> Iterator[tuple[Role, str, bool]]:
             at_gap = (at == 0 and number > 0) or (at == len(turns) - 1 and number < len(stretches) - 1)
             if text.strip():
                 yield role, text.strip(), at_gap
-
-
-def _convert(value: object, kind: type[T]) -> T:
-    try:
-        return msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        raise InputError(f"The item has the wrong shape: {redact(str(error))[:200]}. See docs/queue.md.") from None

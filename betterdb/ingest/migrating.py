@@ -1,6 +1,6 @@
 """Changes the embedder: fills a new generation of vectors beside the live one, switches, and drops the old.
 
-All of a migration's state is in Valkey. The reembed lane holds the memories that are owed a new vector. The migrate
+All of a migration's state is in Valkey. The reembed lane holds the memories that need a new vector. The migrate
 lane holds one item for as long as there is anything left to steer.
 """
 
@@ -93,7 +93,7 @@ def _steer(store: Store, claim: Claim) -> None:
 
 
 def _is_ready(store: Store, target: Generation) -> bool:
-    """The same pass lists all memories at the start, and proves at the end that none was missed."""
+    """Say whether every memory has its new vector, and add to the backlog those that lack it."""
     # The module's index is made first, so that it takes in each vector as it is written.
     index = ModuleIndex(store.database, target, store.vectors) if has_search_module(store.database) else None
     if store.backlogs["reembed"].size():
@@ -120,7 +120,7 @@ def _add_to_backlog(store: Store, target: Generation, ids: Sequence[str], transa
 
 
 def _switched(store: Store, transaction: Transaction, state: Generations) -> Generations:
-    """What was owed to the old model is owed no longer. What was written a moment ago is owed to the new one."""
+    """Make the next generation live. Its backlog replaces the old model's, so that the latest writes are embedded."""
     store.backlogs["embed"].take_over(transaction, store.backlogs["reembed"])
     store.health.clear_stalls(transaction, "embed", "reembed")
     retired = (*state.retired, *([state.live.number] if state.live else []))

@@ -1,5 +1,6 @@
 """Holds redacted batches on disk while Valkey, or the team's server, is away."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -26,10 +27,8 @@ class Spool:
         """Make the batch durable: in the queue if Valkey takes it, and here if not."""
         item = msgspec.json.encode(batch)
         if not self._files():  # otherwise Valkey is known to be away, and need not be waited for again
-            try:
+            with contextlib.suppress(OutageError):
                 return self._push(item, batch.live)
-            except OutageError:
-                pass
         return write_atomically(self._folder / f"{time.time_ns()}.json", item)
 
     def drain(self) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Sequence
+from functools import partial
 
 from betterdb.core.erased import fingerprint, is_erased, with_erasures_of
 from betterdb.core.errors import InputError
@@ -36,9 +37,7 @@ def store_next(store: Store) -> bool:
                     store.inbox.sign(transaction, item.receipt, claim.ids[0], SET_ASIDE)
 
     store.inbox.admit()
-    return work_once(
-        store, store.backlogs["store"], lambda claim: _store_item(store, claim), on_set_aside=keep_redacted
-    )
+    return work_once(store, store.backlogs["store"], partial(_store_item, store), on_set_aside=keep_redacted)
 
 
 def _store_item(store: Store, claim: Claim) -> None:
@@ -118,7 +117,9 @@ def rewrite_turns(
         exchange = list(group)
         if number >= first:
             changed = [path for turn in exchange if turn.changes_files for path in turn.files]
-            passages += (_memory(passage, conversation, changed, store.clock()) for passage in cut(exchange, before))
+            passages += (
+                _passage_memory(passage, conversation, changed, store.clock()) for passage in cut(exchange, before)
+            )
         before = exchange
     kept = {passage.id for passage in passages}
     gone = [id for id in store.memories.passage_ids(conversation.pk, first, ordered[-1].exchange) if id not in kept]
@@ -130,9 +131,8 @@ def schedule_derivation(store: Store, transaction: Transaction, conversation: Co
     """Add a changed conversation to the lanes that derive from it. `due_ms` is when it will count as quiet."""
     for name, lane in LANES.items():
         if lane.follows == "any turn" or (lane.follows and not conversation.is_subagent):
-            store.backlogs[name].add(
-                transaction, [conversation.pk], due_ms if lane.follows == "quiet" else store.clock()
-            )
+            lane_due_ms = due_ms if lane.follows == "quiet" else store.clock()
+            store.backlogs[name].add(transaction, [conversation.pk], lane_due_ms)
 
 
 def derive_memory(conversation: Conversation, **fields: object) -> Memory:
@@ -142,7 +142,7 @@ def derive_memory(conversation: Conversation, **fields: object) -> Memory:
 
 
 def _amends(turn: Turn, stored: Turn) -> bool:
-    """A fork's repeat leaves the first copy as it is, and nothing overwrites what was forgotten."""
+    """Say whether a turn updates its stored copy. A fork's repeat does not, nor does anything that was forgotten."""
     is_same_turn = (turn.conversation, turn.exchange) == (stored.conversation, stored.exchange)
     return is_same_turn and turn.text != stored.text and ERASED not in stored.text
 
@@ -159,7 +159,7 @@ def _new_conversation(store: Store, transaction: Transaction, origin: Origin) ->
     )
 
 
-def _memory(passage: Passage, conversation: Conversation, changed: Sequence[str], now_ms: int) -> Memory:
+def _passage_memory(passage: Passage, conversation: Conversation, changed: Sequence[str], now_ms: int) -> Memory:
     first = passage.pieces[0]
     files = [*(path for piece in passage.pieces for path in piece.turn.files), *changed]
     return derive_memory(

@@ -71,7 +71,7 @@ class Switches:
                 self._save([*self._all, Switch(reach=reach, value=value, remote=remote, from_ms=since)])
 
     def turn_on(self, reach: Reach, value: str = "", *, at_ms: int | None = None) -> bool:
-        """Return whether it was off."""
+        """Turn capture on again, and return whether it was off."""
         with self._lock:
             if ending := self._open(reach, value):
                 until_ms = at_ms or self._clock()
@@ -117,12 +117,12 @@ class Switches:
 
 
 def _call_id(turn: Turn) -> str:
-    """A tool's error names no file, but may quote the one that its call named."""
+    """Return an id that a call shares with its error, which names no file but may quote the call's."""
     return derive_id(turn.conversation, "call", turn.call)
 
 
 def _matches(path: str, pattern: str) -> bool:
-    """A pattern covers whatever lies under what it matches. One that is not absolute matches at any depth."""
+    """Say whether the path is, or lies under, a match. A pattern that is not absolute matches at any depth."""
     pattern = pattern.removesuffix("/**").rstrip("/")
     patterns = (pattern,) if pattern.startswith("/") else (pattern, f"*/{pattern}")
     return any(fnmatch.fnmatchcase(path, glob) for each in patterns for glob in (each, f"{each}/*"))

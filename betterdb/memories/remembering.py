@@ -31,21 +31,15 @@ def remember(
     files: Sequence[str] = (),
     uncommitted: Sequence[str] = (),
 ) -> Memory:
-    """Saving the same words again updates the one memory."""
+    """Save a memory. Saving the same words again updates the one that is there."""
     text = redact(text)
     if not text:
         raise InputError("There is nothing to remember: the text is empty, or all of it is private.")
 
     def write(transaction: Transaction) -> Memory:
         project = store.catalog.resolve(transaction, location)
-        memory = Memory(
-            id=current_id(store, transaction, owner, project.pk, kind, text),
-            kind=kind,
-            text=text,
-            project=project.pk,
-            owner=owner,
-            created_at_ms=store.clock(),
-            stored_at_ms=store.clock(),
+        memory = replace(
+            new_saved_memory(store, transaction, owner, project.pk, kind, text),
             tags=tuple(dict.fromkeys(filter(None, map(redact, tags)))),
             importance=importance,
             branch=branch,
@@ -60,17 +54,17 @@ def remember(
     return store.transact(write)
 
 
-def current_id(store: Store, transaction: Transaction, owner: str, project: str, kind: Kind, text: str) -> str:
-    """To say again what was replaced makes a new memory, so that the history keeps both times."""
-    id = saved_id(owner, project, kind, text)
-    while any(memory.replaced_by for memory in store.memories.get([id], transaction).values()):
+def new_saved_memory(store: Store, transaction: Transaction, owner: str, project: str, kind: Kind, text: str) -> Memory:
+    """Make a memory of these words. If they were once replaced it gets a new id, so that the history keeps both."""
+    id, now_ms = saved_id(owner, project, kind, text), store.clock()
+    while (stored := store.memories.get([id], transaction).get(id)) and stored.replaced_by:
         id = derive_id(id, "again")
-    return id
+    return Memory(id=id, kind=kind, text=text, project=project, owner=owner, created_at_ms=now_ms, stored_at_ms=now_ms)
 
 
 def close(store: Store, id: str) -> None:
     def write(transaction: Transaction) -> None:
-        memories = store.memories.get([id], transaction).values()
-        store.memories.change(transaction, put=[replace(memory, closed=True) for memory in memories])
+        if memory := store.memories.get([id], transaction).get(id):
+            store.memories.change(transaction, put=[replace(memory, closed=True)])
 
     store.transact(write)

@@ -17,9 +17,8 @@ def share(store: Store, request: ShareRequest, owner: str) -> list[Memory]:
     scope = "shared" if request.shared else "personal"
 
     def write(transaction: Transaction) -> list[Memory]:
-        mine = {
-            id: memory for id, memory in store.memories.get(request.ids, transaction).items() if memory.owner == owner
-        }
+        stored = store.memories.get(request.ids, transaction)
+        mine = {id: memory for id, memory in stored.items() if memory.owner == owner}
         if missing := [id for id in request.ids if id not in mine]:
             raise NotFoundError(f"Nothing was changed: you have no memory {one_line(missing[0], 40)}. Check the id.")
         changed = [replace(memory, scope=scope, author=author) for memory in mine.values()]
@@ -30,7 +29,7 @@ def share(store: Store, request: ShareRequest, owner: str) -> list[Memory]:
 
 
 def _with_forerunners_archived(store: Store, transaction: Transaction, changed: list[Memory]) -> list[Memory]:
-    """No link crosses scopes. A memory that is parted from its successor would pass for current again."""
+    """Archive each memory whose successor is now in another scope: with the link cut, it would pass for current."""
     linked = [link.id for memory in changed for link in memory.links if link.relation == "updates"]
     after = store.memories.get(linked, transaction) | {memory.id: memory for memory in changed}
     return [

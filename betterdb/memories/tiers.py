@@ -1,4 +1,4 @@
-"""Moves one memory between the core, the hot tier and the archive, at its owner's request."""
+"""Pins, unpins, archives and restores one memory, at its owner's request."""
 
 from collections.abc import Callable
 
@@ -28,13 +28,13 @@ def pin(store: Store, id: str, owner: str, reason: str = "") -> Memory:
             check_room(store, transaction, memory, len(memory.text.encode()))
         return new
 
-    return _move(store, id, owner, pinned)
+    return _change_own(store, id, owner, pinned)
 
 
 def check_room(store: Store, transaction: Transaction, memory: Memory, more: int) -> None:
-    """Refuse to let the core of the memory's project grow past its limit."""
-    core = store.memories.pinned(Visibility(project=memory.project, owner=memory.owner), transaction)
-    if (held := sum(len(each.text.encode()) for each in core)) + more > PINNED_BYTES and more > 0:
+    """Refuse `more` bytes if the pinned memories of the memory's project would grow past their limit."""
+    pinned = store.memories.pinned(Visibility(project=memory.project, owner=memory.owner), transaction)
+    if (held := sum(len(each.text.encode()) for each in pinned)) + more > PINNED_BYTES and more > 0:
         raise InputError(
             f"A project's pinned memories hold at most {PINNED_BYTES:,} bytes: {held:,} are taken, and this would add "
             f"{more:,}. Unpin another (`betterdb pin` lists them), or keep it shorter."
@@ -42,8 +42,8 @@ def check_room(store: Store, transaction: Transaction, memory: Memory, more: int
 
 
 def unpin(store: Store, id: str, owner: str) -> Memory:
-    """Its idleness counts from now, or the next upkeep would archive what was in every brief."""
-    return _move(
+    """Unpin a memory. Its idleness counts from now, or the next upkeep would archive what was in every brief."""
+    return _change_own(
         store, id, owner, lambda old, _: replace(old, pinned="", used_at_ms=store.clock()) if old.pinned else old
     )
 
@@ -54,16 +54,16 @@ def archive(store: Store, id: str, owner: str) -> Memory:
             raise InputError(f"{memory.id} is pinned, and so cannot be archived. Unpin it first.")
         return replace(memory, archived=BY_REQUEST, merged_into="")
 
-    return _move(store, id, owner, archived)
+    return _change_own(store, id, owner, archived)
 
 
 def restore(store: Store, id: str, owner: str) -> Memory:
-    return _move(
+    return _change_own(
         store, id, owner, lambda old, _: replace(unarchived(old), used_at_ms=store.clock()) if old.archived else old
     )
 
 
-def _move(store: Store, id: str, owner: str, change: Callable[[Memory, Transaction], Memory]) -> Memory:
+def _change_own(store: Store, id: str, owner: str, change: Callable[[Memory, Transaction], Memory]) -> Memory:
     def write(transaction: Transaction) -> Memory:
         store.memories.get([id], transaction)
         memory = reading.get_visible(store, id, owner)

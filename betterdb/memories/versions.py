@@ -8,7 +8,7 @@ from betterdb.core.records import Memory
 from betterdb.core.redaction import redact
 from betterdb.derive.linking import connect, link, said_order
 from betterdb.derive.links import Links
-from betterdb.memories.remembering import current_id
+from betterdb.memories.remembering import new_saved_memory
 from betterdb.memories.tiers import check_room
 from betterdb.recall import reading
 from betterdb.store.database import Transaction
@@ -24,7 +24,7 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
 
     def write(transaction: Transaction) -> Memory:
         links = Links(store, transaction)
-        links.get([id])
+        links.find(id)  # watches it
         old = reading.get_visible(store, id, owner)
         if old.owner != owner:
             raise InputError(f"{id} belongs to someone else. Store your own memory beside it.")
@@ -35,18 +35,10 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
         if old.is_pinned_by_user:
             check_room(store, transaction, old, len(text.encode()) - len(old.text.encode()))
         kind = old.kind if TRAITS[old.kind].is_note else "decision"
-        new = Memory(
-            id=current_id(store, transaction, owner, old.project, kind, text),
-            kind=kind,
-            text=text,
-            project=old.project,
-            owner=owner,
-            created_at_ms=max(store.clock(), old.created_at_ms + 1),
-            stored_at_ms=store.clock(),
-            tags=old.tags,
-            importance=max(old.importance, 0.8),
-        )
-        known = next(iter(links.get([new.id])), new)
+        new = new_saved_memory(store, transaction, owner, old.project, kind, text)
+        said_at_ms = max(new.created_at_ms, old.created_at_ms + 1)
+        new = replace(new, created_at_ms=said_at_ms, tags=old.tags, importance=max(old.importance, 0.8))
+        known = links.find(new.id) or new
         pinned = old.pinned if old.is_pinned_by_user else known.pinned
         links.put(replace(known, created_at_ms=new.created_at_ms, scope=old.scope, author=old.author, pinned=pinned))
         links.put(replace(old, pinned="" if old.is_pinned_by_user else old.pinned))

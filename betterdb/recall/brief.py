@@ -41,9 +41,9 @@ def brief(store: Store, visibility: Visibility, branch: str, session_id: str = "
     in_turns = (item for row in itertools.zip_longest(*columns) for item in row if item)
     pinned = {memory.id: memory for memory in store.memories.pinned(visibility) if not memory.closed}
     pinned = {id: memory for id, memory in pinned.items() if not memory.replaced_by}
-    core = [memory_item(each, "brief: pinned", section="Pinned", chars=_PINNED_CHARS) for each in pinned.values()]
+    pins = [memory_item(each, "brief: pinned", section="Pinned", chars=_PINNED_CHARS) for each in pinned.values()]
     rest = {item.id: item for item in (*_where_we_stopped(store, ours, branch, session_id), *in_turns)}
-    return [*core, *(item for item in rest.values() if item.id not in pinned)]
+    return [*pins, *(item for item in rest.values() if item.id not in pinned)]
 
 
 def _live_threads(store: Store, visibility: Visibility, latest: Sequence[Conversation]) -> list[Memory]:

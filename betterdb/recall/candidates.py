@@ -79,7 +79,7 @@ def _during(filters: Filters, period: Period | None) -> list[Filters]:
 def _nearest(
     reader: KeywordReader, meaning: Meaning, visibility: Visibility, filters: Filters, most: int
 ) -> dict[str, float]:
-    """Vector indexes filter by view only. Other filters are the keyword index's, which sees every candidate."""
+    """Return the nearest cosines. Vector indexes filter by visibility only; the keyword index does the rest."""
     allowed = reader.size if filters == Filters() else reader.count(filters)
     if allowed < reader.size and allowed <= _SCORED_ONE_BY_ONE:
         cosines = meaning.index.similarities(meaning.vector, visibility, reader.ids(filters, _SCORED_ONE_BY_ONE))

@@ -40,7 +40,7 @@ class Floor:
         self._names = {term for name in _NAME.findall(query) for term in terms(name)[:1]} & self._weights.keys()
 
     def relevance(self, memory: Memory, similarity: float | None) -> float:
-        """Shared rare words and similarity speak for a memory. A name that its conversation lacks speaks against."""
+        """Rate a memory: shared rare words and similarity count for it, a name that its conversation lacks against."""
         held = self._usages.keys() & terms(" ".join((memory.text, memory.context, *memory.tags)))
         has_every_word = held and len(held) == len(self._usages)
         is_from_then = self._period and self._period.closeness(memory.created_at_ms) == 1

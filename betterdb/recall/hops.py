@@ -17,14 +17,14 @@ _WEIGHT = 0.3
 
 
 def hop(graph: Graph, ranked: Sequence[Ranked], read: Read) -> list[Ranked]:
-    """A memory gains a share of the score of the hit that leads to it: the rarer the name, the more."""
+    """Add the memories that share a name with a top hit. Each gains a share of its score: more for a rarer name."""
     seeds = ranked[:_SEEDS]
     edges = [(seed, name) for seed in seeds for name in sorted(names_of(seed.memory))]
     holders = graph.holders([(seed.memory.partition, name) for seed, name in edges], _COMMON)
     gains: dict[str, tuple[float, str]] = {}
     for (seed, name), ids in zip(edges, holders, strict=True):
-        for id in ids if 1 < len(ids) < _COMMON else ():
-            if id != seed.memory.id:
+        for id in ids:
+            if id != seed.memory.id and 1 < len(ids) < _COMMON:
                 gains[id] = max(gains.get(id, (0, "")), (_WEIGHT * seed.score / math.log2(len(ids)), name))
     found = {each.memory.id: each for each in ranked}
     new = sorted(gains.keys() - found.keys(), key=lambda id: (gains[id], id), reverse=True)[:_REACHED]

@@ -52,7 +52,9 @@ def wrap(items: Sequence[ContextItem], notice: str = "") -> str:
     if not items and not notice:
         return ""
     history = _by_section([item for item in items if item.is_history])
-    lines = _by_section([item for item in items if not item.is_history]) + [_CAUTION] * bool(history) + history
+    lines = _by_section([item for item in items if not item.is_history])
+    if history:
+        lines += [_CAUTION, *history]
     if notice:
         lines.append(f"Tell the user once: BetterDB Memory has a problem. {one_line(notice, 300)}")
     return "\n".join((_OPENING, _TAG_START.sub("‹", "\n".join(lines)), _CLOSING))
@@ -61,7 +63,9 @@ def wrap(items: Sequence[ContextItem], notice: str = "") -> str:
 def _by_section(items: Sequence[ContextItem]) -> list[str]:
     lines = []
     for section in dict.fromkeys(item.section for item in items):
-        lines += [f"{section}:"] * bool(section) + [item.text for item in items if item.section == section]
+        if section:
+            lines.append(f"{section}:")
+        lines += (item.text for item in items if item.section == section)
     return lines
 
 

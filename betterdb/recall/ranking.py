@@ -67,7 +67,7 @@ def rank(
     limit: int,
     age_weight: float = 0,
 ) -> list[Ranked]:
-    """Only the best matches are `read`: enough of them for their standing to change who gets the `limit` places."""
+    """Score the candidates, the best first. Only a shortlist is `read`, long enough for the top `limit` to change."""
     if not candidates:
         return []
     signals = _signals(candidates, words, period)
@@ -76,17 +76,12 @@ def rank(
     said = [each.match.said_at_ms for each in candidates]
     shortlist = np.lexsort((said, (adds.sum(axis=1) * timely).round(4)))[::-1][: _SPARE_PLACES + 2 * limit].tolist()
     memories = read([candidates[at].id for at in shortlist])
-    return best_first(
-        [
-            Ranked(
-                memory,
-                dict(zip(signals, adds[at].tolist(), strict=True)),
-                score_factors(memory, now_ms, age_weight) | ({"time": float(timely[at])} if period else {}),
-            )
-            for at in shortlist
-            if (memory := memories.get(candidates[at].id))
-        ]
-    )
+    ranked = []
+    for at in shortlist:
+        if memory := memories.get(candidates[at].id):
+            factors = score_factors(memory, now_ms, age_weight) | ({"time": float(timely[at])} if period else {})
+            ranked.append(Ranked(memory, dict(zip(signals, adds[at].tolist(), strict=True)), factors))
+    return best_first(ranked)
 
 
 def _signals(candidates: Sequence[Candidate], words: Words, period: Period | None) -> dict[str, Signal]:
@@ -109,7 +104,7 @@ def _signals(candidates: Sequence[Candidate], words: Words, period: Period | Non
 
 
 def _by_meaning(candidates: Sequence[Candidate], by_words: Signal) -> Signal:
-    """How far each stands out from the crowd. One that has no vector yet is taken to be as good as its words."""
+    """Rate how far each similarity stands out from the crowd. One with no vector yet is as good as its words."""
     similarities = np.array([each.similarity for each in candidates], dtype=float)
     known = np.sort(similarities[~np.isnan(similarities)])
     if not len(known):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import asdict
+
 from betterdb.core.errors import NotFoundError
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.search import Detail
@@ -22,8 +24,8 @@ def visible(store: Store, ids: Sequence[str], owner: str) -> list[Memory]:
 
 
 def get_visible(store: Store, id: str, owner: str) -> Memory:
-    for memory in visible(store, [id], owner):
-        return memory
+    if found := visible(store, [id], owner):
+        return found[0]
     raise NotFoundError(f"There is no memory with the id {one_line(id, 40)}. Take an id from a search.")
 
 
@@ -37,13 +39,11 @@ def detail(store: Store, id: str, owner: str) -> Detail:
     """Return a memory with the turns around it. Those are personal, even if the memory is shared."""
     memory = get_visible(store, id, owner)
     before, after = _surroundings(store, memory) if memory.spans and memory.owner == owner else ([], [])
-    hit = hits(store, [memory])[0]
-    fields = {name: getattr(hit, name) for name in hit.__struct_fields__}
-    return Detail(**fields, before=before, after=after, passages=memory.passages)
+    return Detail(**asdict(hits(store, [memory])[0]), before=before, after=after, passages=memory.passages)
 
 
 def open_threads(store: Store, visibility: Visibility) -> list[Memory]:
-    """The latest first, each wording once. Closing one closes its earlier twins."""
+    """Return the open threads, the latest first and each wording once. Closing one closes its earlier twins."""
     latest: dict[tuple[str, str], Memory] = {}
     for memory in store.memories.newest(visibility, ["thread"], _THREADS_READ):
         latest.setdefault((memory.owner, memory.text.casefold()), memory)
@@ -54,9 +54,8 @@ def _surroundings(store: Store, memory: Memory) -> tuple[list[str], list[str]]:
     first, last = memory.spans[0], memory.spans[-1]
     ends = store.turns.get([first.turn, last.turn])
     start, end = ends[first.turn], ends[last.turn]
-    turns = store.turns.between(
-        start.conversation, start.position - _POSITIONS_AROUND, end.position + _POSITIONS_AROUND
-    )
+    since, until = start.position - _POSITIONS_AROUND, end.position + _POSITIONS_AROUND
+    turns = store.turns.between(start.conversation, since, until)
     before = _quoted([turn for turn in turns if turn.position < start.position])[-_TURNS_AROUND:]
     after = _quoted([turn for turn in turns if turn.position > end.position])[:_TURNS_AROUND]
     if start.text[: first.start].strip():

@@ -23,7 +23,7 @@ def score_factors(memory: Memory, now_ms: int, age_weight: float = 0) -> dict[st
 
 
 def _over_time(memory: Memory, now_ms: int, age_weight: float) -> dict[str, float]:
-    """A score spans a small range, so use only settles close calls. docs/benchmarks.md measures stronger factors."""
+    """Return the factors for a pin, use and age. Scores span a small range, so use only settles close calls."""
     factors = {"pinned": 1.1} if memory.is_pinned_by_user else {}
     is_used = memory.uses and memory.used_at_ms <= now_ms
     months = (now_ms - max(memory.created_at_ms, memory.used_at_ms if is_used else 0)) // DAY_MS / 30
@@ -35,7 +35,7 @@ def _over_time(memory: Memory, now_ms: int, age_weight: float) -> dict[str, floa
 
 
 def _passage_factors(memory: Memory) -> dict[str, float]:
-    """Answers are mostly where the agent replies to a prompt, and near the start of the reply."""
+    """Mark down the passages that seldom answer. Answers are mostly near the start of the agent's reply."""
     continues = memory.spans[0].start > 0
     factors = {"middle of a long turn": 0.8} if continues else {}
     if "error" in memory.roles:

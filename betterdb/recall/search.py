@@ -8,7 +8,6 @@ from functools import partial
 from betterdb.core.errors import BetterDBError
 from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.providers.choice import Models
-from betterdb.providers.models import Floats
 from betterdb.providers.reranker import cross_encode
 from betterdb.recall import deep, succession
 from betterdb.recall.archive import hot_first
@@ -17,7 +16,7 @@ from betterdb.recall.floor import Floor
 from betterdb.recall.hops import hop
 from betterdb.recall.newer_statement import COMPARED, put_newer_statement_first
 from betterdb.recall.ranking import Ranked, rank
-from betterdb.recall.similarity import QueryEmbedder, Scale
+from betterdb.recall.similarity import Embedded, QueryEmbedder
 from betterdb.recall.variety import vary
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
@@ -42,7 +41,7 @@ class Query:
     timeout_s: float = _EMBED_TIMEOUT_S
     """How long to wait for the embedder before keywords answer alone."""
     archived: bool = False
-    """Search the archive even if hot memories answer."""
+    """Search the archive even if memories that are not archived answer."""
     related: bool = False
     """Also follow the best hits' entities one hop."""
 
@@ -105,26 +104,28 @@ class Searcher:
             return self._search(query, notices)
         similarities = {each.id: each.similarity for each in candidates}
         floor = Floor(subject, words, period, trusts_vectors=bool(meaning and meaning.scale))
+
+        def relevance(memory: Memory) -> float:
+            return floor.relevance(memory, similarities.get(memory.id))
+
         age_weight = self._models.settings.age_weight
         ranked = rank(candidates, words, period, now_ms, partial(self._read, query), query.limit, age_weight)
         if query.related:
             ranked = hop(self._store.graph, ranked, partial(self._read_filtered, query))
         if not query.archived and query.as_of_ms is None:
-            ranked = hot_first(ranked, lambda memory: floor.relevance(memory, similarities.get(memory.id)))
+            ranked = hot_first(ranked, relevance)
         best = vary(ranked, max(query.limit, COMPARED) + sum(bool(each.memory.replaced_by) for each in ranked))
-        best = [
-            replace(each, relevance=floor.relevance(each.memory, similarities.get(each.memory.id))) for each in best
-        ]
+        best = [replace(each, relevance=relevance(each.memory)) for each in best]
         return self._current_first(query, put_newer_statement_first(best, subject, similarities))
 
     def _read(self, query: Query, ids: list[str]) -> dict[str, Memory]:
-        """The store has the last word, so a forgotten memory is gone before the indexes hear of it."""
+        """Read the visible memories from the store, where a forgotten one is gone before the indexes hear of it."""
         memories = self._store.memories
         found = {id: memory for id, memory in memories.get(ids).items() if query.visibility.includes(memory.partition)}
         return found if query.as_of_ms is None else succession.as_of(memories, found, query.as_of_ms)
 
     def _read_filtered(self, query: Query, ids: list[str]) -> dict[str, Memory]:
-        """For memories that were reached by a link or an entity, and so have passed no filter yet."""
+        """Read and filter memories that were reached by a link or an entity, and so have passed no filter yet."""
         filters = query.filters if query.as_of_ms is None else query.filters.until(query.as_of_ms)
         if ids and filters != Filters():
             ids = list(self._indexes.keywords.reader(query.visibility).search((), {}, filters, 0, ids))
@@ -134,9 +135,7 @@ class Searcher:
         return succession.put_current_first(ranked, partial(self._read_filtered, query))[: query.limit]
 
 
-def _await(
-    embedding: Future[tuple[Floats, Scale | None]], deadline: float, notices: list[str]
-) -> tuple[Floats, Scale | None] | None:
+def _await(embedding: Future[Embedded], deadline: float, notices: list[str]) -> Embedded | None:
     try:
         return embedding.result(max(0, deadline - time.monotonic()))
     except TimeoutError:

@@ -36,8 +36,12 @@ class Scale:
         return (cosine - self.unrelated) / (self.related - self.unrelated)
 
 
+Embedded = tuple[Floats, Scale | None]
+"""A query's vector, and its model's scale: None if the model cannot tell the probes apart."""
+
+
 class QueryEmbedder:
-    """Works in threads of its own, so that a search can stop waiting."""
+    """Embeds queries in threads of its own, so that a search can stop waiting."""
 
     def __init__(self, models: Models) -> None:
         self._models = models
@@ -45,11 +49,10 @@ class QueryEmbedder:
         self._scales: dict[Generation, Scale | None] = {}
         self._measuring = threading.Lock()
 
-    def embed(self, text: str, generation: Generation) -> Future[tuple[Floats, Scale | None]]:
-        """The scale is None for a model that cannot tell the probes apart."""
+    def embed(self, text: str, generation: Generation) -> Future[Embedded]:
         return self._threads.submit(self._embed, text, generation)
 
-    def _embed(self, text: str, generation: Generation) -> tuple[Floats, Scale | None]:
+    def _embed(self, text: str, generation: Generation) -> Embedded:
         embedder = self._models.embedder(generation)
         with self._measuring:
             if generation not in self._scales:

@@ -15,7 +15,7 @@ _RELATED = 10
 
 
 def story(store: Store, keywords: KeywordReader, name: str, visibility: Visibility, most: int) -> list[Memory]:
-    """Return the latest `most`. The keyword index adds the places where no pattern took the name for one."""
+    """Return the latest `most` memories that name it. The keyword index adds those where no pattern saw a name."""
     nodes = [(partition, normal(name)) for partition in store.memories.partitions(visibility)]
     named = {id for ids in store.graph.holders(nodes, most) for id in ids}
     asked = terms(name)

@@ -20,7 +20,7 @@ _REPEATED = 0.7
 
 
 def put_current_first(ranked: Sequence[Ranked], read: Read) -> list[Ranked]:
-    """A question may fit the old words better than the new, so a successor inherits its forerunner's score."""
+    """Give a successor its forerunner's score, since a question may fit the old words better than the new."""
     if not any(each.memory.links for each in ranked):
         return list(ranked)
     best = {each.memory.id: each for each in ranked}
@@ -36,7 +36,9 @@ def put_current_first(ranked: Sequence[Ranked], read: Read) -> list[Ranked]:
             for successor in _current_versions(each.memory, read):
                 lift(successor, f"replaces {each.memory.id}", lowered.score / _REPLACED_FACTOR, each.relevance)
     for each in best_first(list(best.values())):
-        for other in read(list(each.memory.conflicts_with)).values() if each.memory.conflicts_with else ():
+        if not each.memory.conflicts_with:
+            continue
+        for other in read(list(each.memory.conflicts_with)).values():
             # Among equal scores, the later one comes first.
             share = 1 if other.created_at_ms > each.memory.created_at_ms else _EARLIER_SIDE
             lift(other, f"in conflict with {each.memory.id}", each.score * share, each.relevance)

@@ -13,8 +13,8 @@ _RESERVE_TOKENS = 30
 def heading(hit: Hit) -> str:
     source = f"{hit.client} {hit.session_id[:8]}" if hit.session_id else hit.source or "saved"
     source = f"shared by {hit.author}" if hit.author else source
-    facts = (hit.created_at[:10], hit.kind, one_line(hit.project, 60), one_line(hit.branch, 60), source)
-    return f"[{hit.id}] " + " · ".join(filter(None, (*facts, hit.tier, one_line("; ".join(hit.marks), 300))))
+    labels = (hit.created_at[:10], hit.kind, one_line(hit.project, 60), one_line(hit.branch, 60), source)
+    return f"[{hit.id}] " + " · ".join(filter(None, (*labels, hit.tier, one_line("; ".join(hit.marks), 300))))
 
 
 def fit(text: str, tokens: int) -> str:
@@ -27,7 +27,7 @@ def fit(text: str, tokens: int) -> str:
 
 
 def assemble_hits(hits: Sequence[Hit], notices: Sequence[str], budget: int) -> str:
-    """Short hits stay whole, and long ones share what is left. `get_memory` has the rest."""
+    """Fit hits into `budget` tokens: short ones stay whole, and long ones share what is left."""
     notes = [fit(f"Note: {notice}", budget // 8) for notice in notices[:3]]
     room = budget - _RESERVE_TOKENS - sum(count_tokens(note) + 1 for note in notes)
     shown = list(hits)
@@ -43,7 +43,7 @@ def assemble_hits(hits: Sequence[Hit], notices: Sequence[str], budget: int) -> s
 
 
 def assemble_detail(detail: Detail, budget: int) -> str:
-    """The memory comes whole if any client can take it, and the budget bounds the turns around it."""
+    """Write a memory with the turns around it. The budget bounds those; the memory has a far higher cap."""
     text = fit(detail.text, 9_000)
     room = budget - count_tokens(heading(detail) + text) - _RESERVE_TOKENS
     parts = [heading(detail) + (f" · {detail.source}" if detail.source else "")]

@@ -19,12 +19,12 @@ def vary(ranked: Sequence[Ranked], limit: int) -> list[Ranked]:
 
     Nothing is dropped: two passages that are nearly the same may differ in the one word that matters.
     """
-    waiting = [(-round(each.score, 4), place, each) for place, each in enumerate(ranked)]
+    waiting = [(-round(each.score, 4), position, each) for position, each in enumerate(ranked)]
     chosen: list[Ranked] = []
     wordings: list[set[str]] = []
     shown: Counter[str] = Counter()
     while waiting and len(chosen) < limit:
-        _, place, each = heapq.heappop(waiting)
+        _, position, each = heapq.heappop(waiting)
         memory, factors = each.memory, {}
         words = set(memory.text.split())
         if memory.conversation and shown[memory.conversation] >= _FREE_HITS:
@@ -33,7 +33,7 @@ def vary(ranked: Sequence[Ranked], limit: int) -> list[Ranked]:
             factors["same words"] = _SAME_WORDS
         if factors.keys() - each.multiplies.keys():
             lowered = replace(each, multiplies=each.multiplies | factors)
-            heapq.heappush(waiting, (-round(lowered.score, 4), place, lowered))
+            heapq.heappush(waiting, (-round(lowered.score, 4), position, lowered))
         else:
             chosen.append(each)
             shown[memory.conversation] += 1

@@ -1,4 +1,4 @@
-"""Finds near-duplicates. The latest wording stays hot, and the others go to the archive."""
+"""Finds near-duplicates. The latest wording stays, and the others go to the archive."""
 
 from collections.abc import Iterator, Sequence
 
@@ -30,18 +30,18 @@ def neighbourhoods(store: Store, memories: Sequence[Memory], least: float) -> It
 
 def find_duplicates(store: Store, memories: Sequence[Memory]) -> Iterator[tuple[Memory, list[Memory]]]:
     """Yield each memory that stays, with its duplicates. Only facts count: passages and summaries are a record."""
-    hot = [each for each in memories if each.kind in FACT_KINDS and each.is_current and not each.basis]
+    facts = [each for each in memories if each.kind in FACT_KINDS and each.is_current and not each.basis]
     taken: set[str] = set()
-    for kept, close in neighbourhoods(store, hot, _SIMILARITY):
+    for kept, close in neighbourhoods(store, facts, _SIMILARITY):
         if kept.id not in taken:
-            twins = [each for each in close if each.id not in taken and _gives_way(each, kept)][:_MOST_GROUPED]
+            twins = [each for each in close if each.id not in taken and _is_duplicate_of(each, kept)][:_MOST_GROUPED]
             taken.update(each.id for each in twins)
             if twins:
                 yield kept, twins
 
 
-def _gives_way(twin: Memory, kept: Memory) -> bool:
-    """One that was used or restored has shown that it is wanted. A model's note never stands for a user's own words."""
+def _is_duplicate_of(twin: Memory, kept: Memory) -> bool:
+    """Say whether `twin` may be archived for `kept`: not if it was used, nor a user's words for a model's note."""
     is_wanted = twin.pinned or twin.used_at_ms or (kept.made_by and not twin.made_by)
     is_linked_apart = _opposed(twin) - _opposed(kept)
     if is_wanted or is_linked_apart or twin.kind != kept.kind or may_differ(twin.text, kept.text):

@@ -11,15 +11,17 @@ from pathlib import Path
 import msgspec
 import structlog
 
+from betterdb.core.batching import batched
 from betterdb.core.records import LOCAL_OWNER, Visibility
 from betterdb.git import locations
 from betterdb.git.branches import Branches
 from betterdb.git.commits import Commits
 from betterdb.git.repository import Repository, repository_at
 from betterdb.git.runner import GitError, run_git
-from betterdb.host.files import write_atomically
+from betterdb.host.files import read_json, write_atomically
 from betterdb.store.catalog import Project
 from betterdb.store.store import Store
+from betterdb.upkeep.repair import own_partitions
 from betterdb.upkeep.staleness import Checker
 
 log = structlog.get_logger()
@@ -64,6 +66,7 @@ class GitChecks:
         return [failure.error for failure in list(self._failures.values())]
 
     def keep_checking(self) -> None:
+        """Run one round of checks, then pause until the next is due or wanted."""
         self._wanted.clear()
         began_at = self._running_since = time.monotonic()
         try:
@@ -126,18 +129,13 @@ class GitChecks:
             checker = Checker(self._store, Commits(folder, head), branches)
             checked.tips = dict(list(branches.tips.items())[-_TIPS_KEPT:])
         self._checkers = dict(list(self._checkers.items())[1 - _REPOSITORIES_KEPT :]) | {project: (state, checker)}
-        for ids in self._every_page(project) if is_whole else _pages(sorted(changed or ())):
+        for ids in self._every_page(project) if is_whole else batched(sorted(changed or ()), _PAGE):
             checker.check(ids)
         return self._save(project, _Checked(state, checked.tips))
 
     def _every_page(self, project: str) -> Iterable[list[str]]:
-        memories = self._store.memories
-        partitions = (
-            partition
-            for partition in memories.partitions(Visibility(project=project))
-            if partition.owner == LOCAL_OWNER
-        )
-        return (ids for partition in partitions for ids in memories.ids(partition))
+        for partition in own_partitions(self._store, Visibility(project=project, owner=LOCAL_OWNER)):
+            yield from self._store.memories.ids(partition)
 
     def _changed(self) -> tuple[defaultdict[str, set[str]] | None, str]:
         """Return what changed since the last round, by project, or None if that is not known; and the position."""
@@ -158,21 +156,15 @@ class GitChecks:
         return ""
 
     def _load(self, project: str) -> _Checked:
-        with contextlib.suppress(OSError, ValueError):
-            return msgspec.json.decode((self._folder / f"{project}.json").read_bytes(), type=_Checked)
-        return _Checked()
+        return read_json(self._folder / f"{project}.json", _Checked) or _Checked()
 
     def _save(self, project: str, checked: _Checked) -> None:
         write_atomically(self._folder / f"{project}.json", msgspec.json.encode(checked), durable=False)
 
 
 def _repository_of(project: Project) -> Repository | None:
-    """The folder may be on another machine, or hold a clone of something else by now."""
+    """Return the project's repository, unless its folder is on another machine or now holds another clone."""
     if not project.is_repository or not locations.is_absolute(project.path):
         return None
     repository = repository_at(Path(project.path))
     return repository if repository and project.remote in ("", repository.remote) else None
-
-
-def _pages(ids: list[str]) -> Iterable[list[str]]:
-    return (ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE))

@@ -1,4 +1,4 @@
-"""Works out what a run would do on one shelf, and changes nothing. A preview and a run share this."""
+"""Works out what a run would do in one partition, and changes nothing. A preview and a run share this."""
 
 import heapq
 from collections import Counter
@@ -30,7 +30,7 @@ class Move:
 
 @dataclass
 class Planner:
-    """Keeps the count for one run."""
+    """Plans one run, partition by partition, within the limits `GROUPS` and `MEMORIES`."""
 
     store: Store
     jobs: Sequence[UpkeepJob]
@@ -54,13 +54,13 @@ class Planner:
         return moves
 
     def _merges(self, partition: Partition, used: dict[str, int]) -> Iterator[Move]:
-        for kept, twins in find_duplicates(
-            self.store, self._read(partition, FACT_KINDS, lambda each: not each.archived)
-        ):
+        facts = self._read(partition, FACT_KINDS, lambda each: not each.archived)
+        for kept, twins in find_duplicates(self.store, facts):
             if self._groups == GROUPS:
                 return
             twins = [each for each in twins if each.id not in used][: MEMORIES - self._moved[partition.project]]
-            self._groups += bool(twins)
+            if twins:
+                self._groups += 1
             self._moved[partition.project] += len(twins)
             for twin in twins:
                 after = replace(twin, archived=f"repeats {kept.id}", merged_into=kept.id)
@@ -83,7 +83,7 @@ class Planner:
                     yield Move(Action(step, digest.id, digest.passages), digest)
 
     def _idlest(self, partition: Partition, is_due: Callable[[Memory, int], bool], spared: set[str]) -> list[Memory]:
-        """The least important go first, and of those the longest idle."""
+        """Choose the due memories that the run has room for: the least important, and of those the longest idle."""
         now_ms = self.store.clock()
         due = (each for each in self._scan(partition, KINDS) if each.id not in spared and is_due(each, now_ms))
         room = MEMORIES - self._moved[partition.project]

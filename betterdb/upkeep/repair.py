@@ -18,20 +18,22 @@ def faults(store: Store, visibility: Visibility) -> Iterator[Change]:
     for ids in store.memories.all_ids():
         memories = {id: each for id, each in store.memories.get(ids).items() if is_own(visibility, each.partition)}
         wrong = store.memories.missing_from_lists(list(memories.values()))
-        wrong += _badly_embedded(store, live, list(memories.values())) if live and memories else []
+        if live and memories:
+            wrong += _badly_embedded(store, live, list(memories.values()))
         yield from (Change(id, memories[id].partition) for id in dict.fromkeys(wrong))
-    for partition in store.memories.partitions():
-        for ids in store.memories.ids(partition) if is_own(visibility, partition) else ():
+    for partition in own_partitions(store, visibility):
+        for ids in store.memories.ids(partition):
             yield from (Change(id, partition) for id in sorted(set(ids) - store.memories.get(ids).keys()))
-    for ids in store.vectors.ids(live) if live else ():
-        orphans = sorted(set(ids) - store.memories.get(ids).keys())
-        for id, (where, _) in store.vectors.get(live, orphans).items() if live else ():
-            if is_own(visibility, partition := msgspec.convert(where, Partition)):
-                yield Change(id, partition)
+    if live:
+        for ids in store.vectors.ids(live):
+            orphans = sorted(set(ids) - store.memories.get(ids).keys())
+            for id, (where, _) in store.vectors.get(live, orphans).items():
+                if is_own(visibility, partition := msgspec.convert(where, Partition)):
+                    yield Change(id, partition)
 
 
 def index_faults(store: Store, indexes: Indexes, partitions: Sequence[Partition]) -> list[Change]:
-    """Find what the local indexes lack or should not hold. Logging it as a change mends it, and is always harmless."""
+    """Find what the local indexes lack or should not hold. Logging it as a change repairs it, and is harmless."""
     indexes.catch_up()
     found: list[Change] = []
     for partition in partitions:
@@ -69,6 +71,10 @@ def repair_fault(store: Store, transaction: Transaction, fault: Change) -> None:
 
 def is_own(visibility: Visibility, partition: Partition) -> bool:
     return visibility.includes(partition) and partition.owner == visibility.owner
+
+
+def own_partitions(store: Store, visibility: Visibility) -> list[Partition]:
+    return [partition for partition in store.memories.partitions(visibility) if partition.owner == visibility.owner]
 
 
 def _badly_embedded(store: Store, live: Generation, memories: Sequence[Memory]) -> list[str]:

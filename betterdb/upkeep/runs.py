@@ -2,15 +2,16 @@
 
 import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
+from betterdb.core.batching import batched
 from betterdb.core.errors import InputError, ModelUnavailableError, NotFoundError
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.upkeep import JOBS, Action, UpkeepJob, UpkeepRun
-from betterdb.core.records import BY_REQUEST, Memory, Partition, Visibility, basis_of
+from betterdb.core.records import BY_REQUEST, Memory, Visibility, basis_of
 from betterdb.core.strings import one_line
 from betterdb.core.times import to_iso
 from betterdb.memories.tiers import unarchived
@@ -21,6 +22,7 @@ from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
 from betterdb.upkeep import digests, repair, use
 from betterdb.upkeep.planning import GROUPS, Move, Planner
+from betterdb.upkeep.repair import own_partitions
 
 _AT_ONCE = 200
 _REPAIRS_LOGGED = 100
@@ -30,42 +32,42 @@ _RUNS_SEARCHED = 120
 def preview(
     store: Store, visibility: Visibility, jobs: Sequence[UpkeepJob], indexes: Indexes | None
 ) -> tuple[UpkeepRun, list[Memory]]:
-    """Also return the digests that the run would make."""
+    """Return the run that `carry_out` would make, and its digests. Nothing is changed."""
     planner = Planner(store, jobs)
     actions = [Action("promote", each.id) for each in _used(store, visibility, list(store.uses.pending()))]
     if "monthly" in jobs:
         actions += (Action("repair", each.id) for each in _faults(store, visibility, indexes)[:_REPAIRS_LOGGED])
-    moves = [move for partition in _partitions(store, visibility) for move in planner.plan(partition)]
-    run = UpkeepRun(
-        id="", at=to_iso(store.clock()), jobs=_in_order(jobs), actions=(*actions, *(m.action for m in moves))
-    )
+    moves = [move for partition in own_partitions(store, visibility) for move in planner.plan(partition)]
+    actions += (move.action for move in moves)
+    run = UpkeepRun(id="", at=to_iso(store.clock()), jobs=_in_order(jobs), actions=tuple(actions))
     return run, [move.after for move in moves if not move.read]
 
 
 def carry_out(
     store: Store, visibility: Visibility, jobs: Sequence[UpkeepJob], chat: ChatModel, indexes: Indexes | None = None
 ) -> UpkeepRun:
-    """Uses are counted first, whatever the jobs, so that none of them takes a used memory for idle."""
+    """Run the jobs. Uses are counted first, whatever the jobs, so that none takes a used memory for idle."""
 
     def begin(transaction: Transaction) -> UpkeepRun:
         latest = [each.id for each in store.runs.latest(visibility.owner, 1)]
         id = derive_id(visibility, store.clock(), *jobs, *latest)[:8]
-        store.runs.save(
-            transaction, visibility.owner, run := UpkeepRun(id=id, at=to_iso(store.clock()), jobs=_in_order(jobs))
-        )
+        run = UpkeepRun(id=id, at=to_iso(store.clock()), jobs=_in_order(jobs))
+        store.runs.save(transaction, visibility.owner, run)
         return run
 
+    def logged(step: Callable[[Transaction], list[Action]]) -> UpkeepRun:
+        return store.transact(lambda transaction: _log(store, transaction, visibility.owner, run, step(transaction)))
+
     run = store.transact(begin)
-    used = list(store.uses.pending())
-    for start in range(0, len(used), _AT_ONCE):
-        run = store.transact(partial(_promote, store, visibility, run, used[start : start + _AT_ONCE]))
-    faults = _faults(store, visibility, indexes) if "monthly" in jobs else []
-    for start in range(0, len(faults), _AT_ONCE):
-        run = store.transact(partial(_repair, store, visibility, run, faults[start : start + _AT_ONCE]))
+    for ids in batched(store.uses.pending(), _AT_ONCE):
+        run = logged(partial(_promote, store, visibility, ids))
+    if "monthly" in jobs:
+        for faults in batched(_faults(store, visibility, indexes), _AT_ONCE):
+            run = logged(partial(_repair, store, run, faults))
     planner = Planner(store, jobs)
-    for partition in _partitions(store, visibility):
+    for partition in own_partitions(store, visibility):
         if moves := planner.plan(partition):
-            run = store.transact(partial(_move, store, visibility, run, moves))
+            run = logged(partial(_move, store, moves))
     if "weekly" in jobs:
         with contextlib.suppress(ModelUnavailableError):
             _schedule_introductions(store, visibility, chat)
@@ -73,7 +75,7 @@ def carry_out(
 
 
 def undo(store: Store, owner: str, id: str | None) -> UpkeepRun:
-    """What comes back counts as used just now, and a digest as forgotten, so that the next run leaves them be."""
+    """Undo a run, or the latest. What comes back counts as used and a digest as forgotten, so no run repeats it."""
     if id is None:
         changing = (run for run in store.runs.latest(owner, _RUNS_SEARCHED) if not run.undone and _undoable(run))
         if (id := next((run.id for run in changing), None)) is None:
@@ -105,33 +107,27 @@ def undo(store: Store, owner: str, id: str | None) -> UpkeepRun:
 
 
 def _undoable(run: UpkeepRun) -> list[Action]:
-    """A use is a fact, and nobody wants a fault back."""
+    """Return the actions that can be undone: all but counted uses and repairs."""
     return [action for action in run.actions if action.step not in ("promote", "repair")]
 
 
-def _promote(
-    store: Store, visibility: Visibility, run: UpkeepRun, ids: Sequence[str], transaction: Transaction
-) -> UpkeepRun:
+def _promote(store: Store, visibility: Visibility, ids: Sequence[str], transaction: Transaction) -> list[Action]:
     pending = store.uses.pending(transaction)
     ids = [id for id in ids if id in pending]
     stored, used = store.memories.get(ids, transaction), _used(store, visibility, ids)
     store.memories.update_state(transaction, [use.promoted(each, pending[each.id]) for each in used])
     store.uses.clear(transaction, [*(each.id for each in used), *(id for id in ids if id not in stored)])
-    return _log(store, transaction, visibility, run, [Action("promote", each.id) for each in used])
+    return [Action("promote", each.id) for each in used]
 
 
-def _repair(
-    store: Store, visibility: Visibility, run: UpkeepRun, faults: Sequence[Change], transaction: Transaction
-) -> UpkeepRun:
+def _repair(store: Store, run: UpkeepRun, faults: Sequence[Change], transaction: Transaction) -> list[Action]:
     for fault in faults:
         repair.repair_fault(store, transaction, fault)
     room = _REPAIRS_LOGGED - sum(action.step == "repair" for action in run.actions)
-    return _log(store, transaction, visibility, run, [Action("repair", fault.id) for fault in faults[:room]])
+    return [Action("repair", fault.id) for fault in faults[:room]]
 
 
-def _move(
-    store: Store, visibility: Visibility, run: UpkeepRun, moves: Sequence[Move], transaction: Transaction
-) -> UpkeepRun:
+def _move(store: Store, moves: Sequence[Move], transaction: Transaction) -> list[Action]:
     named = [id for move in moves for id in (move.action.id, *move.action.others)]
     now, used = store.memories.get(named, transaction), store.uses.pending(transaction)
     forgotten = store.memories.markers([move.after.id for move in moves if not move.read], transaction)
@@ -144,24 +140,21 @@ def _move(
 
     standing = [move for move in moves if stands(move)]
     store.memories.update_state(transaction, [move.after for move in standing])
-    return _log(store, transaction, visibility, run, [move.action for move in standing])
+    return [move.action for move in standing]
 
 
-def _log(
-    store: Store, transaction: Transaction, visibility: Visibility, run: UpkeepRun, actions: Sequence[Action]
-) -> UpkeepRun:
-    logged = store.runs.get(visibility.owner, run.id, transaction) or run
-    run = replace(
-        logged, actions=tuple(dict.fromkeys((*logged.actions, *actions))), undone=logged.undone and not actions
-    )
+def _log(store: Store, transaction: Transaction, owner: str, run: UpkeepRun, actions: Sequence[Action]) -> UpkeepRun:
+    logged = store.runs.get(owner, run.id, transaction) or run
+    distinct = tuple(dict.fromkeys((*logged.actions, *actions)))
+    run = replace(logged, actions=distinct, undone=logged.undone and not actions)
     if run != logged:
-        store.runs.save(transaction, visibility.owner, run)
+        store.runs.save(transaction, owner, run)
     return run
 
 
 def _schedule_introductions(store: Store, visibility: Visibility, chat: ChatModel) -> None:
-    """A chat model takes minutes, so it works on the queue, and no caller waits for it."""
-    pages = (ids for partition in _partitions(store, visibility) for ids in store.memories.ids(partition, ["summary"]))
+    """Add plain topic summaries to the backlog, for a chat model to introduce: that takes minutes."""
+    pages = (ids for each in own_partitions(store, visibility) for ids in store.memories.ids(each, ["summary"]))
     plain = (each.id for ids in pages for each in store.memories.get(ids).values() if each.made_by == digests.TOPIC)
     if waiting := list(itertools.islice(plain, GROUPS)):
         chat.check()
@@ -173,12 +166,8 @@ def _used(store: Store, visibility: Visibility, ids: Sequence[str]) -> list[Memo
 
 
 def _faults(store: Store, visibility: Visibility, indexes: Indexes | None) -> list[Change]:
-    index_faults = repair.index_faults(store, indexes, _partitions(store, visibility)) if indexes else []
+    index_faults = repair.index_faults(store, indexes, own_partitions(store, visibility)) if indexes else []
     return list(dict.fromkeys((*repair.faults(store, visibility), *index_faults)))
-
-
-def _partitions(store: Store, visibility: Visibility) -> list[Partition]:
-    return [partition for partition in store.memories.partitions(visibility) if partition.owner == visibility.owner]
 
 
 def _in_order(jobs: Sequence[UpkeepJob]) -> tuple[UpkeepJob, ...]:

@@ -23,7 +23,7 @@ _HOUR = 3
 
 
 def schedule_due_jobs(store: Store) -> None:
-    """A job whose time has passed since it was last due is owed once, however many times the machine slept through."""
+    """Add each job whose time has passed to the backlog: once, however many times the machine slept through."""
 
     def write(transaction: Transaction) -> None:
         now_ms, last = store.clock(), store.runs.last_due(transaction)
@@ -56,7 +56,7 @@ def _work(store: Store, chat: ChatModel, claim: Claim) -> None:
 
 
 def _latest_time_ms(job: UpkeepJob, now_ms: int) -> int:
-    """03:00 local time: on every day, on Sundays, or on the first of the month."""
+    """Return when the job was last due: 03:00 local time on every day, on Sundays, or on the first of the month."""
     day = datetime.fromtimestamp(now_ms / 1000) - timedelta(hours=_HOUR)
     days_back = {"nightly": 0, "weekly": day.isoweekday() % 7, "monthly": day.day - 1}[job]
     start = (day - timedelta(days=days_back)).replace(hour=_HOUR, minute=0, second=0, microsecond=0)

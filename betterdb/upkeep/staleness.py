@@ -35,7 +35,7 @@ class _Fate(NamedTuple):
 
 
 class Checker:
-    """Holds for one state of one repository."""
+    """Marks the memories that one state of one repository has made stale."""
 
     def __init__(self, store: Store, commits: Commits, branches: Branches) -> None:
         self._store = store
@@ -55,9 +55,8 @@ class Checker:
         def write(transaction: Transaction) -> None:
             # One that changed meanwhile is in the change log, and so is checked again.
             current = self._store.memories.get(list(checked), transaction)
-            self._store.memories.update_state(
-                transaction, [checked[id] for id in current if current[id] == memories[id]]
-            )
+            unchanged = [id for id in current if current[id] == memories[id]]
+            self._store.memories.update_state(transaction, [checked[id] for id in unchanged])
 
         if checked:
             self._store.transact(write)
@@ -66,18 +65,18 @@ class Checker:
         if self._branches.is_unmerged(memory.branch, memory.commit):
             reason = f"from the branch {one_line(memory.branch, 80)}, which was never merged"
             return replace(memory, stale=(reason,), renamed=())
-        place = self._commits.place_of(memory.commit)
+        position = self._commits.place_of(memory.commit)
         # A conversation records the commit that it began at, and may have made others since.
-        if place is None or memory.conversation:
-            place = self._commits.place_at(memory.created_at_ms)
+        if position is None or memory.conversation:
+            position = self._commits.place_at(memory.created_at_ms)
         files = memory.files if memory.conversation else (*memory.files, *self._named_files(memory))
-        fates = [fate for path in dict.fromkeys(files) if (fate := self._fate(memory, path, place))]
+        fates = [fate for path in dict.fromkeys(files) if (fate := self._fate(memory, path, position))]
         lost = {fate.path: reason for fate in fates if (reason := self._loss(fate))}
         # A passage lists every file that its exchange changed. One of many says little, unless the text names it.
         is_central = 2 * len(lost) >= len(set(files))
         reasons = [reason for path, reason in lost.items() if is_central or path.rpartition("/")[2] in memory.text]
         if not reasons:
-            reasons = [f"{name} is gone from the code" for name in self._lost_symbols(memory, fates, place)]
+            reasons = [f"{name} is gone from the code" for name in self._lost_symbols(memory, fates, position)]
         renamed = tuple((fate.path, fate.now) for fate in fates if fate.now not in ("", fate.path))
         return replace(memory, stale=tuple(reasons[:_REASONS]), renamed=renamed)
 
@@ -85,8 +84,8 @@ class Checker:
         names = (entity.name for entity in named_in(memory.text) if entity.type == "file")
         return [path for name in names if (path := self._commits.path_of(name))]
 
-    def _fate(self, memory: Memory, path: str, place: int) -> _Fate | None:
-        edits = list(self._commits.edits(path, place))
+    def _fate(self, memory: Memory, path: str, position: int) -> _Fate | None:
+        edits = list(self._commits.edits(path, position))
         if not edits:
             return None
         first, last = edits[0], edits[-1]
@@ -96,7 +95,7 @@ class Checker:
         return _Fate(path, last.path, first.new_blob if is_own else first.old_blob, last.new_blob)
 
     def _is_own_work(self, memory: Memory, path: str, edit: FileEdit) -> bool:
-        """Work is talked about before it is committed. The commit that brings it does not outdate the talk."""
+        """Say whether the edit commits the very work that the memory tells of, which does not outdate it."""
         if not memory.conversation:
             return path in memory.uncommitted or (bool(memory.commit) and self._commits.place_of(memory.commit) is None)
         is_soon = edit.at_ms - memory.created_at_ms < _OWN_WORK_MS
@@ -116,17 +115,15 @@ class Checker:
         old, new = (_lines(self._commits.blob(id)) for id in (old_blob, new_blob))
         return len(old) >= _FEWEST_LINES and bool(new) and len(old & new) < _REWRITTEN * len(old)
 
-    def _lost_symbols(self, memory: Memory, fates: Sequence[_Fate], place: int) -> list[str]:
-        """A symbol is lost if the code held it then, and no file holds it now."""
+    def _lost_symbols(self, memory: Memory, fates: Sequence[_Fate], position: int) -> list[str]:
+        """Return the memory's symbols that the code held then, and that no file holds now."""
         commits = self._commits
-        if not memory.conversation:
-            missing = set(_symbols(memory)) - commits.held(commits.head, _symbols(memory))
-            is_known = place >= 0 and not memory.uncommitted
-            lost = commits.held(commits.ids[place], missing) if is_known else set()
-        else:
-            lost = set()
+        names = _symbols(memory)
+        lost: set[str] = set()
+        if not memory.conversation and position >= 0 and not memory.uncommitted:
+            lost = commits.held(commits.ids[position], set(names) - commits.held(commits.head, names))
         for fate in fates:
-            if fate.now and fate.old_blob != fate.new_blob and (names := _symbols(memory)):
+            if names and fate.now and fate.old_blob != fate.new_blob:
                 old, new = (set(re.findall(r"\w+", commits.blob(id))) for id in (fate.old_blob, fate.new_blob))
                 left = {name for name in names if name in old and name not in new}
                 lost |= left - commits.held(commits.head, left)
@@ -139,5 +136,5 @@ def _symbols(memory: Memory) -> list[str]:
 
 
 def _lines(text: str) -> set[str]:
-    """Without spacing, quotes and brackets, so that a formatter rewrites nothing."""
+    """Return the lines without spacing, quotes and brackets, so that a formatter rewrites nothing."""
     return {" ".join(words) for line in text.splitlines() if (words := re.findall(r"\w+", line))}

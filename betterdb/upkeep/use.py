@@ -20,14 +20,15 @@ def note_use(store: Store, id: str) -> None:
 
 
 def promoted(memory: Memory, used_at_ms: int) -> Memory:
-    """A day counts once. Use ends the idleness that a memory was archived for, but overrules no request or merge."""
+    """Count a use, at most one a day. It unarchives a memory that was idle, but overrules no request or merge."""
     is_new_day = used_at_ms // DAY_MS > memory.used_at_ms // DAY_MS or not memory.uses
-    memory = replace(memory, uses=memory.uses + is_new_day, used_at_ms=max(used_at_ms, memory.used_at_ms))
+    uses = memory.uses + 1 if is_new_day else memory.uses
+    memory = replace(memory, uses=uses, used_at_ms=max(used_at_ms, memory.used_at_ms))
     return memory if memory.archived == BY_REQUEST or memory.merged_into else unarchived(memory)
 
 
 def idle_since_ms(memory: Memory) -> int:
-    """Counts from its arrival at the earliest, so that imported history is not archived at once."""
+    """Return when it was last used, said or stored. Storing counts, so an import is not archived at once."""
     return max(memory.stored_at_ms, memory.created_at_ms, memory.used_at_ms)
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from betterdb.core.batching import batched
 from betterdb.core.erased import erase_spans
 from betterdb.core.lanes import LANES
 from betterdb.core.records import Memory, Span, Turn
@@ -23,16 +24,16 @@ def erase_memories(store: Store, memories: Sequence[Memory]) -> None:
 
 
 def erase(store: Store, target: Target) -> None:
-    """Each step owes its own purge, so a forget that was cut short can be run again and leaves nothing half gone."""
+    """Forget a target. Each step asks for its own purge, so a forget that was cut short leaves nothing half gone."""
     for spans in _in_stretches(store, target.spans):
-        store.transact(partial(_blank_spans, store, target.conversation, spans))
+        store.transact(partial(_erase_in_turns, store, target.conversation, spans))
     store.transact(partial(_remove_memories, store, target))
 
 
 def write_erased_turns(
     store: Store, transaction: Transaction, conversation: Conversation, turns: Sequence[Turn]
 ) -> None:
-    """Store turns that have new holes. All that was derived from the conversation is made again from what is left."""
+    """Store turns with newly erased text. All that was derived from the conversation is made again from the rest."""
     rewrite_turns(store, transaction, conversation, turns)
     store.sections.replace(transaction, conversation.pk, {})
     derived = store.memories.derived(conversation.pk, transaction)
@@ -40,7 +41,7 @@ def write_erased_turns(
     # Made again, what was closed or replaced would pass for current.
     settled = [each.id for each in derived if each.kind != "summary" and (each.closed or each.replaced_by)]
     store.memories.mark_forgotten(transaction, settled)
-    _count(store, transaction, conversation)
+    _record_forget(store, transaction, conversation)
 
 
 def drop_project_if_empty(store: Store, id: str) -> None:
@@ -60,20 +61,18 @@ def _in_stretches(store: Store, spans: Sequence[Span]) -> Iterator[dict[str, lis
     by_turn: defaultdict[str, list[Span]] = defaultdict(list)
     for span in spans:
         by_turn[span.turn].append(span)
-    ids = list(by_turn)
     stretches: defaultdict[int, dict[str, list[Span]]] = defaultdict(dict)
-    for start in range(0, len(ids), _TURNS_AT_ONCE):
-        for turn in store.turns.get(ids[start : start + _TURNS_AT_ONCE]).values():
+    for ids in batched(by_turn, _TURNS_AT_ONCE):
+        for turn in store.turns.get(ids).values():
             stretches[turn.position // _TURNS_AT_ONCE][turn.id] = by_turn[turn.id]
     yield from stretches.values()
 
 
-def _blank_spans(store: Store, conversation_id: str, spans: dict[str, list[Span]], transaction: Transaction) -> None:
+def _erase_in_turns(store: Store, conversation_id: str, spans: dict[str, list[Span]], transaction: Transaction) -> None:
     if conversation := store.catalog.conversation(conversation_id, transaction):
         turns = store.turns.get(list(spans), transaction).values()
-        write_erased_turns(
-            store, transaction, conversation, [erase_spans(t, spans[t.id], conversation.owner) for t in turns]
-        )
+        erased = [erase_spans(turn, spans[turn.id], conversation.owner) for turn in turns]
+        write_erased_turns(store, transaction, conversation, erased)
 
 
 def _remove_memories(store: Store, target: Target, transaction: Transaction) -> None:
@@ -97,7 +96,7 @@ def _remove_memories(store: Store, target: Target, transaction: Transaction) -> 
         notes = {digest: each.without(is_forgotten, summary=summary in gone) for digest, each in saved.items()}
         store.sections.replace(transaction, conversation.pk, notes)
         gone.add(summary)  # it repeats its items
-        _count(store, transaction, conversation)
+        _record_forget(store, transaction, conversation)
         if target.is_whole and not store.memories.passage_ids(conversation.pk):
             store.catalog.detach(transaction, conversation)
             for name in (name for name, lane in LANES.items() if lane.follows == "quiet"):
@@ -105,7 +104,7 @@ def _remove_memories(store: Store, target: Target, transaction: Transaction) -> 
     store.memories.change(transaction, remove=sorted(gone))
 
 
-def _count(store: Store, transaction: Transaction, conversation: Conversation) -> None:
+def _record_forget(store: Store, transaction: Transaction, conversation: Conversation) -> None:
     conversation.forgets += 1
     store.catalog.save_conversation(transaction, conversation)
     schedule_derivation(store, transaction, conversation, store.clock())

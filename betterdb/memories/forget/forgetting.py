@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations.forget import ForgetRequest, ForgetResult
 from betterdb.core.records import Memory
@@ -22,26 +24,26 @@ def forget(store: Store, spool: Path, request: ForgetRequest, owner: str) -> For
     conditions = (request.project, request.conversation, request.since, request.until, request.matching)
     if bool(request.ids) == any(condition is not None for condition in conditions):
         raise InputError("Say what to forget: either ids, or a project, conversation, period or text to match.")
-    missing: list[str] = []
     if request.ids:
         memories = [memory for memory in reading.visible(store, request.ids, owner) if memory.owner == owner]
         missing = sorted(set(request.ids) - {memory.id for memory in memories}, key=request.ids.index)
         queued = _pending(store, spool, request, pending.filter_for_memories(memories)) if memories else 0
-        return _take(store, request, targets_of(store, memories), queued, missing=missing)
+        return replace(_erase_or_preview(store, request, targets_of(store, memories), queued), missing=missing)
 
     project, name = _project(store, request)
-    queued = _pending(
-        store, spool, request, pending.filter_for_selection(store, _selection(request, owner, project), name)
-    )
+    pending_filter = pending.filter_for_selection(store, _selection(request, owner, project), name)
+    queued = _pending(store, spool, request, pending_filter)
     if project == "":  # it is not stored, unless its pending items just were
         project = existing_project(store.catalog, request.folder, name).pk if request.confirmed or not queued else ""
     selection = _selection(request, owner, project)
-    is_whole_project = selection.takes_whole_conversations and request.conversation is None
-    return _take(store, request, targets_in(store, selection), queued, project=project if is_whole_project else None)
+    result = _erase_or_preview(store, request, targets_in(store, selection), queued)
+    if request.confirmed and project and selection.takes_whole_conversations and request.conversation is None:
+        erasing.drop_project_if_empty(store, project)
+    return result
 
 
 def _project(store: Store, request: ForgetRequest) -> tuple[str | None, str]:
-    """Return its id and name. The id is empty for a project that the store does not have."""
+    """Return the id and name of the request's project. The id is empty if the store does not have it."""
     if request.project is None:
         return None, ""
     try:
@@ -70,7 +72,7 @@ def _selection(request: ForgetRequest, owner: str, project: str | None) -> Selec
 
 
 def _span(text: str) -> tuple[int, int]:
-    """Unlike a search, a forget takes nothing as loose as "last week"."""
+    """Parse a day or a time. Unlike a search, a forget takes nothing as loose as "last week"."""
     if span := parse_span(text):
         return span
     raise InputError(f"'{one_line(text, 60)}' is no time, or is ambiguous. Write 2026-03-05 or 2026-03-05T10:00Z.")
@@ -78,21 +80,13 @@ def _span(text: str) -> tuple[int, int]:
 
 def _pending(store: Store, spool: Path, request: ForgetRequest, pending_filter: pending.PendingFilter) -> int:
     found = pending.find_pending(store, spool, pending_filter)
-    for each in found if request.confirmed else ():
-        pending.settle(store, each, pending_filter)
+    if request.confirmed:
+        for each in found:
+            pending.settle(store, each, pending_filter)
     return len(found)
 
 
-def _take(
-    store: Store,
-    request: ForgetRequest,
-    targets: Iterable[Target],
-    queued: int,
-    *,
-    missing: Iterable[str] = (),
-    project: str | None = None,
-) -> ForgetResult:
-    """`project` is one that is to go from the catalog as well."""
+def _erase_or_preview(store: Store, request: ForgetRequest, targets: Iterable[Target], queued: int) -> ForgetResult:
     shown: list[Memory] = []
     ids: set[str] = set()
     turns = 0
@@ -103,12 +97,9 @@ def _take(
         turns += len({span.turn for span in target.spans})
         if request.confirmed:
             erasing.erase(store, target)
-    matched = reading.hits(store, shown)
-    if request.confirmed and project:
-        erasing.drop_project_if_empty(store, project)
     return ForgetResult(
-        matched=matched,
-        missing=list(missing),
+        matched=reading.hits(store, shown),
+        missing=[],
         memories=len(ids),
         turns=turns,
         queued=queued,

@@ -6,7 +6,6 @@ Such an item is stored out of turn, so that it is forgotten like anything else a
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -25,7 +24,7 @@ from betterdb.store.store import Store
 
 @dataclass(frozen=True)
 class PendingFilter:
-    """Tells the pending text that a forget is about."""
+    """Picks out the pending text that a forget is about: of an item's turns, or in an item that cannot be read."""
 
     turns: Callable[[Origin, Sequence[Turn]], list[Turn]]
     unreadable: Callable[[str], bool]
@@ -46,7 +45,7 @@ def filter_for_memories(memories: Sequence[Memory]) -> PendingFilter:
 
 
 def filter_for_selection(store: Store, selection: Selection, project_name: str = "") -> PendingFilter:
-    """`project_name` also finds the items of a project that the store does not have yet."""
+    """Match what the selection covers. `project_name` also finds the items of a project that is not stored yet."""
 
     def turns(origin: Origin, offered: Sequence[Turn]) -> list[Turn]:
         project = None
@@ -60,7 +59,7 @@ def filter_for_selection(store: Store, selection: Selection, project_name: str =
         return [turn for turn in offered if selection.matches(turn.said_at_ms, turn.text, *turn.files)]
 
     def unreadable(text: str) -> bool:
-        """It has no time that can be trusted, and its project and session are looked for by name."""
+        """Match project and session by name. Such an item has no time that can be trusted, so no period matches."""
         if selection.owner != LOCAL_OWNER:  # what a team's member sends is checked before it is queued
             return False
         is_named = all(f'"{name}"' in text for name in (project_name, selection.conversation) if name)
@@ -70,30 +69,42 @@ def filter_for_selection(store: Store, selection: Selection, project_name: str =
 
 
 def find_pending(store: Store, spool: Path, pending_filter: PendingFilter) -> list[Pending]:
-    """Look in the order in which items travel, so that none slips past by moving on. The oldest come first."""
+    """Return the matching items, the oldest first. It looks in the order in which they travel, so none slips past."""
     spooled = []
     for file in sorted(spool.glob("*.json")):
         with contextlib.suppress(FileNotFoundError):
-            if _is_caught(store, raw := file.read_bytes(), pending_filter):
+            if _matches(store, raw := file.read_bytes(), pending_filter):
                 spooled.append(Pending(raw, file))
-    queued = [Pending(raw) for raw in store.inbox.newest_first() if _is_caught(store, raw, pending_filter)]
-    admitted = [Pending(raw) for raw in store.inbox.admitted() if _is_caught(store, raw, pending_filter)]
+    queued = [Pending(raw) for raw in store.inbox.newest_first() if _matches(store, raw, pending_filter)]
+    admitted = [Pending(raw) for raw in store.inbox.admitted() if _matches(store, raw, pending_filter)]
     return list(dict.fromkeys([*admitted, *reversed(queued), *spooled]))
 
 
 def settle(store: Store, pending: Pending, pending_filter: PendingFilter) -> None:
-    ids = [item_id(pending.raw), *store.inbox.set_aside_as(pending.raw)]
+    """Take the item out of the queue and store it now, or if that fails, queue it again without the matching turns."""
+    raw = pending.raw
+    ids = [item_id(raw), *store.inbox.set_aside_as(raw)]
+
+    def store_now(transaction: Transaction) -> None:
+        store_item(store, transaction, ids[-1], items.parse_item(raw))
+        _discard(store, transaction, ids, raw)
+
+    def strip(transaction: Transaction) -> None:
+        _discard(store, transaction, ids, raw)
+        with contextlib.suppress(InputError, RecursionError):  # one that cannot be read goes whole
+            _requeue_rest(store, transaction, raw, pending_filter)
+
     try:
-        store.transact(partial(_store_now, store, ids, pending.raw))
+        store.transact(store_now)
     except OutageError:
         raise
     except Exception:  # whatever got it set aside
-        store.transact(partial(_strip, store, ids, pending.raw, pending_filter))
+        store.transact(strip)
     if pending.file:
         pending.file.unlink(missing_ok=True)
 
 
-def _is_caught(store: Store, raw: bytes, pending_filter: PendingFilter) -> bool:
+def _matches(store: Store, raw: bytes, pending_filter: PendingFilter) -> bool:
     try:
         item = items.parse_item(raw)
     except (InputError, RecursionError):
@@ -101,27 +112,18 @@ def _is_caught(store: Store, raw: bytes, pending_filter: PendingFilter) -> bool:
     if isinstance(item, Batch):
         return bool(pending_filter.turns(item.origin, item.turns))
     origin = items.origin_of(item)
-    return bool(pending_filter.turns(origin, items.all_turns(item, origin.conversation, store.clock())))
+    turns = [turn for turn, _ in items.unplaced_turns(item, origin.conversation, store.clock())]
+    return bool(pending_filter.turns(origin, turns))
 
 
-def _store_now(store: Store, ids: Sequence[str], raw: bytes, transaction: Transaction) -> None:
-    store_item(store, transaction, ids[-1], items.parse_item(raw))
-    _discard(store, transaction, ids, raw)
-
-
-def _strip(
-    store: Store, ids: Sequence[str], raw: bytes, pending_filter: PendingFilter, transaction: Transaction
-) -> None:
-    """Of an item that cannot be stored, the other turns are queued again. One that cannot be read goes whole."""
-    _discard(store, transaction, ids, raw)
-    with contextlib.suppress(InputError, RecursionError):
-        batch = item if isinstance(item := items.parse_item(raw), Batch) else items.as_batch(item, store)
-        caught = {turn.id: turn for turn in pending_filter.turns(batch.origin, batch.turns)}
-        stored = store.turns.get(list(caught), transaction)
-        new = [turn for turn in caught.values() if turn.id not in stored]
-        store.turns.put(transaction, [erase_spans(turn, [whole_span(turn)], batch.origin.owner) for turn in new])
-        rest = tuple(turn for turn in batch.turns if turn.id not in caught)
-        store.inbox.push_in(transaction, msgspec.json.encode(replace(batch, turns=rest)))
+def _requeue_rest(store: Store, transaction: Transaction, raw: bytes, pending_filter: PendingFilter) -> None:
+    batch = item if isinstance(item := items.parse_item(raw), Batch) else items.as_batch(item, store)
+    matching = {turn.id: turn for turn in pending_filter.turns(batch.origin, batch.turns)}
+    stored = store.turns.get(list(matching), transaction)
+    new = [turn for turn in matching.values() if turn.id not in stored]
+    store.turns.put(transaction, [erase_spans(turn, [whole_span(turn)], batch.origin.owner) for turn in new])
+    rest = tuple(turn for turn in batch.turns if turn.id not in matching)
+    store.inbox.push_in(transaction, msgspec.json.encode(replace(batch, turns=rest)))
 
 
 def _discard(store: Store, transaction: Transaction, ids: Sequence[str], raw: bytes) -> None:

@@ -1,6 +1,6 @@
 """Removes from the data folder what a forget took out of the store.
 
-The store counts its forgets, and a file here says up to which count the folder is clean. So a purge that a crash cut
+The store counts its forgets, and a file here says up to which count the folder is purged. So a purge that a crash cut
 short is made at the next start, and each service on a shared Valkey purges its own folder.
 """
 
@@ -13,9 +13,10 @@ import structlog
 
 from betterdb.core.errors import BetterDBError
 from betterdb.host.children import OUTPUTS
-from betterdb.host.files import write_atomically
+from betterdb.host.files import read_json, write_atomically
 from betterdb.host.home import Home
 from betterdb.host.logs import describe
+from betterdb.host.waiting import wait_until
 from betterdb.store.embedded_valkey import EmbeddedValkey
 from betterdb.store.indexes import Indexes
 from betterdb.store.purges import PurgeMark
@@ -25,7 +26,7 @@ log = structlog.get_logger()
 
 _TIMEOUT_S = 30
 _POLL_S = 0.02
-_MEND_S = 2
+_REPAIR_S = 2
 _RETRY_S = 10
 """Each failed rewrite costs Valkey a fork and leaves it one more file."""
 
@@ -39,21 +40,18 @@ class Purger:
         self._file = home.path / "purged.json"
         self._started_at = time.time()
         self._not_before = 0.0
-        self._is_mending = False
+        self._is_repairing = False
         self.problem: str | None = None
-        try:
-            self.done = msgspec.json.decode(self._file.read_bytes(), type=PurgeMark)
-        except (OSError, msgspec.DecodeError):
-            self.done = PurgeMark()
+        self.done = read_json(self._file, PurgeMark) or PurgeMark()
 
     def is_pending(self) -> bool:
-        return self._is_mending or self._store.purges.mark() != self.done
+        return self._is_repairing or self._store.purges.mark() != self.done
 
     def purge_if_pending(self) -> None:
-        """Call this from one thread only."""
+        """Purge if a forget asks for it, or else go on repairing the index. Call this from one thread only."""
         mark = self._store.purges.mark()
         if mark == self.done or time.monotonic() < self._not_before:
-            self._mend()
+            self._repair_index()
             return
         try:
             self._purge(mark)
@@ -67,18 +65,20 @@ class Purger:
 
     def wait(self) -> list[str]:
         """Wait until what was forgotten so far is off the disk. If it is not, return a notice that says so."""
-        mark, deadline = self._store.purges.mark(), time.monotonic() + _TIMEOUT_S
-        while self.done.forgets < mark.forgets or self.done.repeats < mark.repeats:
-            if self.problem or time.monotonic() > deadline:
-                return [self.problem or "The service is still removing the forgotten text from its files."]
-            time.sleep(_POLL_S)
-        return []
+        mark = self._store.purges.mark()
 
-    def _mend(self) -> None:
+        def is_purged() -> bool:
+            return self.done.forgets >= mark.forgets and self.done.repeats >= mark.repeats
+
+        wait_until(lambda: is_purged() or self.problem, _TIMEOUT_S)
+        notice = self.problem or "The service is still removing the forgotten text from its files."
+        return [] if is_purged() else [notice]
+
+    def _repair_index(self) -> None:
         """Work on the index for a short while, so that the next purge need not wait for all of it."""
-        deadline = time.monotonic() + _MEND_S
-        while self._is_mending and time.monotonic() < deadline:
-            self._is_mending = self._indexes.mend()
+        deadline = time.monotonic() + _REPAIR_S
+        while self._is_repairing and time.monotonic() < deadline:
+            self._is_repairing = self._indexes.mend()
             time.sleep(_POLL_S)  # lets others have the index
 
     def _purge(self, mark: PurgeMark) -> None:
@@ -93,8 +93,8 @@ class Purger:
             for brief in (self._home.path / "briefs").glob("*"):
                 brief.unlink(missing_ok=True)
             self._indexes.scrub()
-            self._is_mending = True
-            self._mend()  # so that most stores are whole again when the forget returns
+            self._is_repairing = True
+            self._repair_index()  # so that most stores are whole again when the forget returns
         for name in OUTPUTS:  # our own logs hold no text, but a crash report may
             if (output := self._home.path / "logs" / name).exists():
                 os.truncate(output, 0)

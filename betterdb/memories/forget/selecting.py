@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from betterdb.core.batching import batched
 from betterdb.core.erased import is_erased, whole_span
 from betterdb.core.records import ERASED, Memory, Span, Turn, Visibility
 from betterdb.core.times import LAST_MS
@@ -66,7 +67,7 @@ def targets_of(store: Store, memories: Sequence[Memory]) -> Iterator[Target]:
         by_conversation[memory.conversation].append(memory)
     for conversation, group in by_conversation.items():
         spans = [span for memory in group for span in memory.spans]
-        yield Target(conversation, group, spans + list(_echoes(store, conversation, group)), is_named=True)
+        yield Target(conversation, group, spans + list(_unquoted_repeats(store, conversation, group)), is_named=True)
 
 
 def targets_in(store: Store, selection: Selection) -> Iterator[Target]:
@@ -80,14 +81,16 @@ def targets_in(store: Store, selection: Selection) -> Iterator[Target]:
     mine = (each for each in pinned if selection.covers(each.owner, each.project, each.session_id))
     # The reason for a pin is in no turn.
     yield from targets_of(store, [each for each in mine if selection.matches(each.created_at_ms, each.pinned)])
-    for ids in _pages(store, visibility) if selection.conversation is None else ():
+    if selection.conversation is not None:
+        return
+    for ids in _pages(store, visibility):
         saved = [each for each in store.memories.get(ids).values() if not each.conversation]
         if found := [each for each in saved if each.owner == selection.owner and _matches(selection, each)]:
             yield Target("", found)
 
 
 def _pages(store: Store, visibility: Visibility) -> Iterator[list[str]]:
-    if visibility.project is None:  # shelf by shelf, a memory that a merge moves meanwhile could be missed
+    if visibility.project is None:  # partition by partition, a memory that a merge moves meanwhile could be missed
         return store.memories.all_ids()
     return (ids for partition in store.memories.partitions(visibility) for ids in store.memories.ids(partition))
 
@@ -95,12 +98,8 @@ def _pages(store: Store, visibility: Visibility) -> Iterator[list[str]]:
 def _in_conversation(store: Store, conversation: Conversation, selection: Selection) -> Target:
     found = {turn.id: spans for turn in store.turns.all(conversation.pk) if (spans := _spans(selection, turn))}
     ids = store.memories.passage_ids(conversation.pk) if found else []
-    passages = [
-        passage
-        for start in range(0, len(ids), _PAGE)
-        for passage in store.memories.get(ids[start : start + _PAGE]).values()
-        if any(_overlap(span, other) for span in passage.spans for other in found.get(span.turn, ()))
-    ]
+    stored = (passage for page in batched(ids, _PAGE) for passage in store.memories.get(page).values())
+    passages = [each for each in stored if any(_overlaps(span, found.get(span.turn, ())) for span in each.spans)]
     spans = [span for each in found.values() for span in each]
     if selection.words:  # the sentence around a name says as much as the name
         spans += (span for passage in passages for span in passage.spans)
@@ -114,10 +113,11 @@ def _matches(selection: Selection, memory: Memory) -> bool:
 
 
 def _notes_match(store: Store, target: Target) -> bool:
-    """A model's notes on an early section may say what the summary no longer does."""
-    words = target.words
-    notes = store.sections.get(target.conversation).values() if words else ()
-    return any(words.search(text) for each in notes for text in each.texts if words)
+    """Say whether a model's notes hold the words: those on an early section may say what the summary does not."""
+    if target.words is None:
+        return False
+    notes = store.sections.get(target.conversation).values()
+    return any(target.words.search(text) for each in notes for text in each.texts)
 
 
 def _spans(selection: Selection, turn: Turn) -> list[Span]:
@@ -131,11 +131,11 @@ def _spans(selection: Selection, turn: Turn) -> list[Span]:
     return spans
 
 
-def _overlap(one: Span, other: Span) -> bool:
-    return one == other or (one.start < other.end and other.start < one.end)
+def _overlaps(span: Span, others: Sequence[Span]) -> bool:
+    return any(span == other or (span.start < other.end and other.start < span.end) for other in others)
 
 
-def _echoes(store: Store, conversation: str, memories: Sequence[Memory]) -> Iterator[Span]:
+def _unquoted_repeats(store: Store, conversation: str, memories: Sequence[Memory]) -> Iterator[Span]:
     """Find the same words in turns that no passage quotes: repeats of a command, and entries of task lists."""
     quoted = store.turns.get([span.turn for memory in memories for span in memory.spans]).values()
     commands = {(turn.exchange, turn.text, turn.files) for turn in quoted if turn.role == "action"}
