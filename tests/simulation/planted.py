@@ -41,7 +41,7 @@ BUGS = {
     ),
     "the model is not checked after a batch": (embedding._embed_batch, "  models.embedder(generation)  #", "  #"),
     "a forget misses the vectors of a migration": (
-        Memories._write,
+        Memories._update_vectors,
         "in generations.in_use",
         "in generations.in_use[:1]",
     ),
