@@ -46,7 +46,7 @@ def lines() -> Iterator[str]:
     yield "\n## MCP tools\n\n| tool | does |\n| --- | --- |"
     for tool in asyncio.run(server.list_tools()):
         required = tool.input_schema.get("required", [])
-        arguments = ", ".join(name + "?" * (name not in required) for name in tool.input_schema["properties"])
+        arguments = ", ".join(name if name in required else f"{name}?" for name in tool.input_schema["properties"])
         yield f"| `{tool.name}({arguments})` | {sentence(tool.description)} |"
     yield "\n| resource | holds |\n| --- | --- |"
     yield from (f"| `{each.uri}` | {sentence(each.description)} |" for each in asyncio.run(server.list_resources()))
@@ -55,7 +55,7 @@ def lines() -> Iterator[str]:
     for name, method in vars(MemoryStore).items():
         if not name.startswith("_"):
             parameters = list(inspect.signature(method).parameters.values())[1:]
-            arguments = ", ".join(each.name + "?" * (each.default is not each.empty) for each in parameters)
+            arguments = ", ".join(each.name if each.default is each.empty else f"{each.name}?" for each in parameters)
             yield f"| `{name}({arguments})` | {sentence(inspect.getdoc(method))} |"
 
 

@@ -1,10 +1,8 @@
-"""Commands that export and import."""
+"""Move data in and out: export and import."""
 
-from betterdb.cli.common import Arguments, Commands, add_command, connect, here, printed_json, say
-from betterdb.cli.progress import progress_bar
+from betterdb.cli.common import Arguments, Commands, add_command, ask, report
 from betterdb.core.errors import BetterDBError
-from betterdb.core.operations.backup import EXPORT, IMPORT, Transferred, TransferRequest
-from betterdb.core.operations.base import Operation
+from betterdb.core.operations.backup import EXPORT, IMPORT
 
 
 def register(commands: Commands) -> None:
@@ -16,20 +14,14 @@ def register(commands: Commands) -> None:
 
 def export(arguments: Arguments) -> None:
     """Write everything to a file."""
-    result = _transfer(EXPORT, arguments.file)
-    if not printed_json(arguments, result):
-        say(f"Exported to {arguments.file}. Memories: {result.memories}, turns: {result.turns}.")
+    result = ask(arguments, EXPORT)
+    report(arguments, result, f"Exported to {arguments.file}. Memories: {result.memories}, turns: {result.turns}.")
 
 
 def import_(arguments: Arguments) -> None:
     """Merge an export, or a store of the TypeScript version, into this one. Nothing is stored twice."""
-    result = _transfer(IMPORT, arguments.file)
-    if not printed_json(arguments, result):
-        say(f"New memories: {result.memories}, new turns: {result.turns}.")
+    result = ask(arguments, IMPORT)
+    report(arguments, result, f"New memories: {result.memories}, new turns: {result.turns}.")
     if result.errors:
-        raise BetterDBError(result.errors[0] + " (--json lists more errors.)" * bool(result.errors[1:]))
-
-
-def _transfer(operation: Operation[TransferRequest, Transferred], file: str) -> Transferred:
-    with progress_bar() as on_progress:
-        return connect().call(operation, TransferRequest(folder=here(), file=file), on_progress)
+        more = " (--json lists more errors.)" if result.errors[1:] else ""
+        raise BetterDBError(result.errors[0] + more)

@@ -1,31 +1,29 @@
 """What the commands share: their parsers' shape, and how they talk to the user."""
 
 import argparse
+import contextlib
 import sys
-from collections.abc import Callable, Collection
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
 
 import msgspec
 
-from betterdb.cli.progress import showing_downloads
+from betterdb.cli.progress import progress_bar, showing_downloads
 from betterdb.core import limits
+from betterdb.core.operations.base import AnswerT, Operation, RequestT
 from betterdb.core.strings import printable
 from betterdb.frontends.connection import Connection
+from betterdb.frontends.requests import build_request
 from betterdb.host.home import Home
 
-if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
-else:
-    Commands = object
-
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Arguments = argparse.Namespace
 
 
 def add_command(
     commands: Commands, name: str, run: Callable[[Arguments], None], example: str, *, json: bool = True
 ) -> argparse.ArgumentParser:
-    """The command's help is the docstring of `run`."""
+    """Add a command that calls `run`, and return its parser. Its help is the docstring of `run`, and the example."""
     text = "\n".join(line.strip() for line in (run.__doc__ or "").splitlines())
     parser = commands.add_parser(
         name,
@@ -34,7 +32,7 @@ def add_command(
         epilog=f"example:\n  betterdb {example}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run_command=run, usage_error=parser.error)
     if json:
         parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print the result as JSON")
     return parser
@@ -44,27 +42,36 @@ def add_project(parser: argparse.ArgumentParser, *, or_all: bool = False) -> Non
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--project", metavar="NAME", help="a project's name or folder (default: this folder's)")
     if or_all:
-        group.add_argument("--all", action="store_true", help="every project")
+        group.add_argument("--all", dest="all_projects", action="store_true", help="every project")
 
 
 def add_limit(parser: argparse.ArgumentParser, default: int) -> None:
-    def count(text: str) -> int:
-        if not text.isdecimal() or not 1 <= int(text) <= limits.HITS:
-            raise argparse.ArgumentTypeError(f"give a number from 1 to {limits.HITS}")
-        return int(text)
-
+    count = number_between(int, 1, limits.HITS)
     parser.add_argument("--limit", type=count, default=default, metavar="N", help=f"at most N (default: {default})")
 
 
-def connect(home: Home | None = None, may_differ: Collection[str] = ()) -> Connection:
-    return Connection(home or Home.from_environment(), remark, may_differ, while_waiting=showing_downloads)
+def number_between(convert: Callable[[str], float], low: int, high: int) -> Callable[[str], float]:
+    """Return an argument type that takes a number from `low` to `high`."""
+
+    def parse(text: str) -> float:
+        with contextlib.suppress(ValueError):
+            if low <= convert(text) <= high:
+                return convert(text)
+        raise argparse.ArgumentTypeError(f"give a number from {low} to {high}")
+
+    return parse
 
 
-def here() -> str:
-    return str(Path.cwd())
+def ask(
+    arguments: Arguments, operation: Operation[RequestT, AnswerT], service: Connection | None = None, **fields: object
+) -> AnswerT:
+    """Call the service, with a request made of `fields` and of the arguments that are named like its other fields."""
+    service = service or Connection(Home.from_environment(), remark)
+    with progress_bar() as on_progress, showing_downloads():
+        return service.call(operation, build_request(operation, vars(arguments), **fields), on_progress)
 
 
-def say(text: str = "") -> None:
+def say(text: str) -> None:
     print(printable(text))
 
 
@@ -72,11 +79,15 @@ def remark(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def printed_json(arguments: Arguments, answer: object) -> bool:
-    """Print the answer as JSON if that was asked for."""
+def report(arguments: Arguments, answer: object, *lines: str, notices: Iterable[str] = ()) -> None:
+    """Print the answer as JSON if that was asked for. Otherwise print the lines, and the notices on stderr."""
     if arguments.json:
         print(msgspec.json.format(msgspec.json.encode(answer)).decode())
-    return bool(arguments.json)
+        return
+    for line in lines:
+        say(line)
+    for notice in notices:
+        remark(notice)
 
 
 def confirm(question: str) -> bool:

@@ -1,9 +1,12 @@
-"""Shell completion, generated from the parsers."""
+"""Set up: shell completion, generated from the parsers."""
 
 import argparse
 from collections.abc import Iterator
 
+import shtab
+
 from betterdb.cli.common import Arguments, Commands, add_command
+from betterdb.cli.main import build_parser
 
 _PATH_NAMES = ("PATH", "FILE")
 
@@ -16,13 +19,12 @@ def register(commands: Commands) -> None:
 
 def completion(arguments: Arguments) -> None:
     """Print a completion script, to be saved where your shell looks for them."""
-    import shtab  # no other command has a use for it
-
-    for parser in all_parsers(arguments.root):
+    root = build_parser()
+    for parser in all_parsers(root):
         for action in parser._actions:
             if str(action.metavar).startswith(_PATH_NAMES):
                 vars(action)["complete"] = shtab.FILE
-    print(shtab.complete(arguments.root, arguments.shell))
+    print(shtab.complete(root, arguments.shell))
 
 
 def all_parsers(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:

@@ -1,15 +1,14 @@
-"""The demo: a few example conversations in a throwaway data folder, and some questions about them."""
+"""Set up: a demo with a few example conversations in a throwaway data folder."""
 
 import os
 import tempfile
 import textwrap
 from pathlib import Path
 
-from betterdb.cli.common import Arguments, Commands, add_command, connect, say
-from betterdb.cli.memories import describe_ingest
-from betterdb.cli.progress import progress_bar
-from betterdb.core.operations.ingest import INGEST, IngestRequest
-from betterdb.core.operations.search import SEARCH, SearchRequest
+from betterdb.cli.common import Arguments, Commands, add_command, ask, remark, say
+from betterdb.cli.descriptions import describe_ingest
+from betterdb.core.operations.ingest import INGEST
+from betterdb.core.operations.search import SEARCH
 from betterdb.core.settings import PREFIX
 from betterdb.frontends import launcher
 from betterdb.frontends.connection import Connection
@@ -38,22 +37,19 @@ def demo(arguments: Arguments) -> None:
     with tempfile.TemporaryDirectory(prefix="betterdb-demo-") as folder:
         home = Home.at(folder)
         try:
-            _show(connect(home), folder)
+            _show(arguments, Connection(home, remark), folder)
         finally:
             launcher.stop(home)
     say("\nThe demo's data is gone. For your own history: betterdb ingest ~/.claude/projects")
 
 
-def _show(connection: Connection, folder: str) -> None:
+def _show(arguments: Arguments, service: Connection, folder: str) -> None:
     say("Ingesting example conversations about a web shop.")
-    ingest = IngestRequest(folder=folder, project="shop", paths=(str(EXAMPLES),), wait=True)
-    with progress_bar() as on_progress:
-        result = connection.call(INGEST, ingest, on_progress)
+    result = ask(arguments, INGEST, service, folder=folder, project="shop", paths=[str(EXAMPLES)], wait=True)
     say(" ".join([describe_ingest(result), *result.notices]))
     for question in QUESTIONS:
         say(f"\n? {question}")
-        search = SearchRequest(folder=folder, project="shop", query=question, limit=1)
-        for hit in connection.call(SEARCH, search).hits:
+        for hit in ask(arguments, SEARCH, service, folder=folder, project="shop", query=question, limit=1).hits:
             say(f"  {hit.created_at[:10]}, in the conversation “{hit.session_id}”:")
             for line in hit.text.splitlines():
                 say(textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="      "))

@@ -1,12 +1,12 @@
-"""The command that changes the embedder."""
+"""Look after the store: changing the embedder."""
 
 import json
 import os
 
-from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, remark, say
-from betterdb.cli.progress import progress_bar
-from betterdb.core.operations.embeddings import MIGRATE, MigrateRequest, MigrationResult
+from betterdb.cli.common import Arguments, Commands, add_command, ask, remark, report
+from betterdb.core.operations.embeddings import MIGRATE, MigrationResult
 from betterdb.core.settings import EMBEDDER_VARIABLES, parse_settings
+from betterdb.frontends.connection import Connection
 from betterdb.host import service_info
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
@@ -17,7 +17,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--model", metavar="NAME", help="a model, or `builtin` (default: the configured one)")
     parser.add_argument("--dry-run", action="store_true", help="show the count, both models and an estimated time")
     parser.add_argument("--cancel", action="store_true", help="give up a migration, and keep the old vectors")
-    parser.set_defaults(usage_error=parser.error)
 
 
 def migrate(arguments: Arguments) -> None:
@@ -32,24 +31,19 @@ def migrate(arguments: Arguments) -> None:
         arguments.usage_error("--model needs a name")
     home = Home.from_environment()
     model = arguments.model and arguments.model.strip()
-    request = MigrateRequest(
-        choice=home.settings().embedder, model=model, dry_run=arguments.dry_run, cancel=arguments.cancel
-    )
+    service = Connection(home, remark, may_differ=EMBEDDER_VARIABLES)
     try:
-        with progress_bar() as show:
-            connection = connect(home, may_differ=EMBEDDER_VARIABLES)
-            result = connection.call(MIGRATE, request, show)
+        result = ask(arguments, MIGRATE, service, choice=home.settings().embedder, model=model)
     except KeyboardInterrupt:
         remark("A migration that has begun goes on. `betterdb migrate-embeddings --cancel` gives it up.")
         raise
     if not (arguments.dry_run or arguments.cancel):
         _update_settings(home)
-    if not printed_json(arguments, result):
-        say(_describe(result))
+    report(arguments, result, _describe(result))
 
 
 def _update_settings(home: Home) -> None:
-    """Saved settings that name the old embedder are corrected. Variables are the user's to correct."""
+    """Correct saved settings that name the old embedder, and tell the user of variables that do."""
     state = service_info.read_generations(home)
     if state is None or (live := state.live) is None:
         return

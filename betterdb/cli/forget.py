@@ -1,11 +1,11 @@
-"""The command that forgets."""
+"""Save and change: forgetting."""
 
-from msgspec.structs import replace
-
-from betterdb.cli.common import Arguments, Commands, add_command, confirm, connect, here, printed_json, remark, say
-from betterdb.cli.memories import describe_row
+from betterdb.cli.common import Arguments, Commands, add_command, ask, confirm, remark, report, say
+from betterdb.cli.descriptions import describe_row
 from betterdb.core.errors import InputError, NotFoundError
-from betterdb.core.operations.forget import FORGET, ForgetRequest, ForgetResult
+from betterdb.core.operations.forget import FORGET, ForgetResult
+from betterdb.frontends.connection import Connection
+from betterdb.host.home import Home
 
 _CONDITIONS = {
     "project": ("NAME", "only this project (default: every project)"),
@@ -22,7 +22,6 @@ def register(commands: Commands) -> None:
     for name, (metavar, text) in _CONDITIONS.items():
         parser.add_argument(f"--{name}", metavar=metavar, help=text)
     parser.add_argument("--yes", action="store_true", help="do not show a preview and ask first")
-    parser.set_defaults(wrong_usage=parser.error)
 
 
 def forget(arguments: Arguments) -> None:
@@ -30,24 +29,22 @@ def forget(arguments: Arguments) -> None:
 
     Give ids, or conditions that must all hold.
     """
-    conditions = {name: value for name in _CONDITIONS if (value := getattr(arguments, name)) is not None}
-    if bool(arguments.ids) == bool(conditions):
-        arguments.wrong_usage(f"give either ids, or some of {', '.join(f'--{name}' for name in _CONDITIONS)}")
-    connection = connect()
-    request = ForgetRequest(ids=tuple(arguments.ids), folder=here(), confirmed=arguments.yes, **conditions)
-    result = connection.call(FORGET, request)
+    if bool(arguments.ids) == any(getattr(arguments, name) is not None for name in _CONDITIONS):
+        arguments.usage_error(f"give either ids, or some of {', '.join(f'--{name}' for name in _CONDITIONS)}")
+    service = Connection(Home.from_environment(), remark)
+    result = ask(arguments, FORGET, service, confirmed=arguments.yes)
     if _counts(result) and not arguments.yes:
         if not arguments.json:
-            more = ["…"] * (result.memories > len(result.matched))
+            more = ["…"] if result.memories > len(result.matched) else []
             say("\n".join([*map(describe_row, result.matched), *more, f"To forget: {_counts(result)}."]))
         if not confirm("Forget for good?"):
-            printed_json(arguments, result)
+            report(arguments, result)
             raise InputError("Nothing was removed. Add --yes to forget these memories.")
-        result = connection.call(FORGET, replace(request, confirmed=True))
-    if not printed_json(arguments, result) and _counts(result):
-        say(f"Forgotten: {_counts(result)}.")
-        for notice in result.notices:
-            remark(notice)
+        result = ask(arguments, FORGET, service, confirmed=True)
+    if _counts(result):
+        report(arguments, result, f"Forgotten: {_counts(result)}.", notices=result.notices)
+    else:
+        report(arguments, result)
     if result.missing:
         raise NotFoundError(f"Nothing was removed for {', '.join(result.missing)}: no such memory. Check the id.")
     if not _counts(result):

@@ -1,30 +1,15 @@
-"""Commands that show and steer what the hooks do."""
+"""Steer the hooks: what they inject, and where memory is on."""
 
 import os
-from functools import partial
+from pathlib import Path
 
-from betterdb.cli.common import (
-    Arguments,
-    Commands,
-    add_command,
-    add_limit,
-    add_project,
-    connect,
-    here,
-    printed_json,
-    say,
-)
-from betterdb.core.operations.base import ById, Latest
-from betterdb.core.operations.hooks import BRIEF, LOG, SWITCH, BriefRequest, SwitchRequest
-from betterdb.core.operations.memories import CLOSE
-from betterdb.core.strings import one_line
+from betterdb.cli.common import Arguments, Commands, add_command, add_limit, add_project, ask, report
+from betterdb.core.operations.hooks import BRIEF, LOG, SWITCH
 
 
 def register(commands: Commands) -> None:
     add_project(add_command(commands, "brief", brief, "brief"))
     add_limit(add_command(commands, "log", log, "log --limit 5"), 20)
-    parser = add_command(commands, "close", close, "close 3f2b8c1e5a474d09")
-    parser.add_argument("id", metavar="ID", help="as the brief shows it")
     add_command(commands, "pause", pause, "pause")
     add_command(commands, "resume", resume, "resume")
     for name, run in (("off", off), ("on", on)):
@@ -35,60 +20,52 @@ def register(commands: Commands) -> None:
 
 def brief(arguments: Arguments) -> None:
     """Show the brief that a conversation here would start with."""
-    answer = connect().call(BRIEF, BriefRequest(folder=here(), project=arguments.project))
-    if not printed_json(arguments, answer):
-        say(answer.text or "There is nothing to say yet.")
+    answer = ask(arguments, BRIEF)
+    report(arguments, answer, answer.text or "There is nothing to say yet.")
 
 
 def log(arguments: Arguments) -> None:
     """Show what was injected, when, why, and what it cost. The latest first."""
-    answer = connect().call(LOG, Latest(limit=arguments.limit))
-    if printed_json(arguments, answer):
-        return
+    answer = ask(arguments, LOG)
+    lines = []
     for each in answer.injections:
-        say(f"{each.at}  {each.client} {each.session_id[:8]}  {each.event}  {each.tokens} tokens  {each.folder}")
+        source = f"{each.client} {each.session_id[:8]}"
+        lines.append(f"{each.at}  {source}  {each.event}  {each.tokens} tokens  {each.folder}")
         for item in each.items:
             text = "(no longer stored)" if item.text is None else item.text
-            say(f"  {item.id}  {item.why}\n    {text}".rstrip())
-    if not answer.injections:
-        say("Nothing was injected yet.")
-
-
-def close(arguments: Arguments) -> None:
-    """Close a thread or a warning, so that it stays out of briefs. Search still finds it."""
-    hit = connect().call(CLOSE, ById(id=arguments.id))
-    if not printed_json(arguments, hit):
-        say(f"Closed: {one_line(hit.text, 100)}")
+            lines.append(f"  {item.id}  {item.why}\n    {text}".rstrip())
+    report(arguments, answer, "\n".join(lines) or "Nothing was injected yet.")
 
 
 def pause(arguments: Arguments) -> None:
     """Stop capturing and injecting everywhere. What is said meanwhile is never picked up."""
-    _switch(arguments, SwitchRequest(folder=here(), on=False, everything=True))
+    _switch(arguments, on=False, everything=True)
 
 
 def resume(arguments: Arguments) -> None:
     """End a pause."""
-    _switch(arguments, SwitchRequest(folder=here(), on=True, everything=True))
+    _switch(arguments, on=True, everything=True)
 
 
 def off(arguments: Arguments) -> None:
     """Stop capturing and injecting for a project or a path. What is said meanwhile is never picked up."""
-    _switch(arguments, _for_place(arguments)(on=False))
+    _switch(arguments, on=False, pattern=_pattern(arguments.path))
 
 
 def on(arguments: Arguments) -> None:
     """Undo `off`."""
-    _switch(arguments, _for_place(arguments)(on=True))
+    _switch(arguments, on=True, pattern=_pattern(arguments.path))
 
 
-def _for_place(arguments: Arguments) -> partial[SwitchRequest]:
-    pattern = arguments.path and os.path.expanduser(arguments.path)  # noqa: PTH111 (a glob is not a path)
+def _pattern(glob: str | None) -> str | None:
+    """Expand a leading `~`, `.` or `..`."""
+    pattern = glob and os.path.expanduser(glob)  # noqa: PTH111 (a glob is not a path)
     if pattern and pattern.partition("/")[0] in (".", ".."):
-        pattern = os.path.normpath(f"{here()}/{pattern}")
-    return partial(SwitchRequest, folder=here(), project=arguments.project, pattern=pattern)
+        return os.path.normpath(f"{Path.cwd()}/{pattern}")
+    return pattern
 
 
-def _switch(arguments: Arguments, request: SwitchRequest) -> None:
-    answer = connect().call(SWITCH, request)
-    if not printed_json(arguments, answer):
-        say(f"Memory is off for: {', '.join(answer.off)}." if answer.off else "Memory is on everywhere.")
+def _switch(arguments: Arguments, **fields: object) -> None:
+    answer = ask(arguments, SWITCH, **fields)
+    places = ", ".join(answer.off)
+    report(arguments, answer, f"Memory is off for: {places}." if places else "Memory is on everywhere.")

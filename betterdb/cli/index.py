@@ -1,4 +1,4 @@
-"""The command that turns a repository's documents into memories."""
+"""Guard the code: turning a repository's documents into memories."""
 
 import contextlib
 import re
@@ -6,11 +6,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from betterdb.cli.common import Arguments, Commands, add_command, add_project, connect, here, printed_json, remark, say
+from betterdb.cli.common import Arguments, Commands, add_command, add_project, ask, report
 from betterdb.core.errors import InputError
-from betterdb.core.operations.index import INDEX, IndexRequest
+from betterdb.core.operations.index import INDEX
 from betterdb.git.repository import normalize_remote
 from betterdb.git.runner import GitError, clone
+from betterdb.guard.documents import PATTERNS
 
 _URL = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 
@@ -28,26 +29,23 @@ def index(arguments: Arguments) -> None:
     Run it again after they change: only the differences are stored, and what was deleted is dropped.
     """
     if arguments.list_patterns:
-        from betterdb.guard.documents import PATTERNS  # no other command should pay for the import
-
-        if not printed_json(arguments, {"patterns": PATTERNS}):
-            say("\n".join(f"{topic}: {' '.join(globs)}" for topic, globs in PATTERNS.items()))
+        rows = (f"{topic}: {' '.join(globs)}" for topic, globs in PATTERNS.items())
+        report(arguments, {"patterns": PATTERNS}, *rows)
         return
     with _checkout(arguments.source) as (path, remote):
-        request = IndexRequest(folder=here(), project=arguments.project, path=path, remote=remote)
-        answer = connect().call(INDEX, request)
-    if printed_json(arguments, answer):
-        return
-    for notice in answer.notices:
-        remark(notice)
+        answer = ask(arguments, INDEX, path=path, remote=remote)
     counts = f"{answer.added} sections added, {answer.unchanged} unchanged, {answer.removed} removed"
     nothing = "Found nothing to index. `betterdb index --list-patterns` says what is looked for."
-    say(f"Indexed {answer.files} files into {', '.join(answer.projects)}: {counts}." if answer.projects else nothing)
+    text = f"Indexed {answer.files} files into {', '.join(answer.projects)}: {counts}." if answer.projects else nothing
+    report(arguments, answer, text, notices=answer.notices)
 
 
 @contextlib.contextmanager
 def _checkout(source: str) -> Iterator[tuple[str, str]]:
-    """A URL is cloned here and not by the service, as only this process has the user's keys and terminal."""
+    """Yield the folder to index, and its remote if it is a temporary clone.
+
+    A URL is cloned here and not by the service, as only this process has the user's keys and terminal.
+    """
     if not _URL.match(source):
         yield source, ""
         return

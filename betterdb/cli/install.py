@@ -1,35 +1,26 @@
-"""Commands that connect agent clients to the memory, and disconnect them."""
+"""Set up: connecting agent clients to the memory, and disconnecting them."""
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
-from betterdb.cli.common import (
-    Arguments,
-    Commands,
-    add_command,
-    confirm,
-    connect,
-    here,
-    printed_json,
-    remark,
-    say,
-)
-from betterdb.cli.memories import describe_ingest
-from betterdb.cli.progress import progress_bar
+from betterdb.cli.common import Arguments, Commands, add_command, ask, confirm, remark, report, say
+from betterdb.cli.descriptions import describe_ingest
 from betterdb.clients.installers import changes
 from betterdb.clients.installers.changes import SetupChange
 from betterdb.clients.installers.checks import rival_findings
 from betterdb.clients.installers.entries import PLUGIN
 from betterdb.clients.installers.table import Client, known_clients
 from betterdb.core.errors import BetterDBError, InputError
-from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
+from betterdb.core.operations.ingest import INGEST, IngestResult
 from betterdb.host.files import modified_at
 from betterdb.host.home import Home
 
 
 class Outcome(msgspec.Struct):
+    """What `install` or `uninstall` did, as `--json` prints it."""
+
     clients: list[str]
     changed: list[str] = []
     backups: list[str] = []
@@ -84,27 +75,27 @@ def uninstall(arguments: Arguments) -> None:
 
 
 def _chosen(arguments: Arguments) -> list[Client]:
-    clients = known_clients().values()
-    return [
-        each for each in clients if (each.name in arguments.client if arguments.client else changes.is_present(each))
-    ]
+    if arguments.client:
+        return [client for client in known_clients().values() if client.name in arguments.client]
+    return [client for client in known_clients().values() if changes.is_present(client)]
 
 
 def _apply(arguments: Arguments, wanted: Iterable[SetupChange], outcome: Outcome) -> None:
-    """A file that cannot be changed is reported, and does not hold up the others."""
+    """List the changes that are needed, ask, and make them. One that fails does not hold up the others."""
     tell = remark if arguments.json else say
     needed: list[SetupChange] = []
     for change in wanted:
         with _noting_failure(change, outcome):
-            needed += [change] if change.is_needed() else []
+            if change.is_needed():
+                needed.append(change)
     for change in needed:
         tell(f"{change.path}\n    {change.what}")
     if needed and not arguments.yes and not confirm("Make these changes?"):
         raise InputError("Nothing was changed. Add --yes to make these changes.")
     for change in needed:
         with _noting_failure(change, outcome):
-            backup = change.make(back_up=str(change.path) not in outcome.changed)
-            outcome.backups += [str(backup)] if backup else []
+            if backup := change.make(back_up=str(change.path) not in outcome.changed):
+                outcome.backups.append(str(backup))
             outcome.changed.append(str(change.path))
     for saved in outcome.backups:
         tell(f"Backup: {saved}")
@@ -123,17 +114,15 @@ def _noting_failure(change: SetupChange, outcome: Outcome) -> Iterator[None]:
 
 
 def _import(arguments: Arguments, clients: Sequence[Client], outcome: Outcome) -> None:
-    """Newest first, so that what matters most is there if the user does not wait for the end."""
+    """Offer to ingest the clients' past conversations. The newest go first, as the user may not wait for the end."""
     files = sorted((file for client in clients for file in client.past_transcripts()), key=modified_at, reverse=True)
     if not files or not (arguments.yes or confirm(f"Import {len(files)} past conversations?")):
         return
     remark(
         f"Importing {len(files)} past conversations, newest first. After Ctrl-C, `betterdb install` goes on with it."
     )
-    request = IngestRequest(folder=here(), paths=tuple(map(str, files)))
     try:
-        with progress_bar() as on_progress:
-            outcome.imported = connect().call(INGEST, request, on_progress)
+        outcome.imported = ask(arguments, INGEST, paths=[str(file) for file in files])
     except InputError as error:  # none of the files is a transcript, which does not make the installation a failure
         outcome.notices.append(str(error))
     except BetterDBError as error:
@@ -143,12 +132,9 @@ def _import(arguments: Arguments, clients: Sequence[Client], outcome: Outcome) -
 def _finish(arguments: Arguments, outcome: Outcome) -> None:
     # Gemini CLI has hooks and servers in one file.
     outcome.changed, outcome.errors = list(dict.fromkeys(outcome.changed)), list(dict.fromkeys(outcome.errors))
-    if not printed_json(arguments, outcome):
-        if imported := outcome.imported:
-            say(describe_ingest(imported))
-            for notice in (*imported.errors, *imported.notices):
-                remark(notice)
-        for notice in outcome.notices:
-            say(notice)
+    lines, notices = outcome.notices, []
+    if imported := outcome.imported:
+        lines, notices = [describe_ingest(imported), *lines], [*imported.errors, *imported.notices]
+    report(arguments, outcome, *lines, notices=notices)
     if outcome.errors:
         raise BetterDBError(" ".join(outcome.errors))

@@ -1,78 +1,95 @@
 """The command line's entry point. Exit status: 0 done, 1 failed, 2 wrong usage."""
 
 import argparse
+import importlib
+import importlib.util
 import io
 import os
 import sys
+from collections.abc import Iterable
 
-from betterdb.cli import (
-    backup,
-    completion,
-    demo,
-    doctor,
-    embeddings,
-    forget,
-    history,
-    hooks,
-    index,
-    install,
-    mcp,
-    memories,
-    projects,
-    rules,
-    status,
-    team,
-    upkeep,
-    viewer,
-)
-from betterdb.cli.common import remark
+from betterdb.cli.common import Commands, remark
 from betterdb.core.errors import BetterDBError
+from betterdb.core.operations.table import SUBJECTS
 from betterdb.core.strings import one_line
 from betterdb.core.version import __version__
 
+_WITHOUT_OPERATION = {
+    "completion": ("completion",),
+    "demo": ("demo",),
+    "hooks": ("pause", "resume", "off", "on"),
+    "install": ("install", "uninstall"),
+    "mcp": ("mcp",),
+    "rules": ("rules",),
+    "status": ("start", "stop", "worker"),
+    "team": ("serve", "token"),
+}
+"""The commands with no operation of their name, by module. Any other is in the module named like its subject."""
+_MODULE_OF = SUBJECTS | {name: module for module, names in _WITHOUT_OPERATION.items() for name in names}
+_EVERYDAY = "demo install search show list ui remember forget brief pause resume status doctor"
+_MODULES = list(dict.fromkeys(_MODULE_OF[name] for name in (*_EVERYDAY.split(), *_MODULE_OF)))
+"""In the order of the help: those of the everyday commands come first."""
+_TITLE = "BetterDB Memory: long-term memory for coding agents."
+_NEXT_STEP = "Next: try `betterdb demo`, then run `betterdb install`. `betterdb --help` lists every command."
+
+
+class _RootParser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        """List every command under the title of its module."""
+        groups: dict[str, list[str]] = {}
+        for name, row in _rows(_MODULES).items():
+            title = str(sys.modules[f"betterdb.cli.{_MODULE_OF[name]}"].__doc__).partition(":")[0]
+            groups.setdefault(title, []).append(row)
+        listing = "\n\n".join("\n".join([f"{title}:", *rows]) for title, rows in groups.items())
+        return f"{self.format_usage()}\n{_TITLE}\n\n{listing}\n\n`betterdb COMMAND --help` explains one command.\n"
+
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="betterdb",
-        description="Long-term memory for coding agents.",
-        epilog="example:\n  betterdb demo",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    """Return the parser of every command."""
+    return _parser_for(_MODULES)[0]
+
+
+def _parser_for(modules: Iterable[str]) -> tuple[argparse.ArgumentParser, Commands]:
+    parser = _RootParser(prog="betterdb")
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.set_defaults(root=parser)
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for group in (
-        demo,
-        install,
-        memories,
-        history,
-        forget,
-        projects,
-        upkeep,
-        viewer,
-        backup,
-        embeddings,
-        hooks,
-        rules,
-        index,
-        team,
-        status,
-        doctor,
-        mcp,
-        completion,
-    ):
-        group.register(commands)
-    return parser
+    parser.set_defaults(run_command=_show_everyday_commands)
+    commands = parser.add_subparsers(metavar="COMMAND", parser_class=argparse.ArgumentParser)
+    for module in modules:
+        if importlib.util.find_spec(f"betterdb.cli.{module}"):  # a subject need not have commands
+            importlib.import_module(f"betterdb.cli.{module}").register(commands)
+    return parser, commands
+
+
+def _rows(modules: Iterable[str]) -> dict[str, str]:
+    """Return a line for each command of these modules: its name, and the first sentence of its help."""
+    _, commands = _parser_for(modules)
+    texts = {name: str(command.description).splitlines()[0] for name, command in commands.choices.items()}
+    return {name: f"  {name:20}{text.partition('. ')[0].removesuffix('.')}" for name, text in texts.items()}
+
+
+def _show_everyday_commands(arguments: argparse.Namespace) -> None:
+    rows = _rows({_MODULE_OF[name] for name in _EVERYDAY.split()})
+    print(_TITLE, "\n".join(rows[name] for name in _EVERYDAY.split()), _NEXT_STEP, sep="\n\n")
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    """Parse a command line, importing only the module of the command that it names."""
+    name = next((word for word in words if not word.startswith("-")), None)
+    parser, commands = _parser_for([_MODULE_OF[name]] if name in _MODULE_OF else [])
+    if name is not None and name not in commands.choices:
+        parser.error(f"there is no command {name!r}. `betterdb --help` lists them.")
+    return parser.parse_args(words)
 
 
 def main() -> int:
+    """Run the command line, and return its exit status. Arguments and output are UTF-8."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    arguments = build_parser().parse_args([_as_utf8(argument) for argument in sys.argv[1:]])
+    arguments = _parse([os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]])
     try:
-        arguments.run(arguments)
+        arguments.run_command(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -85,11 +102,3 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     return 0
-
-
-def _as_utf8(argument: str) -> str:
-    """Bytes that are valid UTF-8 are taken as UTF-8, whatever the locale says."""
-    try:
-        return os.fsencode(argument).decode()
-    except UnicodeError:
-        return argument

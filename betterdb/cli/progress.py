@@ -14,11 +14,12 @@ _LOOK_EVERY_S = 0.3
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[Progress], None]]:
-    from tqdm import tqdm  # most commands have no use for it
-
+    """Yield a function that draws the service's progress, with one bar for each step."""
     bar: Any = None
 
     def update(progress: Progress) -> None:
+        from tqdm import tqdm  # slow to import, and most calls report no progress
+
         nonlocal bar
         if bar is None or getattr(bar, "desc", progress.step) != progress.step:
             if bar is not None:

@@ -1,8 +1,7 @@
-"""Commands on projects."""
+"""Look after the store: listing and merging projects."""
 
-from betterdb.cli.common import Arguments, Commands, add_command, connect, here, printed_json, say
-from betterdb.core.operations.base import Request
-from betterdb.core.operations.projects import MERGE_PROJECTS, PROJECTS, MergeRequest
+from betterdb.cli.common import Arguments, Commands, add_command, ask, report
+from betterdb.core.operations.projects import MERGE_PROJECTS, PROJECTS
 
 
 def register(commands: Commands) -> None:
@@ -15,17 +14,14 @@ def register(commands: Commands) -> None:
 
 def projects(arguments: Arguments) -> None:
     """List the projects."""
-    answer = connect().call(PROJECTS, Request())
-    if printed_json(arguments, answer):
-        return
+    answer = ask(arguments, PROJECTS)
     width = max((len(project.name) for project in answer.projects), default=0)
     rows = (f"{each.id}  {each.name:{width}}  {each.memories:7} memories  {each.path}" for each in answer.projects)
-    say("\n".join(rows) or "No projects yet. `betterdb ingest` and `betterdb remember` make them.")
+    nothing = "No projects yet. `betterdb ingest` and `betterdb remember` make them."
+    report(arguments, answer, "\n".join(rows) or nothing)
 
 
 def merge(arguments: Arguments) -> None:
     """Move one project's memories into another. What led to the first then leads to the second."""
-    request = MergeRequest(folder=here(), source=arguments.source, target=arguments.target)
-    project = connect().call(MERGE_PROJECTS, request)
-    if not printed_json(arguments, project):
-        say(f"Merged. {project.name} now has {project.memories} memories.")
+    project = ask(arguments, MERGE_PROJECTS)
+    report(arguments, project, f"Merged. {project.name} now has {project.memories} memories.")

@@ -1,14 +1,13 @@
-"""Commands on the rules map. They work on files alone, so they need no service and can run in CI."""
+"""Guard the code: the rules map. These commands work on files alone, so they need no service and can run in CI."""
 
 from pathlib import Path
 
-from betterdb.cli.common import Arguments, Commands, add_command, here, printed_json, say
+from betterdb.cli.common import Arguments, Commands, add_command, report
 from betterdb.core.errors import InputError
 from betterdb.git.repository import find_repository
 from betterdb.git.subprojects import RULES_FILE
+from betterdb.guard import rule_files, rule_reports, rule_writing
 from betterdb.host.home import Home
-
-# The commands import `betterdb.guard` when they run, so that no other command pays for it.
 
 
 def register(commands: Commands) -> None:
@@ -21,9 +20,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--source", default="", metavar="PATH", help="the document that states the rule")
     parser.add_argument("--personal", action="store_true", help="for you alone, in every project")
     add_command(actions, "check", check, "rules check")
-    add_command(actions, "for", rules_for, "rules for src/db/orders.py").add_argument(
-        "paths", nargs="+", metavar="PATH"
-    )
+    parser = add_command(actions, "for", rules_for, "rules for src/db/orders.py")
+    parser.add_argument("paths", nargs="+", metavar="PATH")
 
 
 def rules(arguments: Arguments) -> None:
@@ -33,54 +31,42 @@ def rules(arguments: Arguments) -> None:
 
 def init(arguments: Arguments) -> None:
     """Draft .betterdb/rules.toml, with components taken from the repository's folders and imports."""
-    from betterdb.guard import rule_files, rule_writing
-
-    file = rule_writing.draft(_top())
+    file = rule_writing.draft(_repository_root())
     components = list(rule_files.parse(file.read_bytes()).components)
-    if not printed_json(arguments, {"file": str(file), "components": components}):
-        say(f"Drafted {file} with the components: {', '.join(components) or 'none'}.")
-        say("Review them, then add rules with `betterdb rules add`.")
+    drafted = f"Drafted {file} with the components: {', '.join(components) or 'none'}."
+    next_step = "Review them, then add rules with `betterdb rules add`."
+    report(arguments, {"file": str(file), "components": components}, drafted, next_step)
 
 
 def add(arguments: Arguments) -> None:
     """Add a rule to the nearest rules file of this repository."""
-    from betterdb.guard import rule_files, rule_writing
-
-    files, top = rule_files.RuleFiles(Home.from_environment()), _top()
+    files, top = rule_files.RuleFiles(Home.from_environment()), _repository_root()
     folders = (folder for folder in (Path.cwd(), *Path.cwd().parents) if folder.is_relative_to(top))
     root = next((folder for folder in folders if (folder / RULES_FILE).exists()), top)
     file, documents = (files.personal, files.personal.parent) if arguments.personal else (root / RULES_FILE, root)
     rule = rule_files.Rule(arguments.level, arguments.text, arguments.component, arguments.source)
     is_new = rule_writing.add_rule(file, documents, rule)
     files.load(file)  # so that this version is the last good one
-    if not printed_json(arguments, {"file": str(file), "added": is_new}):
-        say(f"Added to {file}." if is_new else f"{file} has that rule already.")
+    text = f"Added to {file}." if is_new else f"{file} has that rule already."
+    report(arguments, {"file": str(file), "added": is_new}, text)
 
 
 def check(arguments: Arguments) -> None:
     """Say where the rules map is wrong. Exits with 1 if it is; paths that no component claims are only listed."""
-    from betterdb.guard import rule_files, rule_reports
-
     answer = rule_reports.check(rule_files.RuleFiles(Home.from_environment()), Path.cwd())
-    if not printed_json(arguments, answer):
-        for problem in answer.problems:
-            say(problem)
-        if answer.unclaimed:
-            say(f"No component claims: {', '.join(answer.unclaimed)}")
-        say(f"Checked {answer.rules} rules in {', '.join(answer.files)}.")
+    unclaimed = [f"No component claims: {', '.join(answer.unclaimed)}"] if answer.unclaimed else []
+    checked = f"Checked {answer.rules} rules in {', '.join(answer.files)}."
+    report(arguments, answer, *answer.problems, *unclaimed, checked)
     if answer.problems:
         raise InputError(f"The rules map is wrong in {len(answer.problems)} place(s). Mend them, and check again.")
 
 
 def rules_for(arguments: Arguments) -> None:
     """Show the rules that bear on these files, which need not exist yet."""
-    from betterdb.guard import rule_files, rule_reports
-
-    answer = rule_reports.constraints(rule_files.RuleFiles(Home.from_environment()), here(), arguments.paths)
-    if not printed_json(arguments, answer):
-        say("\n".join(rule_reports.describe(answer)))
+    answer = rule_reports.constraints(rule_files.RuleFiles(Home.from_environment()), str(Path.cwd()), arguments.paths)
+    report(arguments, answer, "\n".join(rule_reports.describe(answer)))
 
 
-def _top() -> Path:
+def _repository_root() -> Path:
     repository = find_repository(Path.cwd())
     return repository.worktree if repository else Path.cwd()

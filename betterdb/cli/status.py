@@ -1,11 +1,10 @@
-"""Commands that run, stop and inspect the service and the workers."""
+"""Run and check the service: starting, stopping and inspecting it and its workers."""
 
 import os
 import sys
 
-from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, say
+from betterdb.cli.common import Arguments, Commands, add_command, ask, report
 from betterdb.core.errors import BetterDBError
-from betterdb.core.operations.base import Request
 from betterdb.core.operations.status import REPLAY, STATUS, Status
 from betterdb.frontends import launcher
 from betterdb.host.children import python_module
@@ -22,38 +21,34 @@ def register(commands: Commands) -> None:
 
 def status(arguments: Arguments) -> None:
     """Show counts and health."""
-    state = connect().call(STATUS, Request())
-    if not printed_json(arguments, state):
-        say(_describe(state))
+    state = ask(arguments, STATUS)
+    report(arguments, state, _describe(state))
     _require_store(state)
 
 
 def start(arguments: Arguments) -> None:
     """Start the service. Any other command does so too, when it needs to."""
-    state = connect().call(STATUS, Request())
-    if not printed_json(arguments, state):
-        say(f"The service is running as process {state.pids.service}.")
+    state = ask(arguments, STATUS)
+    report(arguments, state, f"The service is running as process {state.pids.service}.")
     _require_store(state)
 
 
 def stop(arguments: Arguments) -> None:
     """Stop the service, its workers and the embedded Valkey. Waiting work goes on at the next start."""
     stopped = launcher.stop(Home.from_environment())
-    if not printed_json(arguments, {"stopped": stopped}):
-        say("Stopped." if stopped else "The service was not running.")
+    report(arguments, {"stopped": stopped}, "Stopped." if stopped else "The service was not running.")
 
 
 def replay(arguments: Arguments) -> None:
     """Try again the items that were set aside, and restore lost vectors and their index."""
-    answer = connect().call(REPLAY, Request())
-    if not printed_json(arguments, answer):
-        say(f"Items queued again: {answer.replayed}.")
+    answer = ask(arguments, REPLAY)
+    report(arguments, answer, f"Items queued again: {answer.replayed}.")
 
 
 def worker(arguments: Arguments) -> None:
     """Run more workers, in the foreground, on any machine that reaches the same Valkey."""
     if not Home.from_environment().settings().valkey_url:
-        os.environ["BETTERDB_VALKEY_URL"] = connect().call(STATUS, Request()).valkey_url
+        os.environ["BETTERDB_VALKEY_URL"] = ask(arguments, STATUS).valkey_url
     os.execv(sys.executable, python_module("betterdb_workers"))
 
 

@@ -1,27 +1,13 @@
-"""Commands for teams: serve, tokens, connect and share."""
+"""Work as a team: serving, tokens, connecting and sharing."""
 
-import argparse
 import getpass
 import os
 import sys
 from urllib.parse import urlsplit
 
-from betterdb.cli.common import Arguments, Commands, add_command, connect, printed_json, remark, say
+from betterdb.cli.common import Arguments, Commands, add_command, ask, number_between, remark, report
 from betterdb.core.errors import InputError
 from betterdb.core.operations import team
-from betterdb.core.operations.base import Request
-from betterdb.core.operations.team import (
-    ADD_TOKEN,
-    CONNECT,
-    DISCONNECT,
-    LIST_TOKENS,
-    REVOKE_TOKEN,
-    SHARE,
-    AddTokenRequest,
-    ConnectRequest,
-    RevokeTokenRequest,
-    ShareRequest,
-)
 from betterdb.frontends import launcher
 from betterdb.host.children import python_module
 from betterdb.host.home import Home
@@ -32,7 +18,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 def register(commands: Commands) -> None:
     parser = add_command(commands, "serve", serve, "serve --host 0.0.0.0 --port 7379", json=False)
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
-    parser.add_argument("--port", type=_port, default=7379, help="default: 7379")
+    parser.add_argument("--port", type=number_between(int, 0, 65_535), default=7379, help="default: 7379")
 
     actions = add_command(commands, "token", list_tokens, "token add ada --team shop").add_subparsers(metavar="ACTION")
     add_command(actions, "list", list_tokens, "token list")
@@ -60,20 +46,19 @@ def serve(arguments: Arguments) -> None:
 
 def list_tokens(arguments: Arguments) -> None:
     """List, add and revoke the tokens of a team's server. Run it on the server's machine."""
-    _show_tokens(arguments, connect().call(LIST_TOKENS, Request()))
+    _show_tokens(arguments, ask(arguments, team.LIST_TOKENS))
 
 
 def add_token(arguments: Arguments) -> None:
     """Make a token and print it, once. A person may have several, which all open the same memory."""
-    made = connect().call(ADD_TOKEN, AddTokenRequest(team=arguments.team, person=arguments.person))
-    if not printed_json(arguments, made):
-        remark(f"Token {made.id}, for {_holder(made)}. It is not shown again.")
-        say(made.token or "")
+    made = ask(arguments, team.ADD_TOKEN)
+    notice = f"Token {made.id}, for {_holder(made)}. It is not shown again."
+    report(arguments, made, made.token or "", notices=[notice])
 
 
 def revoke_token(arguments: Arguments) -> None:
     """End a token at once. Its holder's memories stay."""
-    _show_tokens(arguments, connect().call(REVOKE_TOKEN, RevokeTokenRequest(id=arguments.id)))
+    _show_tokens(arguments, ask(arguments, team.REVOKE_TOKEN))
 
 
 def join(arguments: Arguments) -> None:
@@ -81,38 +66,31 @@ def join(arguments: Arguments) -> None:
     token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
     if not token.strip():
         raise InputError("No token was given. Type it when asked, or pipe it in.")
-    member = connect().call(CONNECT, ConnectRequest(url=arguments.url, token=token))
+    member = ask(arguments, team.CONNECT, token=token)
     if (parts := urlsplit(member.url)).scheme == "http" and parts.hostname not in _LOOPBACK:
         remark("This address is not encrypted: the token and your memories cross the network in clear.")
-    if not printed_json(arguments, member):
-        say(f"Connected to {member.url} as {member.person or 'the team itself'}, in the team {member.team}.")
-        say("Memories from before stay on this machine. `betterdb ingest` sends your transcripts to the server.")
+    joined = f"Connected to {member.url} as {member.person or 'the team itself'}, in the team {member.team}."
+    next_step = "Memories from before stay on this machine. `betterdb ingest` sends your transcripts to the server."
+    report(arguments, member, joined, next_step)
 
 
 def leave(arguments: Arguments) -> None:
     """Go back to this machine's own store. What is on the team's server stays there."""
-    connect().call(DISCONNECT, Request())
-    if not printed_json(arguments, {"connected": False}):
-        say("This machine uses its own store.")
+    ask(arguments, team.DISCONNECT)
+    report(arguments, {"connected": False}, "This machine uses its own store.")
 
 
 def share(arguments: Arguments) -> None:
     """Let your team recall these memories, under your name. Everything else stays personal."""
-    answer = connect().call(SHARE, ShareRequest(ids=tuple(arguments.ids), shared=not arguments.undo))
-    if not printed_json(arguments, answer):
-        say(f"Memories that are now {'personal' if arguments.undo else 'shared'}: {len(answer.memories)}.")
+    answer = ask(arguments, team.SHARE, shared=not arguments.undo)
+    scope = "personal" if arguments.undo else "shared"
+    report(arguments, answer, f"Memories that are now {scope}: {len(answer.memories)}.")
 
 
 def _show_tokens(arguments: Arguments, answer: team.Tokens) -> None:
-    if not printed_json(arguments, answer):
-        say("\n".join(f"{each.id}  {each.created_at[:10]}  {_holder(each)}" for each in answer.tokens) or "No tokens.")
+    rows = (f"{each.id}  {each.created_at[:10]}  {_holder(each)}" for each in answer.tokens)
+    report(arguments, answer, "\n".join(rows) or "No tokens.")
 
 
 def _holder(token: team.TokenInfo) -> str:
     return f"{token.person or 'the team itself'} ({token.team})" if token.team else "the metrics"
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65_535:
-        raise argparse.ArgumentTypeError("give a number up to 65535")
-    return int(text)

@@ -1,10 +1,9 @@
-"""The command that opens the viewer."""
+"""Find and read: opening the viewer."""
 
 import os
 import subprocess
 
-from betterdb.cli.common import Arguments, Commands, add_command, connect, here, printed_json, say
-from betterdb.core.operations.base import InProject
+from betterdb.cli.common import Arguments, Commands, add_command, ask, report
 from betterdb.core.operations.viewer import OPEN_VIEWER
 from betterdb.host.children import python_module
 
@@ -16,15 +15,14 @@ def register(commands: Commands) -> None:
 
 def ui(arguments: Arguments) -> None:
     """Open the viewer in your browser. Its address works until the service stops."""
-    address = connect().call(OPEN_VIEWER, InProject(folder=here()))
-    if not printed_json(arguments, address):
-        say(address.url)
+    address = ask(arguments, OPEN_VIEWER)
+    report(arguments, address, address.url)
     if not arguments.no_open:
         _open_browser(address.url)
 
 
 def _open_browser(url: str) -> None:
-    """In a process of its own, because some browsers return only when they are closed, and many print."""
+    """Open the URL from a process of its own: some browsers return only when they are closed, and many print."""
     # With no TERM, a text browser is not chosen: it could not run the page.
     variables = {name: value for name, value in os.environ.items() if name != "TERM"}
     quiet = subprocess.DEVNULL

@@ -1,22 +1,19 @@
 """Calls the service's HTTP API over its unix socket. It imports little, because every command pays for that."""
 
-import itertools
 import json
 import socket
 from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar
+from contextlib import suppress
 
 import msgspec
 
+from betterdb.clients import relay
 from betterdb.core import errors
-from betterdb.core.operations.base import Operation, Progress, RequestT
+from betterdb.core.operations.base import AnswerT, Operation, Progress, RequestT
 from betterdb.core.settings import EMBEDDER_VARIABLES
 from betterdb.frontends import launcher
 from betterdb.host import service_info
 from betterdb.host.home import Home
-
-T = TypeVar("T")
 
 _SILENCE_S = 600
 
@@ -29,17 +26,13 @@ class _Line(msgspec.Struct):
 
 
 class Connection:
-    """`notify` is given remarks for the user. Each call is made inside `while_waiting`."""
+    """Calls the service of a data folder, and starts it if need be.
 
-    def __init__(
-        self,
-        home: Home,
-        notify: Callable[[str], None],
-        may_differ: Collection[str] = (),
-        while_waiting: Callable[[], AbstractContextManager[None]] = nullcontext,
-    ) -> None:
+    `notify` is told, once, if the service runs with other settings than ours, those in `may_differ` aside.
+    """
+
+    def __init__(self, home: Home, notify: Callable[[str], None], may_differ: Collection[str] = ()) -> None:
         self.home = home
-        self._while_waiting = while_waiting
         self._may_differ = may_differ
         self._notify = notify
         self._settings = home.settings()
@@ -47,25 +40,19 @@ class Connection:
 
     def call(
         self,
-        operation: Operation[RequestT, T],
+        operation: Operation[RequestT, AnswerT],
         request: RequestT,
         on_progress: Callable[[Progress], None] | None = None,
-    ) -> T:
-        with self._while_waiting():
-            return self._call(operation, request, on_progress)
-
-    def _call(
-        self, operation: Operation[RequestT, T], request: RequestT, on_progress: Callable[[Progress], None] | None
-    ) -> T:
-        # An argument that was not valid UTF-8 holds lone surrogates, which are replaced here.
+    ) -> AnswerT:
+        """Return the operation's answer, or raise the error that the service gave."""
+        # JSON cannot hold lone surrogates, so they are replaced.
         body = json.dumps(msgspec.to_builtins(request), ensure_ascii=False).encode(errors="replace")
-        connection = self._open()
-        try:
-            # HTTP/1.0 has no chunks, so the body is plain lines. Importing http.client would add a tenth to a search.
-            connection.sendall(
-                b"POST /v1/%b HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (operation.name.encode(), len(body), body)
-            )
-            for raw in filter(bytes.strip, itertools.dropwhile(bytes.strip, connection.makefile("rb"))):
+        with self._open() as connection, suppress(OSError, msgspec.DecodeError):
+            relay.post(connection, f"/v1/{operation.name}".encode(), body)
+            reply = connection.makefile("rb")
+            while reply.readline().strip():  # the headers end at a blank line
+                pass
+            for raw in filter(bytes.strip, reply):
                 line = msgspec.json.decode(raw, type=_Line)
                 if line.error is not None:
                     raise getattr(errors, line.kind, errors.BetterDBError)(line.error)
@@ -73,10 +60,6 @@ class Connection:
                     return msgspec.json.decode(line.result, type=operation.answer)
                 if on_progress:
                     on_progress(line.progress)
-        except (OSError, msgspec.DecodeError):
-            pass
-        finally:
-            connection.close()
         raise errors.OutageError("The service ended or went silent before it answered. Nothing is lost: try again.")
 
     def _open(self) -> socket.socket:

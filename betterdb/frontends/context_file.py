@@ -15,7 +15,7 @@ _MARK = "<!-- Written by BetterDB Memory for this session. Do not edit or commit
 
 @contextlib.contextmanager
 def context_file(path: Path, brief: str) -> Iterator[None]:
-    """A file of that name that is not ours is left alone."""
+    """Write the brief to `path`, and remove it at the end or on a signal. A file that is not ours is left alone."""
     if path.exists() and not path.read_bytes().startswith(_MARK.encode()):
         raise FileExistsError(f"{path} is not ours, so the brief is not written. Change BETTERDB_CONTEXT_FILE.")
 
@@ -34,7 +34,7 @@ def context_file(path: Path, brief: str) -> Iterator[None]:
 
 
 def _hide_from_git(path: Path) -> None:
-    """`info/exclude` works as `.gitignore` does, but is not part of the repository."""
+    """Add the path to `info/exclude`, which works as `.gitignore` does but is not part of the repository."""
     if repository := find_repository(path.parent):
         exclude = repository.common_dir / "info/exclude"
         exclude.parent.mkdir(exist_ok=True)

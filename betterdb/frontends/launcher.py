@@ -12,6 +12,7 @@ from betterdb.host import service_info
 from betterdb.host.children import python_module
 from betterdb.host.files import is_locked, locked
 from betterdb.host.home import Home
+from betterdb.host.waiting import wait_until
 
 _START_S = 600
 """The first start downloads Valkey, and a large store takes a while to load."""
@@ -30,7 +31,7 @@ def connect(home: Home) -> socket.socket | None:
 
 
 def connect_or_start(home: Home) -> socket.socket:
-    """Callers that race take turns, so only the first starts a service."""
+    """Connect to the service, starting it if need be. Callers that race take turns, so only the first starts one."""
     if connection := connect(home):
         return connection
     output = home.folder("logs") / "service.out"
@@ -54,23 +55,20 @@ def stop(home: Home) -> bool:
     """End the service and its children, and return whether one was running."""
     if not (home.path / "run").is_dir() or not is_locked(lock := service_info.lock_file(home)):
         return False
-    time.sleep(_POLL_S * 5)  # a service that has only just taken the lock has yet to leave its card
+    time.sleep(_POLL_S * 5)  # a service that has only just taken the lock has yet to write its ServiceInfo
     info = service_info.read_service_info(home)
     for number in (signal.SIGTERM, signal.SIGKILL):
         if info and is_locked(lock):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(info.pid, number)
                 os.kill(info.pid, signal.SIGCONT)
-        deadline = time.monotonic() + _STOP_S
-        while is_locked(lock) and service_info.read_service_info(home) == info and time.monotonic() < deadline:
-            time.sleep(_POLL_S)
-        if not is_locked(lock) or service_info.read_service_info(home) != info:
+        if wait_until(lambda: not is_locked(lock) or service_info.read_service_info(home) != info, _STOP_S):
             return True
     raise BetterDBError(f"The service did not stop. End the process that holds {lock}.")
 
 
 def stop_other_version(home: Home) -> None:
-    """Callers that race take turns, so that none stops the service that another has just started."""
+    """Stop a service of another version. Callers take turns, so that none stops what another has just started."""
 
     def is_other() -> bool:
         info = service_info.read_service_info(home)

@@ -10,22 +10,16 @@ from pydantic import Field, WithJsonSchema
 
 from betterdb.core.errors import BetterDBError
 from betterdb.core.kinds import KINDS, TRAITS, Kind
+from betterdb.core.operations import search
 from betterdb.core.operations.base import ById, InProject, Operation, Request, RequestT
 from betterdb.core.operations.forget import FORGET_TOOL, ForgetRequest
-from betterdb.core.operations.memories import STORE_INSIGHT, UPDATE_MEMORY, RememberRequest, UpdateOrCloseRequest
+from betterdb.core.operations.memories import STORE_INSIGHT, UPDATE_MEMORY, UpdateOrCloseRequest
 from betterdb.core.operations.rules import GET_CONSTRAINTS, ConstraintsRequest
-from betterdb.core.operations.search import (
-    GET_MEMORY,
-    LIST_OPEN_THREADS,
-    PERSONAL_SUMMARY,
-    SEARCH_CONTEXT,
-    SHARED_SUMMARY,
-    SearchRequest,
-)
 from betterdb.core.operations.status import STATUS_RESOURCE
 from betterdb.core.operations.upkeep import RUN_MAINTENANCE, MaintainRequest, UpkeepJob
 from betterdb.core.records import Scope
 from betterdb.core.version import __version__
+from betterdb.frontends.requests import build_request
 
 # Codex shows only the first 250 characters up front.
 _INSTRUCTIONS = (
@@ -40,14 +34,14 @@ _REMOVES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_wor
 
 
 def build_server(call: Callable[[Operation[Any, str], Request], str], folder: str) -> MCPServer:
-    """`call` runs one of the service's tools. `folder` is where the client works."""
+    """Return the MCP server for a client that works in `folder`. `call` runs one of the service's tools."""
     server = MCPServer("betterdb-memory", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
 
-    def ask(tool: Operation[RequestT, str], request: RequestT) -> str:
+    def ask(tool: Operation[RequestT, str], request: RequestT, failure: type[Exception] = ToolError) -> str:
         try:
             return call(tool, request)
         except BetterDBError as error:
-            raise ToolError(str(error)) from error
+            raise failure(str(error)) from error
 
     # Given structured output beside text, Claude Code and Codex would show the model only the JSON.
     @server.tool(annotations=_READS, structured_output=False)
@@ -68,24 +62,9 @@ def build_server(call: Callable[[Operation[Any, str], Request], str], folder: st
         archived: bool = False,
     ) -> str:
         """Search earlier conversations and saved insights, by meaning and by keyword."""
-        request = SearchRequest(
-            folder=folder,
-            project=project or None,
-            query=query,
-            all_projects=scope == "all",
-            limit=top_k,
-            tags=tuple(tags or ()),
-            kinds=(kind,) if kind else (),
-            since=since or None,
-            until=until or None,
-            branch=branch or None,
-            file=file or None,
-            client=client or None,
-            as_of=as_of or None,
-            deep=deep,
-            archived=archived,
-        )
-        return ask(SEARCH_CONTEXT, request)
+        given = {name: value for name, value in locals().items() if value != ""}  # models send "" for "not given"
+        given |= {"limit": top_k, "all_projects": scope == "all", "kinds": [kind] if kind else []}
+        return ask(search.SEARCH_CONTEXT, build_request(search.SEARCH_CONTEXT, given, folder=folder, query=query))
 
     @server.tool(annotations=_ADDS, structured_output=False)
     def store_insight(
@@ -97,26 +76,18 @@ def build_server(call: Callable[[Operation[Any, str], Request], str], folder: st
         scope: Annotated[Scope, Field(description="shared: the team sees it. Only if the user asks.")] = "personal",
     ) -> str:
         """Save one self-contained fact, with its reason, for later conversations. A thread is unfinished work."""
-        request = RememberRequest(
-            folder=folder,
-            project=project or None,
-            text=content,
-            kind=category,
-            tags=tuple(tags or ()),
-            importance=importance,
-            scope=scope,
-        )
-        return ask(STORE_INSIGHT, request)
+        given = locals() | {"text": content, "kind": category, "project": project or None}
+        return ask(STORE_INSIGHT, build_request(STORE_INSIGHT, given, folder=folder))
 
     @server.tool(annotations=_READS, structured_output=False)
     def list_open_threads(project: str | None = None) -> str:
         """List the work that earlier conversations left unfinished."""
-        return ask(LIST_OPEN_THREADS, InProject(folder=folder, project=project or None))
+        return ask(search.LIST_OPEN_THREADS, InProject(folder=folder, project=project or None))
 
     @server.tool(annotations=_READS, structured_output=False)
     def get_memory(memory_id: str) -> str:
         """Read one memory in full, with the turns around it."""
-        return ask(GET_MEMORY, ById(id=memory_id))
+        return ask(search.GET_MEMORY, ById(id=memory_id))
 
     @server.tool(annotations=_ADDS, structured_output=False)
     def update_memory(memory_id: str, content: str | None = None, close: bool = False) -> str:
@@ -138,25 +109,19 @@ def build_server(call: Callable[[Operation[Any, str], Request], str], folder: st
         """Merge duplicates, summarize and archive now, if the user asks. It also runs by itself, and never deletes."""
         return ask(RUN_MAINTENANCE, MaintainRequest(jobs=(job,) if job else (), dry_run=dry_run))
 
-    def read(resource: Operation[Request, str]) -> str:
-        try:
-            return call(resource, Request())
-        except BetterDBError as error:
-            raise ResourceError(str(error)) from error
-
     @server.resource("memory://status", mime_type="text/plain")
     def status() -> str:
         """Counts, health and the latest upkeep."""
-        return read(STATUS_RESOURCE)
+        return ask(STATUS_RESOURCE, Request(), ResourceError)
 
     @server.resource("memory://personal/summary", mime_type="text/plain")
     def personal_summary() -> str:
         """What is remembered of this user, by project: pins, recurring knowledge and the latest decisions."""
-        return read(PERSONAL_SUMMARY)
+        return ask(search.PERSONAL_SUMMARY, Request(), ResourceError)
 
     @server.resource("memory://shared/summary", mime_type="text/plain")
     def shared_summary() -> str:
         """What the team has shared lately, with each memory's project and author."""
-        return read(SHARED_SUMMARY)
+        return ask(search.SHARED_SUMMARY, Request(), ResourceError)
 
     return server

@@ -4,13 +4,16 @@ import os
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from betterdb.core.kinds import Kind
+from betterdb.core.operations.base import AnswerT, Operation
 from betterdb.core.operations.forget import FORGET, ForgetRequest
-from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
-from betterdb.core.operations.memories import REMEMBER, RememberRequest
-from betterdb.core.operations.search import SEARCH, SearchRequest, SearchResult
+from betterdb.core.operations.ingest import INGEST, IngestResult
+from betterdb.core.operations.memories import REMEMBER
+from betterdb.core.operations.search import SEARCH, SearchResult
 from betterdb.frontends.connection import Connection
+from betterdb.frontends.requests import build_request
 from betterdb.host.home import Home
 
 StrPath = str | os.PathLike[str]
@@ -34,8 +37,7 @@ class MemoryStore:
     ) -> IngestResult:
         """Read transcript files or folders. Return when their text is searchable, or with `wait`, embedded too."""
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
-        request = IngestRequest(folder=_here(), project=_name(project), paths=tuple(map(str, named)), wait=wait)
-        return self._connection.call(INGEST, request)
+        return self._call(INGEST, locals(), paths=[str(path) for path in named])
 
     def search(
         self,
@@ -57,25 +59,7 @@ class MemoryStore:
         explain: bool = False,
     ) -> SearchResult:
         """Return the best hits first. The arguments are those of `betterdb search`."""
-        request = SearchRequest(
-            folder=_here(),
-            project=_name(project),
-            query=query,
-            all_projects=all_projects,
-            limit=limit,
-            tags=_many(tags),
-            kinds=(kinds,) if isinstance(kinds, str) else tuple(kinds),
-            since=_text(since),
-            until=_text(until),
-            branch=branch,
-            file=_text(file),
-            client=client,
-            as_of=_text(as_of),
-            deep=deep,
-            archived=archived,
-            explain=explain,
-        )
-        return self._connection.call(SEARCH, request)
+        return self._call(SEARCH, locals(), tags=_many(tags), kinds=_many(kinds))
 
     def remember(
         self,
@@ -87,27 +71,25 @@ class MemoryStore:
         importance: float = 0.8,
     ) -> str:
         """Store one memory and return its id. It is durable and searchable on return."""
-        request = RememberRequest(
-            folder=_here(), project=_name(project), text=text, kind=kind, tags=_many(tags), importance=importance
-        )
-        return self._connection.call(REMEMBER, request).id
+        return self._call(REMEMBER, locals(), tags=_many(tags)).id
 
     def forget(self, ids: str | Iterable[str]) -> int:
         """Forget memories for good, and return how many there were."""
         request = ForgetRequest(ids=_many(ids), confirmed=True)
         return self._connection.call(FORGET, request).removed if request.ids else 0
 
+    def _call(self, operation: Operation[Any, AnswerT], arguments: dict[str, Any], **fields: object) -> AnswerT:
+        """Call the service with a method's arguments. Dates and paths are sent as text."""
+        if isinstance(project := arguments["project"], os.PathLike):
+            fields["project"] = str(Path(project).absolute())
+        plain = {name: _as_text(value) for name, value in arguments.items()}
+        return self._connection.call(operation, build_request(operation, plain, **fields))
 
-def _here() -> str:
-    return str(Path.cwd())
 
-
-def _name(project: StrPath | None) -> str | None:
-    return project if project is None or isinstance(project, str) else str(Path(project).absolute())
-
-
-def _text(value: Time | StrPath | None) -> str | None:
-    return None if value is None else value.isoformat() if isinstance(value, date) else os.fspath(value)
+def _as_text(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _many(values: str | Iterable[str]) -> tuple[str, ...]:
