@@ -62,10 +62,8 @@ def _describe(result: MigrationResult) -> str:
     new = f"{result.to_model} ({result.to_dim} dimensions)"
     match result.outcome:
         case "planned":
-            return (
-                f"{result.memories} memories would go from {old} to {new}, "
-                f"in about {_duration(result.estimated_seconds or 0)}. Nothing was changed."
-            )
+            time = _duration(result.estimated_seconds or 0)
+            return f"{result.memories} memories would go from {old} to {new}, in about {time}. Nothing was changed."
         case "migrated":
             return f"{result.memories} memories went from {old} to {new}."
         case "cancelled":

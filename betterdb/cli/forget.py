@@ -41,10 +41,8 @@ def forget(arguments: Arguments) -> None:
             report(arguments, result)
             raise InputError("Nothing was removed. Add --yes to forget these memories.")
         result = ask(arguments, FORGET, service, confirmed=True)
-    if _counts(result):
-        report(arguments, result, f"Forgotten: {_counts(result)}.", notices=result.notices)
-    else:
-        report(arguments, result)
+    lines = [f"Forgotten: {_counts(result)}."] if _counts(result) else []
+    report(arguments, result, *lines, notices=result.notices if lines else ())
     if result.missing:
         raise NotFoundError(f"Nothing was removed for {', '.join(result.missing)}: no such memory. Check the id.")
     if not _counts(result):

@@ -65,7 +65,7 @@ def _pattern(glob: str | None) -> str | None:
     return pattern
 
 
-def _switch(arguments: Arguments, **fields: object) -> None:
-    answer = ask(arguments, SWITCH, **fields)
+def _switch(arguments: Arguments, *, on: bool, everything: bool = False, pattern: str | None = None) -> None:
+    answer = ask(arguments, SWITCH, on=on, everything=everything, pattern=pattern)
     places = ", ".join(answer.off)
     report(arguments, answer, f"Memory is off for: {places}." if places else "Memory is on everywhere.")

@@ -30,11 +30,10 @@ class Outcome(msgspec.Struct):
 
 
 def register(commands: Commands) -> None:
+    names = list(known_clients())
     for name, run in (("install", install), ("uninstall", uninstall)):
         parser = add_command(commands, name, run, f"{name} --client codex")
-        parser.add_argument(
-            "--client", action="append", choices=list(known_clients()), help="may be repeated (default: all found)"
-        )
+        parser.add_argument("--client", action="append", choices=names, help="may be repeated (default: all found)")
         parser.add_argument("--yes", action="store_true", help="answer yes to every question")
         if run is install:
             parser.add_argument("--no-import", action="store_true", help="do not import past conversations")
@@ -118,9 +117,7 @@ def _import(arguments: Arguments, clients: Sequence[Client], outcome: Outcome) -
     files = sorted((file for client in clients for file in client.past_transcripts()), key=modified_at, reverse=True)
     if not files or not (arguments.yes or confirm(f"Import {len(files)} past conversations?")):
         return
-    remark(
-        f"Importing {len(files)} past conversations, newest first. After Ctrl-C, `betterdb install` goes on with it."
-    )
+    remark(f"Importing {len(files)} past conversations, newest first. After Ctrl-C, `betterdb install` resumes it.")
     try:
         outcome.imported = ask(arguments, INGEST, paths=[str(file) for file in files])
     except InputError as error:  # none of the files is a transcript, which does not make the installation a failure

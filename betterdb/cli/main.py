@@ -30,6 +30,7 @@ _EVERYDAY = "demo install search show list ui remember forget brief pause resume
 _MODULES = list(dict.fromkeys(_MODULE_OF[name] for name in (*_EVERYDAY.split(), *_MODULE_OF)))
 """In the order of the help: those of the everyday commands come first."""
 _TITLE = "BetterDB Memory: long-term memory for coding agents."
+_MORE_HELP = "`betterdb COMMAND --help` explains a command, for example:\n  betterdb search --help"
 _NEXT_STEP = "Next: try `betterdb demo`, then run `betterdb install`. `betterdb --help` lists every command."
 
 
@@ -41,7 +42,7 @@ class _RootParser(argparse.ArgumentParser):
             title = str(sys.modules[f"betterdb.cli.{_MODULE_OF[name]}"].__doc__).partition(":")[0]
             groups.setdefault(title, []).append(row)
         listing = "\n\n".join("\n".join([f"{title}:", *rows]) for title, rows in groups.items())
-        return f"{self.format_usage()}\n{_TITLE}\n\n{listing}\n\n`betterdb COMMAND --help` explains one command.\n"
+        return f"{self.format_usage()}\n{_TITLE}\n\n{listing}\n\n{_MORE_HELP}\n"
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -22,17 +22,13 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
 
         nonlocal bar
         if bar is None or getattr(bar, "desc", progress.step) != progress.step:
-            if bar is not None:
-                bar.close()
-            bar = tqdm(desc=progress.step, total=progress.total, unit="", leave=False, disable=None)
+            shown.close()
+            bar = shown.enter_context(tqdm(desc=progress.step, unit="", leave=False, disable=None))
         bar.total = progress.total
         bar.update(progress.done - bar.n)
 
-    try:
+    with contextlib.ExitStack() as shown:
         yield update
-    finally:
-        if bar is not None:
-            bar.close()
 
 
 @contextlib.contextmanager

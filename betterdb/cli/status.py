@@ -22,15 +22,13 @@ def register(commands: Commands) -> None:
 def status(arguments: Arguments) -> None:
     """Show counts and health."""
     state = ask(arguments, STATUS)
-    report(arguments, state, _describe(state))
-    _require_store(state)
+    _report_state(arguments, state, _describe(state))
 
 
 def start(arguments: Arguments) -> None:
     """Start the service. Any other command does so too, when it needs to."""
     state = ask(arguments, STATUS)
-    report(arguments, state, f"The service is running as process {state.pids.service}.")
-    _require_store(state)
+    _report_state(arguments, state, f"The service is running as process {state.pids.service}.")
 
 
 def stop(arguments: Arguments) -> None:
@@ -52,7 +50,8 @@ def worker(arguments: Arguments) -> None:
     os.execv(sys.executable, python_module("betterdb_workers"))
 
 
-def _require_store(state: Status) -> None:
+def _report_state(arguments: Arguments, state: Status, text: str) -> None:
+    report(arguments, state, text)
     if state.memories is None:
         raise BetterDBError(state.problems[0])
 
@@ -66,15 +65,14 @@ def _describe(state: Status) -> str:
         embedder = f"{state.embed_model}, {state.embed_dim} dimensions" if state.embed_model else "not chosen yet"
         if to := state.migration:
             embedder += f"; migrating to {to.to_model}, {to.to_dim} dimensions: {to.done} of {to.total} done"
+        summaries = f"{state.summarize_model}, {state.unsummarized} waiting"
         rows = {
             "memories": f"{state.memories} ({state.unembedded} without a vector)",
             "queue": f"{state.queued} waiting, {state.failed} set aside",
             "last stored": state.last_stored_at or "never",
             "embedder": embedder,
             "vector index": state.vector_index,
-            "summaries": f"{state.summarize_model}, {state.unsummarized} waiting"
-            if state.summarize_model
-            else "extractive",
+            "summaries": summaries if state.summarize_model else "extractive",
         }
     rows |= {
         "valkey": state.valkey_url + (f" (process {pids.valkey})" if pids.valkey else ""),

@@ -29,8 +29,7 @@ class MemoryStore:
     """
 
     def __init__(self, home: StrPath | None = None) -> None:
-        folder = Home.from_environment() if home is None else Home.at(home)
-        self._connection = Connection(folder, _warn)
+        self._connection = Connection(Home.from_environment() if home is None else Home.at(home), _warn)
 
     def ingest(
         self, paths: StrPath | Iterable[StrPath], *, project: StrPath | None = None, wait: bool = False

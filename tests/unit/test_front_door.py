@@ -37,7 +37,7 @@ def test_the_bare_command_shows_the_everyday_commands_and_creates_nothing(tmp_pa
 
 def test_the_help_lists_each_command_once_under_a_short_title():
     text = main.build_parser().format_help()
-    titles = re.findall(r"^(\S.*):$", text, re.MULTILINE)
+    titles = re.findall(r"^([A-Z].*):$", text, re.MULTILINE)
 
     assert sorted(listed(text)) == sorted(COMMANDS)
     assert "Find and read" in titles
