@@ -8,8 +8,6 @@ import shtab
 from betterdb.cli.common import Arguments, Commands, add_command
 from betterdb.cli.main import build_parser
 
-_PATH_NAMES = ("PATH", "FILE")
-
 
 def register(commands: Commands) -> None:
     example = "completion bash > ~/.local/share/bash-completion/completions/betterdb"
@@ -22,7 +20,7 @@ def completion(arguments: Arguments) -> None:
     root = build_parser()
     for parser in all_parsers(root):
         for action in parser._actions:
-            if str(action.metavar).startswith(_PATH_NAMES):
+            if str(action.metavar).startswith(("PATH", "FILE")):
                 vars(action)["complete"] = shtab.FILE
     print(shtab.complete(root, arguments.shell))
 
