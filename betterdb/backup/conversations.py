@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from betterdb.backup.reading import Remembered
+from betterdb.backup.reading import ImportedMemory
 from betterdb.backup.vectors import VectorImport
 from betterdb.core.erased import erased_spans, is_erased, with_erasures_of
 from betterdb.core.errors import InputError
@@ -29,7 +29,7 @@ class ConversationImport:
         self._offered = offered
         self._vectors = vectors
         self._added = added
-        self._derived: list[Remembered] = []
+        self._derived: list[ImportedMemory] = []
         self._old_passages = set(store.memories.passage_ids(self.id))
         self._has_grown = False
         # A conversation that only an import has written takes on the export's pins, tiers and scopes.
@@ -46,7 +46,7 @@ class ConversationImport:
         self._has_grown = self._has_grown or bool(new)
         self._added["turns"] += sum(not is_erased(turn) for turn in new)
 
-    def add_memories(self, page: Sequence[Remembered]) -> None:
+    def add_memories(self, page: Sequence[ImportedMemory]) -> None:
         self._derived += (each for each in page if each.memory.kind != "passage")
         passages = [each for each in page if each.memory.kind == "passage"]
         self._store.transact(partial(self._restore_passages, passages))
@@ -97,7 +97,7 @@ class ConversationImport:
             schedule_derivation(store, transaction, conversation, store.clock() + QUIET_MS)
         return new
 
-    def _restore_passages(self, page: Sequence[Remembered], transaction: Transaction) -> None:
+    def _restore_passages(self, page: Sequence[ImportedMemory], transaction: Transaction) -> None:
         settled = set() if self._is_new else self._old_passages
         offered = {each.memory.id: each.memory for each in page if each.memory.id not in settled}
         restored = [

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from betterdb.backup.conversations import ConversationImport
 from betterdb.backup.entries import Alias, Marker, QueuedItem, SectionNotes
-from betterdb.backup.reading import Imported, Remembered
+from betterdb.backup.reading import Imported, ImportedMemory
 from betterdb.backup.vectors import VectorImport
 from betterdb.core.batching import batched
 from betterdb.core.errors import InputError
@@ -56,7 +56,7 @@ class Import:
             drop_project_if_empty(self._store, project)
 
     def _add_batch(self, page: Sequence[Imported]) -> None:
-        memories = [each for each in page if isinstance(each, Remembered)]
+        memories = [each for each in page if isinstance(each, ImportedMemory)]
         match page[0]:
             case Generation() as generation:
                 self._vectors.offer(generation)
@@ -74,9 +74,9 @@ class Import:
                 self._importer_of(turn.conversation).add_turns([each for each in page if isinstance(each, Turn)])
             case SectionNotes() as section:
                 self._importer_of(section.conversation).notes[section.section] = section.notes
-            case Remembered(memory) if memory.conversation:
+            case ImportedMemory(memory) if memory.conversation:
                 self._importer_of(memory.conversation).add_memories(memories)
-            case Remembered():
+            case ImportedMemory():
                 self.added["memories"] += self._store.transact(partial(self._add_saved, memories))
                 self._vectors.put(memories)
             case QueuedItem() as item:
@@ -117,7 +117,7 @@ class Import:
         # A project that was forgotten over there is not in the export, but may be left empty here.
         self._projects |= {id: id for id in store.catalog.names(markers) if id not in self._projects}
 
-    def _add_saved(self, page: Sequence[Remembered], transaction: Transaction) -> int:
+    def _add_saved(self, page: Sequence[ImportedMemory], transaction: Transaction) -> int:
         store = self._store
         offered = [replace(each.memory, project=self._project(each.memory.project)) for each in page]
         # The same words, saved here, have another id if the project has.
@@ -144,6 +144,6 @@ def _group(record: Imported) -> object:
             return "markers"
         case Turn():
             return "turns", record.conversation
-        case Remembered(memory):
+        case ImportedMemory(memory):
             return "memories", memory.conversation, memory.project
     return object()

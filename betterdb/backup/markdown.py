@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from betterdb.backup.exporting import saved_memories
 from betterdb.core.erased import is_erased
-from betterdb.core.marks import marks
 from betterdb.core.records import Memory
 from betterdb.core.strings import one_line
 from betterdb.core.times import to_day
@@ -43,7 +42,7 @@ def _conversation(store: Store, conversation: Conversation, counts: Counter[str]
 
 def _memory(memory: Memory) -> str:
     closed = "closed" if memory.closed else ""
-    labels = (to_day(memory.created_at_ms), f"`{memory.id}`", *memory.tags, closed, *marks(memory))
+    labels = (to_day(memory.created_at_ms), f"`{memory.id}`", *memory.tags, closed, *memory.marks)
     return f"**{memory.kind.capitalize()}** ({', '.join(filter(None, labels))})\n\n{_quoted(memory.text)}"
 
 

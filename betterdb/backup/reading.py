@@ -24,12 +24,12 @@ _KINDS: dict[str, type] = {"alias": Alias, "forgotten": Marker, "notes": Section
 
 
 @dataclass(frozen=True)
-class Remembered:
+class ImportedMemory:
     memory: Memory
     vector: bytes = b""
 
 
-Imported = Generation | Project | Alias | Marker | Conversation | Turn | SectionNotes | Remembered | QueuedItem
+Imported = Generation | Project | Alias | Marker | Conversation | Turn | SectionNotes | ImportedMemory | QueuedItem
 
 
 def read_export(file: BinaryIO, report: Callable[[str], None]) -> Iterator[Imported]:
@@ -97,7 +97,7 @@ def _record(entry: ExportEntry) -> Imported:
                 raise InputError("the memory's text is empty, damaged or too long")
             if not 0 <= memory.importance <= 1 or (memory.spans and not memory.conversation):
                 raise InputError("the memory's importance or spans are out of range")
-            return Remembered(memory, entry.vector if memory.text == record["text"] else b"")
+            return ImportedMemory(memory, entry.vector if memory.text == record["text"] else b"")
     found: Imported = msgspec.convert(redact_json(record), _KINDS[entry.type], strict=False)
     return found
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from betterdb.backup.reading import Imported, Remembered
+from betterdb.backup.reading import Imported, ImportedMemory
 from betterdb.core import limits
 from betterdb.core.decoding import decode_json
 from betterdb.core.errors import InputError
@@ -68,7 +68,7 @@ def read_typescript(source: Database, owner: str, now_ms: int, report: Callable[
     if not projects:
         raise InputError("it holds no memories of the TypeScript version. Check the address and the database number")
     yield from projects.values()
-    yield from map(Remembered, sorted(memories.values(), key=lambda memory: (memory.project, memory.id)))
+    yield from map(ImportedMemory, sorted(memories.values(), key=lambda memory: (memory.project, memory.id)))
 
 
 def _memories(fields: dict[str, str], project: str, owner: str, now_ms: int) -> Iterator[Memory]:

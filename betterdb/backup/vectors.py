@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from betterdb.backup.reading import Remembered
+from betterdb.backup.reading import ImportedMemory
 from betterdb.core.errors import ModelReplyError, ModelUnavailableError
 from betterdb.core.records import Generation
 from betterdb.ingest.embedding import first_generation
@@ -27,7 +27,7 @@ class VectorImport:
             ours = self._store.vectors.generations().live or first_generation(self._store, self._models)
             self._generation = ours if ours == replace(theirs, number=ours.number) else None
 
-    def put(self, page: Sequence[Remembered]) -> None:
+    def put(self, page: Sequence[ImportedMemory]) -> None:
         store, generation = self._store, self._generation
         if generation is None:
             return

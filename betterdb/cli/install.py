@@ -7,11 +7,12 @@ import msgspec
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, confirm, remark, report, say
 from betterdb.cli.descriptions import describe_ingest
+from betterdb.clients.client import Client
 from betterdb.clients.installers import changes
 from betterdb.clients.installers.changes import SetupChange
 from betterdb.clients.installers.checks import rival_findings
 from betterdb.clients.installers.entries import PLUGIN
-from betterdb.clients.installers.table import Client, known_clients
+from betterdb.clients.table import known_clients
 from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.operations.ingest import INGEST, IngestResult
 from betterdb.host.files import modified_at

@@ -239,6 +239,16 @@ class Memory(Record, frozen=True, kw_only=True):
     def conflicts_with(self) -> tuple[str, ...]:
         return tuple(link.id for link in self.links if link.relation == "contradicts")
 
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """What a reader must know before trusting it, in plain words."""
+        return (
+            *(f"replaced by {id}" for id in self.replaced_by[-1:]),
+            *(f"in conflict with {id}" for id in self.conflicts_with[-3:]),
+            *self.stale,
+            *(f"{old} is now {new}" for old, new in self.renamed[:3]),
+        )
+
     def is_linked_to(self, id: str) -> bool:
         return any(link.id == id for link in self.links)
 
@@ -327,7 +337,7 @@ class Generations(Record, frozen=True, kw_only=True):
     def in_use(self) -> list[Generation]:
         return [generation for generation in (self.live, self.next) if generation]
 
-    def satisfy(self, choice: EmbedderChoice) -> bool:
+    def accepts(self, choice: EmbedderChoice) -> bool:
         """Say whether these settings are acceptable. Those that a migration left behind are, as shells keep them."""
         known = [*self.in_use, *([self.previous] if self.previous else [])]
         return self.live is None or choice in self.overruled or any(map(choice.fits, known))

@@ -39,7 +39,7 @@ def parse_time(value: object) -> int | None:
     return ms if 0 <= ms <= LAST_MS else None
 
 
-def parse_span(text: str) -> tuple[int, int] | None:
+def parse_time_range(text: str) -> tuple[int, int] | None:
     """Return the first and last millisecond of a time or a day."""
     if (ms := parse_time(text)) is None:
         return None

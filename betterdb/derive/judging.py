@@ -11,7 +11,7 @@ from betterdb.core.errors import ModelReplyError
 from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.records import Entity, EntityType, Memory, Relation
 from betterdb.core.strings import one_line
-from betterdb.derive.linking import connect, neighbours, said_order, statement_of
+from betterdb.derive.linking import link_pair, neighbours, said_order, statement_of
 from betterdb.derive.links import Links
 from betterdb.providers.asking import ask
 from betterdb.providers.models import ChatModel
@@ -79,7 +79,7 @@ def _judge(store: Store, chat: ChatModel, claim: Claim) -> None:
                 asked = pairs[verdict.pair - 1]
                 now = links.get(each.id for each in asked)
                 if list(map(said_order, now)) == list(map(said_order, asked)) and _is_open(*now):
-                    connect(links, now[0], verdict.relation, now[1])
+                    link_pair(links, now[0], verdict.relation, now[1])
         for current in links.get(claim.ids):
             # A name that the text does not hold was made up.
             named = (each for each in reply.entities if 1 < len(each.name) <= _NAME_CHARS and each.name in current.text)

@@ -65,7 +65,7 @@ def said_order(memory: Memory) -> tuple[int, int]:
     return memory.created_at_ms, memory.position
 
 
-def connect(links: Links, earlier: Memory, relation: Relation, later: Memory) -> None:
+def link_pair(links: Links, earlier: Memory, relation: Relation, later: Memory) -> None:
     """Link two memories. A replaced fact's passage is replaced with it, unless it holds the change too."""
     links.join(earlier.id, relation, later.id)
     if relation == "updates" and earlier.kind in FACT_KINDS:
@@ -104,7 +104,7 @@ def _compare_two(links: Links, earlier: Memory, later: Memory) -> None:
         for one, twin in ((earlier, later), (later, earlier)):
             for successor in links.get(one.replaced_by):
                 if said_order(twin) < said_order(successor) and _is_brief(twin):
-                    connect(links, twin, "updates", successor)
+                    link_pair(links, twin, "updates", successor)
         return
     relation = relate(old, new)
     if said_order(earlier) == said_order(later):
@@ -116,7 +116,7 @@ def _compare_two(links: Links, earlier: Memory, later: Memory) -> None:
     is_talk = bool(earlier.spans or later.spans)
     # Prompts are mostly orders for the moment, so between them only an outright change of mind counts.
     if relation and (not is_talk or (relation == "updates" and _is_brief(earlier))):
-        connect(links, earlier, relation, later)
+        link_pair(links, earlier, relation, later)
 
 
 def _is_brief(memory: Memory) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from betterdb.core.ids import derive_id
 from betterdb.core.records import ERASED, Turn
 from betterdb.core.strings import one_line
-from betterdb.text.commands import CommandStep, covers, hides_verdict, only_looks, steps_of
+from betterdb.text.commands import CommandStep, covers, hides_verdict, only_reads, steps_of
 from betterdb.text.failures import Failure, failure_of
 from betterdb.text.outcomes import is_check
 
@@ -114,11 +114,11 @@ def _settle(mistake: Mistake, runs: Sequence[ToolRun], turns: Sequence[Turn]) ->
 
 
 def _changes_nothing(command: str) -> bool:
-    return only_looks(command) or is_check(command) or command.startswith("git diff")
+    return only_reads(command) or is_check(command) or command.startswith("git diff")
 
 
 def _replaces(passed: ToolRun, failed: ToolRun, between: Sequence[ToolRun], failure: Failure) -> bool:
-    if not failed.steps or not _COULD_NOT_START.search(failure.essence) or only_looks(passed.action.text):
+    if not failed.steps or not _COULD_NOT_START.search(failure.essence) or only_reads(passed.action.text):
         return False
     if sum(bool(run.steps) for run in between) >= _TRIES or "install" in passed.steps[-1]:
         return False

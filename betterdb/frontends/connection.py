@@ -72,10 +72,10 @@ class Connection:
     def _compare_settings(self) -> None:
         info = None if self._has_compared else service_info.read_service_info(self.home)
         self._has_compared = True
-        ours = service_info.digests(self._settings)
+        ours = service_info.settings_hashes(self._settings)
         names = [n for n in ours if info and ours[n] != info.settings.get(n) and n not in self._may_differ]
         stored = service_info.read_generations(self.home) if names else None
-        if stored and stored.live and stored.satisfy(self._settings.embedder):
+        if stored and stored.live and stored.accepts(self._settings.embedder):
             names = [name for name in names if name not in EMBEDDER_VARIABLES]
         if names:
             self._notify(

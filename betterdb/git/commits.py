@@ -20,7 +20,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 class FileEdit(NamedTuple):
     """What one commit did to one file."""
 
-    place: int
+    position: int
     """The commit's position, counted from the oldest."""
     at_ms: int
     path: str
@@ -53,10 +53,10 @@ class Commits:
         for path in self._edits:
             self._by_name[path.rpartition("/")[2]].append(path)
 
-    def place_of(self, commit: str) -> int | None:
+    def position_of(self, commit: str) -> int | None:
         return self._positions.get(commit)
 
-    def place_at(self, ms: int) -> int:
+    def position_at(self, ms: int) -> int:
         """Return the position of the last commit up to then, or -1."""
         return bisect.bisect_right(self._times, ms) - 1
 
@@ -71,9 +71,9 @@ class Commits:
 
     def edits(self, path: str, after: int) -> Iterator[FileEdit]:
         """Follow a file through its renames."""
-        while edit := next((each for each in self._edits.get(path, ()) if each.place > after), None):
+        while edit := next((each for each in self._edits.get(path, ()) if each.position > after), None):
             yield edit
-            path, after = edit.path or path, edit.place
+            path, after = edit.path or path, edit.position
 
     def held(self, commit: str, names: Iterable[str]) -> set[str]:
         """Return the names that some file of that commit holds as a whole word."""

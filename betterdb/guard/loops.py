@@ -21,7 +21,7 @@ class Streak(msgspec.Struct):
     edits: dict[str, int]
     runs: int = 1
 
-    def circling(self) -> list[tuple[str, int]]:
+    def repeatedly_edited(self) -> list[tuple[str, int]]:
         """Return the files that were edited again and again to no effect, each with its number of edits."""
         return [(path, count) for path, count in self.edits.items() if count >= _EDITS and self.runs > 1]
 

@@ -13,7 +13,7 @@ from betterdb.git.files import list_files
 from betterdb.git.subprojects import RULES_FILE
 from betterdb.guard.rule_files import RULE_CHARS, Rule, RuleFile, RuleFiles, matcher
 from betterdb.guard.rule_sources import source_problems
-from betterdb.guard.rules import absolute, breakage, layers_for, rule_line
+from betterdb.guard.rules import absolute, describe_broken_file, layers_for, rule_line
 
 _UNCLAIMED_SHOWN = 20
 
@@ -35,7 +35,7 @@ def constraints(files: RuleFiles, folder: str, paths: Sequence[str]) -> Constrai
     listed: list[Constraint] = []
     for file, documents, rules in found.values():
         if file.error:
-            problems.append(breakage(file))
+            problems.append(describe_broken_file(file))
         problems += source_problems(file, documents, list(rules))
         listed += (Constraint(**asdict(rule), file=str(file.path), stale=bool(file.error)) for rule in rules)
     return Constraints(rules=sorted(listed, key=lambda each: each.level), components=components, problems=problems)
@@ -59,7 +59,7 @@ def check(files: RuleFiles, folder: Path) -> RulesCheck:
     unclaimed: list[str] = []
     for file, root in roots.values():
         if file.error:
-            problems.append(breakage(file))
+            problems.append(describe_broken_file(file))
             continue
         is_personal = file.path == files.personal
         paths = None if is_personal else list_files(root) if file.map.components or file.map.subprojects else []

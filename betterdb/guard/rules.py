@@ -80,7 +80,7 @@ def rule_line(rule: Rule | Constraint, *, is_stale: bool = False) -> str:
     return f"- {rule.level.upper()}: {' '.join(rule.text.split())} ({'; '.join(labels)})".removesuffix(" ()")
 
 
-def breakage(file: RuleFile) -> str:
+def describe_broken_file(file: RuleFile) -> str:
     """Say that the file is broken, why, and what is served in its place."""
     if file.good_at_s is None:
         return f"{file.path} is broken, so none of its rules apply: {file.error}."

@@ -30,7 +30,7 @@ def log_to(file: Path | None) -> None:
     )
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Say where an unexpected error arose. Its message is left out, as it may quote a conversation."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     where = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))

@@ -34,14 +34,14 @@ def installed_version() -> str:
     return found[1] if found else version.__version__
 
 
-def digests(settings: Settings) -> dict[str, str]:
+def settings_hashes(settings: Settings) -> dict[str, str]:
     """Return a digest of each setting that the service uses, by name."""
     used = msgspec.to_builtins(msgspec.structs.replace(settings, context_file=None))
     return {name: derive_id(value) for name, value in used.items()}
 
 
 def write_service_info(home: Home, settings: Settings) -> None:
-    info = ServiceInfo(os.getpid(), version.__version__, digests(settings))
+    info = ServiceInfo(os.getpid(), version.__version__, settings_hashes(settings))
     write_atomically(home.folder("run") / "service.json", msgspec.json.encode(info), durable=False)
 
 

@@ -34,7 +34,7 @@ def store_next(store: Store) -> bool:
             store.inbox.replace(transaction, claim.ids[0], items.redact_item(raw))
             with contextlib.suppress(InputError, RecursionError):
                 if isinstance(item := items.parse_item(raw), Batch):
-                    store.inbox.sign(transaction, item.receipt, claim.ids[0], SET_ASIDE)
+                    store.inbox.count_in_receipt(transaction, item.receipt, claim.ids[0], SET_ASIDE)
 
     store.inbox.admit()
     return work_once(store, store.backlogs["store"], partial(_store_item, store), on_set_aside=keep_redacted)
@@ -56,7 +56,7 @@ def _store_item(store: Store, claim: Claim) -> None:
 
 def store_item(store: Store, transaction: Transaction, id: str, item: Batch | items.TextItem) -> None:
     if isinstance(item, Batch):
-        store.inbox.sign(transaction, item.receipt, id, store_batch(store, transaction, item))
+        store.inbox.count_in_receipt(transaction, item.receipt, id, store_batch(store, transaction, item))
         return
     known = store.catalog.conversation(items.origin_of(item).conversation, transaction)
     if known and known.forgets:
@@ -67,7 +67,7 @@ def store_item(store: Store, transaction: Transaction, id: str, item: Batch | it
 def unforgotten(store: Store, transaction: Transaction, turns: Sequence[Turn], owner: str) -> list[Turn]:
     """Take out of turns what was forgotten under another id, as in a renamed copy of their transcript."""
     fingerprints = [fingerprint(turn, owner) for turn in turns]
-    twins = store.turns.forgotten_like(fingerprints)
+    twins = store.turns.erased_by_fingerprint(fingerprints)
     if not twins:
         return list(turns)
     store.purges.after_repeat(transaction)

@@ -25,13 +25,13 @@ def pin(store: Store, id: str, owner: str, reason: str = "") -> Memory:
         why = one_line(redact(reason), _REASON_CHARS) or memory.pinned or BY_REQUEST
         new = replace(unarchived(memory), pinned=why)
         if new.is_pinned_by_user and not memory.is_pinned_by_user:
-            check_room(store, transaction, memory, len(memory.text.encode()))
+            check_pinned_limit(store, transaction, memory, len(memory.text.encode()))
         return new
 
     return _change_own(store, id, owner, pinned)
 
 
-def check_room(store: Store, transaction: Transaction, memory: Memory, more: int) -> None:
+def check_pinned_limit(store: Store, transaction: Transaction, memory: Memory, more: int) -> None:
     """Refuse `more` bytes if the pinned memories of the memory's project would grow past their limit."""
     pinned = store.memories.pinned(Visibility(project=memory.project, owner=memory.owner), transaction)
     if (held := sum(len(each.text.encode()) for each in pinned)) + more > PINNED_BYTES and more > 0:

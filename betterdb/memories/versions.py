@@ -6,10 +6,10 @@ from betterdb.core.errors import InputError
 from betterdb.core.kinds import TRAITS
 from betterdb.core.records import Memory
 from betterdb.core.redaction import redact
-from betterdb.derive.linking import connect, link, said_order
+from betterdb.derive.linking import link, link_pair, said_order
 from betterdb.derive.links import Links
 from betterdb.memories.remembering import new_saved_memory
-from betterdb.memories.tiers import check_room
+from betterdb.memories.tiers import check_pinned_limit
 from betterdb.recall import reading
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
@@ -33,7 +33,7 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
         if old.text == text:
             return old
         if old.is_pinned_by_user:
-            check_room(store, transaction, old, len(text.encode()) - len(old.text.encode()))
+            check_pinned_limit(store, transaction, old, len(text.encode()) - len(old.text.encode()))
         kind = old.kind if TRAITS[old.kind].is_note else "decision"
         new = new_saved_memory(store, transaction, owner, old.project, kind, text)
         said_at_ms = max(new.created_at_ms, old.created_at_ms + 1)
@@ -42,7 +42,7 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
         pinned = old.pinned if old.is_pinned_by_user else known.pinned
         links.put(replace(known, created_at_ms=new.created_at_ms, scope=old.scope, author=old.author, pinned=pinned))
         links.put(replace(old, pinned="" if old.is_pinned_by_user else old.pinned))
-        connect(links, old, "updates", new)
+        link_pair(links, old, "updates", new)
         links.save()
         store.memories.mark_forgotten(transaction, [new.id], forgotten=False)
         return new

@@ -65,7 +65,7 @@ class Models:
             provider = None if choice.provider == "builtin" else choice.provider
             named = _named(EmbedderChoice(provider="builtin" if model in _BUILTIN_NAMES else provider, model=model))
             return self._identify(named)
-        if stored.next and stored.satisfy(choice):
+        if stored.next and stored.accepts(choice):
             return self._embedder(stored.next.provider, stored.next.model).identify()
         live, named = stored.live, _named(choice)
         # With no model named, a store keeps its own. Only the built-in one gives way to a better one.
@@ -83,7 +83,7 @@ class Models:
     def check_settings(self, stored: Generations) -> None:
         """Raise if the settings ask for another embedder than the one that made the stored vectors."""
         choice = self.settings.embedder
-        if stored.live is None or stored.satisfy(choice):
+        if stored.live is None or stored.accepts(choice):
             return
         named = _named(choice)
         if named is None or EmbedderChoice(provider=choice.provider, model=choice.model).fits(stored.live):

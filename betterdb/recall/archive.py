@@ -8,7 +8,7 @@ from betterdb.recall.ranking import Ranked
 _CLOSE_CALL = 0.8
 
 
-def hot_first(ranked: Sequence[Ranked], relevance: Callable[[Memory], float]) -> list[Ranked]:
+def unarchived_first(ranked: Sequence[Ranked], relevance: Callable[[Memory], float]) -> list[Ranked]:
     """Leave the archive out where a memory that is not archived answers. `ranked` has the best first.
 
     Being relevant is not yet being the answer, so what was archived only for idleness stays if it scores about as well.

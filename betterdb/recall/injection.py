@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from betterdb.core.marks import marks
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import BY_REQUEST, Memory, Visibility
 from betterdb.core.strings import count_tokens, one_line
@@ -40,7 +39,7 @@ def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None
     source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
     source = f"shared by {memory.shared_by}" if memory.shared_by else source
     label = f"[{to_day(memory.created_at_ms)}, {source}, id {memory.id}]"
-    label += f" ({one_line('; '.join(notes), _MARKS_CHARS)})" if (notes := marks(memory)) else ""
+    label += f" ({one_line('; '.join(notes), _MARKS_CHARS)})" if (notes := memory.marks) else ""
     if chars or count_tokens(text) > _ITEM_TOKENS:
         return ContextItem(memory.id, f"- {label} {one_line(text, chars or _PREVIEW_CHARS)}", why, section)
     quoted = "".join(f"\n  > {line}" for line in text.splitlines() if line.strip())
@@ -69,7 +68,7 @@ def _by_section(items: Sequence[ContextItem]) -> list[str]:
     return lines
 
 
-def within(items: Sequence[ContextItem], tokens: int, notice: str = "") -> list[ContextItem]:
+def fit_to_budget(items: Sequence[ContextItem], tokens: int, notice: str = "") -> list[ContextItem]:
     """Keep as many whole items as fit, preferring the earlier ones."""
     if count_tokens(wrap(items, notice)) <= tokens:
         return list(items)

@@ -10,20 +10,18 @@ from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.providers.choice import Models
 from betterdb.providers.reranker import cross_encode
 from betterdb.recall import deep, succession
-from betterdb.recall.archive import hot_first
+from betterdb.recall.archive import unarchived_first
 from betterdb.recall.candidates import Meaning, Words, gather
 from betterdb.recall.floor import Floor
 from betterdb.recall.hops import hop
 from betterdb.recall.newer_statement import COMPARED, put_newer_statement_first
 from betterdb.recall.ranking import Ranked, rank
 from betterdb.recall.similarity import Embedded, QueryEmbedder
-from betterdb.recall.variety import vary
+from betterdb.recall.variety import diversify
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
 from betterdb.text.periods import find_period
 from betterdb.text.terms import lone_symbols, terms
-
-__all__ = ["Found", "Query", "Ranked", "Searcher"]
 
 _CANDIDATES = 100
 _EMBED_TIMEOUT_S = 10.0
@@ -113,8 +111,8 @@ class Searcher:
         if query.related:
             ranked = hop(self._store.graph, ranked, partial(self._read_filtered, query))
         if not query.archived and query.as_of_ms is None:
-            ranked = hot_first(ranked, relevance)
-        best = vary(ranked, max(query.limit, COMPARED) + sum(bool(each.memory.replaced_by) for each in ranked))
+            ranked = unarchived_first(ranked, relevance)
+        best = diversify(ranked, max(query.limit, COMPARED) + sum(bool(each.memory.replaced_by) for each in ranked))
         best = [replace(each, relevance=relevance(each.memory)) for each in best]
         return self._current_first(query, put_newer_statement_first(best, subject, similarities))
 

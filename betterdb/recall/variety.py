@@ -14,7 +14,7 @@ _TWIN_SHARE = 0.9
 _TWINS_COMPARED = 5
 
 
-def vary(ranked: Sequence[Ranked], limit: int) -> list[Ranked]:
+def diversify(ranked: Sequence[Ranked], limit: int) -> list[Ranked]:
     """Take the best `limit`, marking down a conversation's third and later hits, and a passage that repeats a hit.
 
     Nothing is dropped: two passages that are nearly the same may differ in the one word that matters.

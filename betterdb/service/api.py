@@ -1,15 +1,20 @@
 """The HTTP API: POST /v1/NAME with a JSON body. A long operation answers with one JSON line for each step."""
 
+import socket
+import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import msgspec
 import structlog
+import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from betterdb.core import limits
 from betterdb.core.decoding import is_too_deep
@@ -24,7 +29,7 @@ from betterdb.core.errors import (
 )
 from betterdb.core.operations.base import Progress
 from betterdb.host.files import full_disk
-from betterdb.host.logs import describe
+from betterdb.host.logs import describe_error
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_here
 from betterdb.service.hooks.responder import Responder
@@ -103,6 +108,23 @@ def _failure(context: Context, error: Exception) -> bytes:
     if isinstance(error, OSError) or (context.valkey and isinstance(error, StoreUnavailableError)):
         error = full_disk(context.home.path) or error
     if not isinstance(error, BetterDBError):
-        log.error("request failed", error=describe(error))
-        error = BetterDBError(f"The service failed: {describe(error)}. Its logs are in {context.home.path / 'logs'}.")
+        log.error("request failed", error=describe_error(error))
+        error = BetterDBError(
+            f"The service failed: {describe_error(error)}. Its logs are in {context.home.path / 'logs'}."
+        )
     return msgspec.json.encode({"error": str(error), "kind": type(error).__name__})
+
+
+def serve_in_thread(app: ASGIApp, listener: socket.socket, **options: Any) -> Callable[[], None]:
+    """Serve an app in the background, with these options for uvicorn. Return the function that ends it."""
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2, **options)
+    )
+    thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
+    thread.start()
+
+    def stop() -> None:
+        server.should_exit = True
+        thread.join(5)
+
+    return stop

@@ -1,9 +1,13 @@
 """What the service holds for as long as it runs."""
 
+import contextlib
 import os
 import threading
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
+from betterdb.core.errors import StoreUnavailableError
 from betterdb.core.operations.status import Pids
 from betterdb.core.records import Generations
 from betterdb.core.settings import Settings
@@ -26,6 +30,10 @@ from betterdb.store.embedded_valkey import EmbeddedValkey, embedded_url
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
 from betterdb.upkeep.git_checks import GitChecks
+
+T = TypeVar("T")
+
+_OUTAGE_S = 15
 
 
 class Context:
@@ -65,12 +73,21 @@ class Context:
             self._is_open = True
             self.searcher.warm_up()
 
+    def retry_on_outage(self, action: Callable[[], T]) -> T:
+        """Run the action again and again while Valkey is away, for longer than its restart takes."""
+        deadline = time.monotonic() + _OUTAGE_S
+        while time.monotonic() < deadline and not self.stopping.is_set():
+            with contextlib.suppress(StoreUnavailableError):
+                return action()
+            time.sleep(0.2)
+        return action()
+
     def announce(self) -> None:
         """Tell callers which embedders are in use, unless our own settings are at odds with them."""
         with self._announcing:
             stored = self.store.vectors.generations()
             if stored != self._announced:
-                service_info.write_generations(self.home, stored if stored.satisfy(self.settings.embedder) else None)
+                service_info.write_generations(self.home, stored if stored.accepts(self.settings.embedder) else None)
                 self._announced = stored
 
     def drop_cached_briefs(self) -> None:

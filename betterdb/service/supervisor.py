@@ -8,9 +8,7 @@ import time
 from collections.abc import Callable
 
 import structlog
-import uvicorn
 from msgspec.structs import replace
-from starlette.applications import Starlette
 
 from betterdb.core.errors import BetterDBError, InputError, OutageError
 from betterdb.core.lanes import LANES
@@ -20,8 +18,8 @@ from betterdb.core.version import __version__
 from betterdb.host import service_info
 from betterdb.host.children import trim_outputs
 from betterdb.host.home import Home
-from betterdb.host.logs import describe
-from betterdb.service.api import build_app
+from betterdb.host.logs import describe_error
+from betterdb.service.api import build_app, serve_in_thread
 from betterdb.service.background.brief_cache import BriefCache
 from betterdb.service.background.index_check import check_indexes_monthly
 from betterdb.service.context import Context
@@ -128,7 +126,7 @@ def _repeat(context: Context, step: Callable[[Context], None]) -> None:
             step(context)
             last_fault = None
         except Exception as error:
-            fault = str(error) if isinstance(error, BetterDBError) else describe(error)
+            fault = str(error) if isinstance(error, BetterDBError) else describe_error(error)
             if fault != last_fault:
                 log.warning("fault", step=step.__name__, error=fault)
             last_fault = fault
@@ -143,7 +141,7 @@ def _listen(context: Context, responder: Responder) -> Callable[[], None]:
     listener.bind(str(path))
     listener.listen(512)
     handles(OPEN_VIEWER)(Viewer(context).open)
-    end = _serve(build_app(context, responder), listener)
+    end = serve_in_thread(build_app(context, responder), listener)
 
     def stop() -> None:
         path.unlink(missing_ok=True)
@@ -161,20 +159,6 @@ def _serve_team(context: Context, host: str, port: int) -> Callable[[], None]:
         )
     except OSError as error:
         raise InputError(f"Could not listen on {host}:{port}: {error.strerror}. Choose another address.") from error
-    end = _serve(TeamServer(context).app, listener)
+    end = serve_in_thread(TeamServer(context).app, listener)
     print(f"Serving on http://{host}:{listener.getsockname()[1]}", flush=True)
     return end
-
-
-def _serve(app: Starlette, listener: socket.socket) -> Callable[[], None]:
-    server = uvicorn.Server(
-        uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2)
-    )
-    thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
-    thread.start()
-
-    def stop() -> None:
-        server.should_exit = True
-        thread.join(5)
-
-    return stop

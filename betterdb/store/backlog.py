@@ -131,7 +131,7 @@ class Backlog:
         if claim := self._held:
             self._database.call(*self._if_held(_RENEW, claim, self._clock() + LEASE_MS))
 
-    def let_go(self) -> None:
+    def stop_renewing(self) -> None:
         """Stop renewing, whatever became of the claim."""
         self._held = None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import structlog
 
 from betterdb.core.errors import BetterDBError, InputError, OutageError
-from betterdb.host.logs import describe
+from betterdb.host.logs import describe_error
 from betterdb.store.backlog import Backlog, Claim
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
@@ -43,7 +43,7 @@ def work_once(
         backlog.release(claim)
         raise
     except Exception as error:
-        reason = str(error) if isinstance(error, BetterDBError) else describe(error)
+        reason = str(error) if isinstance(error, BetterDBError) else describe_error(error)
         if isinstance(error, InputError) or claim.is_last_try:
             store.transact(lambda transaction: set_aside(transaction, claim, reason))
             log.error("set aside", lane=backlog.lane, ids=claim.ids, error=reason)
@@ -51,5 +51,5 @@ def work_once(
             log.warning("will retry", lane=backlog.lane, ids=claim.ids, error=reason)
             backlog.retry_later(claim)
     finally:
-        backlog.let_go()
+        backlog.stop_renewing()
     return True

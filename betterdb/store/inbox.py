@@ -52,7 +52,7 @@ class Inbox:
     def push(self, item: bytes, *, first: bool = False) -> None:
         self._database.call("LPUSH" if first else "RPUSH", keys.INBOX, item)
 
-    def push_in(self, transaction: Transaction, item: bytes) -> None:
+    def push_in_transaction(self, transaction: Transaction, item: bytes) -> None:
         transaction.add("RPUSH", keys.INBOX, item)
 
     def withdraw(self, transaction: Transaction, item: bytes) -> None:
@@ -74,7 +74,7 @@ class Inbox:
             if item := self.item(id.decode()):
                 yield item
 
-    def set_aside_as(self, item: bytes) -> list[str]:
+    def ids_of(self, item: bytes) -> list[str]:
         """Return the ids under which these bytes are kept. An item that was redacted later keeps its first id."""
         ids = texts(self._database.call("HKEYS", keys.ITEMS))
         same_size = (id for id in ids if self._database.call("HSTRLEN", keys.ITEMS, id) == len(item))
@@ -102,13 +102,13 @@ class Inbox:
     def remove(self, transaction: Transaction, id: str) -> None:
         transaction.add("HDEL", keys.ITEMS, id)
 
-    def sign(self, transaction: Transaction, receipt: str, id: str, new_turns: int) -> None:
+    def count_in_receipt(self, transaction: Transaction, receipt: str, id: str, new_turns: int) -> None:
         """Count an item's new turns, or `SET_ASIDE`, in the receipt that its sender waits on."""
         if receipt:
             transaction.add("HSETNX", keys.receipt(receipt), id, new_turns)
             transaction.add("EXPIRE", keys.receipt(receipt), _RECEIPT_S)
 
-    def signed(self, receipt: str) -> list[int]:
+    def receipt_counts(self, receipt: str) -> list[int]:
         return [int(count) for count in self._database.call("HVALS", keys.receipt(receipt))]
 
     def discard_receipt(self, receipt: str) -> None:

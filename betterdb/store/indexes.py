@@ -10,7 +10,7 @@ from betterdb.core.batching import batched
 from betterdb.core.errors import OutageError
 from betterdb.core.records import Generation, Partition
 from betterdb.host.files import full_disk
-from betterdb.host.logs import describe
+from betterdb.host.logs import describe_error
 from betterdb.store.changes import Change
 from betterdb.store.exact_index import ExactIndex
 from betterdb.store.keywords import KeywordIndex
@@ -58,12 +58,12 @@ class Indexes:
                     shutil.rmtree(folder, ignore_errors=True)
 
     def scrub(self) -> None:
-        """Leave no trace in the folder of what was removed. Call `mend` afterwards, until it returns False."""
+        """Leave no trace in the folder of what was removed. Call `repair` afterwards, until it returns False."""
         self.catch_up()
         with self._lock:
             self.keywords.unlink_deleted()
 
-    def mend(self) -> bool:
+    def repair(self) -> bool:
         """Write back a little of what a scrub took off the disk. Return False if nothing is left."""
         with self._lock:
             if ids := self.keywords.in_unlinked_segments(_REPAIRED_AT_ONCE):
@@ -93,7 +93,7 @@ class Indexes:
         except Exception as error:
             if outage := full_disk(self._folder):  # a rebuild would fail too, and leave nothing to search
                 raise outage from error
-            log.warning("index damaged", index=type(index).__name__, error=describe(error))
+            log.warning("index damaged", index=type(index).__name__, error=describe_error(error))
             self._rebuild(index)
             self._read_log(index)
 

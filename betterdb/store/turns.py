@@ -25,7 +25,7 @@ class Turns(StorePart):
             if ERASED in turn.text and turn.fingerprint:
                 transaction.add("HSET", keys.FINGERPRINTS, turn.fingerprint, turn.id)
 
-    def forgotten_like(self, fingerprints: Sequence[str]) -> dict[str, Turn]:
+    def erased_by_fingerprint(self, fingerprints: Sequence[str]) -> dict[str, Turn]:
         """Return the turns with erased text that have these fingerprints, by fingerprint."""
         ids = self._database.call("HMGET", keys.FINGERPRINTS, *fingerprints) if fingerprints else []
         return {turn.fingerprint: turn for turn in self.get(texts([id for id in ids if id])).values()}
@@ -50,7 +50,7 @@ class Turns(StorePart):
     def count(self, conversation: str) -> int:
         return int(self._database.call("ZCARD", keys.turns_of(conversation)))
 
-    def number(self, conversation: str, id: str) -> int:
+    def count_before(self, conversation: str, id: str) -> int:
         """Count the turns before this one."""
         return int(self._database.call("ZRANK", keys.turns_of(conversation), id) or 0)
 

@@ -45,7 +45,7 @@ def steps_of(command: str) -> list[CommandStep]:
     return [tuple(step) for step in steps if step and step[0] not in _SCAFFOLD]
 
 
-def only_looks(command: str) -> bool:
+def only_reads(command: str) -> bool:
     """Say whether a command only reads, as `grep` does. Its status other than 0 means "no", and is no failure."""
     return all(step[0] in _LOOKS or _QUERIES.get(step[0], set()) & set(step[1:2]) for step in steps_of(command))
 

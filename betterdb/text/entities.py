@@ -38,7 +38,7 @@ def named_in(text: str) -> list[Entity]:
     found: dict[str, Entity] = {}
     for entity in _matches(_NO_FILE.sub(" ", text[:_CHARS])):
         if len(entity.name) <= _NAME_CHARS:
-            found.setdefault(normal(entity.name), entity)
+            found.setdefault(normalize_name(entity.name), entity)
     return list(found.values())[:_MOST]
 
 
@@ -46,24 +46,24 @@ def entities_of(memory: Memory) -> list[Entity]:
     """Return what its text names, the files that it is about under each of their names, and what a model found."""
     files = (*memory.files, *(new for _, new in memory.renamed))
     every = (*(Entity("file", path) for path in files), *named_in(memory.text), *memory.entities)
-    return list({normal(entity.name): entity for entity in reversed(every)}.values())[::-1]
+    return list({normalize_name(entity.name): entity for entity in reversed(every)}.values())[::-1]
 
 
 def names_of(memory: Memory) -> set[str]:
     """Return the names that lead to a memory. A file is also known without its folder."""
     entities = entities_of(memory)
     short = (posixpath.basename(entity.name) for entity in entities if entity.type == "file")
-    return {normal(name) for name in (*short, *(entity.name for entity in entities))}
+    return {normalize_name(name) for name in (*short, *(entity.name for entity in entities))}
 
 
-def normal(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Give every spelling of a name the same form."""
     name = name.strip("` ").casefold().removeprefix("./").removeprefix("@").removesuffix("()")
     return SPELLINGS.get(name, name)
 
 
 def _matches(text: str) -> Iterator[Entity]:
-    for word in dict.fromkeys(map(normal, _WORD.findall(text.lower()))):
+    for word in dict.fromkeys(map(normalize_name, _WORD.findall(text.lower()))):
         if word in TYPE:
             yield Entity(TYPE[word], word)
     for type, pattern in _PATTERNS:

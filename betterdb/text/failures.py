@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from betterdb.core.ids import derive_id
 from betterdb.core.strings import one_line
-from betterdb.text.commands import only_looks
+from betterdb.text.commands import only_reads
 
 _LINE_CHARS = 240
 _FILES = 5
@@ -64,7 +64,7 @@ def failure_of(command: str, output: str) -> Failure | None:
     """Describe a failure, or return None for noise, such as most slips of a tool that has no shell `command`."""
     if _STOPPED.search(output) or not (command or _FILE_SYSTEM.search(output)):
         return None
-    if command and only_looks(command) and not re.search(r"cd:.*(?i:no such)|command not found", output):
+    if command and only_reads(command) and not re.search(r"cd:.*(?i:no such)|command not found", output):
         return None
     every_line = [" ".join(line[:500].split()) if line[:2] != "E " else line for line in _said(output).splitlines()]
     lines = [line for line in every_line if line and not _EMPTY_WORDS.search(line)]

@@ -22,7 +22,7 @@ from betterdb.host.files import read_json, write_atomically
 from betterdb.store.catalog import Project
 from betterdb.store.store import Store
 from betterdb.upkeep.repair import own_partitions
-from betterdb.upkeep.staleness import Checker
+from betterdb.upkeep.staleness import StalenessChecker
 
 log = structlog.get_logger()
 
@@ -53,7 +53,7 @@ class GitChecks:
         self._store = store
         self._folder = folder
         self._position_file = folder / "position"
-        self._checkers: dict[str, tuple[str, Checker]] = {}
+        self._checkers: dict[str, tuple[str, StalenessChecker]] = {}
         self._failures: dict[str, _Failure] = {}
         self._wanted = threading.Event()
         self._finished = threading.Condition()
@@ -126,7 +126,7 @@ class GitChecks:
             if not (head := run_git(folder, "rev-parse", "-q", "--verify", "HEAD").strip()):
                 return self._save(project, _Checked(state))  # there is no commit yet
             branches = Branches(folder, head, checked.tips, repository.reflog)
-            checker = Checker(self._store, Commits(folder, head), branches)
+            checker = StalenessChecker(self._store, Commits(folder, head), branches)
             checked.tips = dict(list(branches.tips.items())[-_TIPS_KEPT:])
         self._checkers = dict(list(self._checkers.items())[1 - _REPOSITORIES_KEPT :]) | {project: (state, checker)}
         for ids in self._every_page(project) if is_whole else batched(sorted(changed or ()), _PAGE):

@@ -115,7 +115,7 @@ def _promote(store: Store, visibility: Visibility, ids: Sequence[str], transacti
     pending = store.uses.pending(transaction)
     ids = [id for id in ids if id in pending]
     stored, used = store.memories.get(ids, transaction), _used(store, visibility, ids)
-    store.memories.update_state(transaction, [use.promoted(each, pending[each.id]) for each in used])
+    store.memories.update_state(transaction, [use.with_use_counted(each, pending[each.id]) for each in used])
     store.uses.clear(transaction, [*(each.id for each in used), *(id for id in ids if id not in stored)])
     return [Action("promote", each.id) for each in used]
 

@@ -34,7 +34,7 @@ class _Fate(NamedTuple):
     new_blob: str
 
 
-class Checker:
+class StalenessChecker:
     """Marks the memories that one state of one repository has made stale."""
 
     def __init__(self, store: Store, commits: Commits, branches: Branches) -> None:
@@ -65,10 +65,10 @@ class Checker:
         if self._branches.is_unmerged(memory.branch, memory.commit):
             reason = f"from the branch {one_line(memory.branch, 80)}, which was never merged"
             return replace(memory, stale=(reason,), renamed=())
-        position = self._commits.place_of(memory.commit)
+        position = self._commits.position_of(memory.commit)
         # A conversation records the commit that it began at, and may have made others since.
         if position is None or memory.conversation:
-            position = self._commits.place_at(memory.created_at_ms)
+            position = self._commits.position_at(memory.created_at_ms)
         files = memory.files if memory.conversation else (*memory.files, *self._named_files(memory))
         fates = [fate for path in dict.fromkeys(files) if (fate := self._fate(memory, path, position))]
         lost = {fate.path: reason for fate in fates if (reason := self._loss(fate))}
@@ -97,7 +97,9 @@ class Checker:
     def _is_own_work(self, memory: Memory, path: str, edit: FileEdit) -> bool:
         """Say whether the edit commits the very work that the memory tells of, which does not outdate it."""
         if not memory.conversation:
-            return path in memory.uncommitted or (bool(memory.commit) and self._commits.place_of(memory.commit) is None)
+            return path in memory.uncommitted or (
+                bool(memory.commit) and self._commits.position_of(memory.commit) is None
+            )
         is_soon = edit.at_ms - memory.created_at_ms < _OWN_WORK_MS
         return is_soon and bool(edit.path) and path in self._files_changed_in(memory.conversation)
 

@@ -19,7 +19,7 @@ def note_use(store: Store, id: str) -> None:
         store.uses.note(id, store.clock())
 
 
-def promoted(memory: Memory, used_at_ms: int) -> Memory:
+def with_use_counted(memory: Memory, used_at_ms: int) -> Memory:
     """Count a use, at most one a day. It unarchives a memory that was idle, but overrules no request or merge."""
     is_new_day = used_at_ms // DAY_MS > memory.used_at_ms // DAY_MS or not memory.uses
     uses = memory.uses + 1 if is_new_day else memory.uses

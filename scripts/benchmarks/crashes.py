@@ -29,7 +29,7 @@ from pathlib import Path
 import msgspec
 
 from betterdb import BetterDBError, MemoryStore
-from betterdb.clients.hook_command import hook_command
+from betterdb.clients.installers.entries import hook_command
 from betterdb.core.kinds import KINDS
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.embeddings import MIGRATE, MigrateRequest

@@ -14,7 +14,7 @@ from statistics import median, quantiles
 
 from workbench import CachedEmbedder, betterdb, data_folder, in_process, ingest, print_table
 
-from betterdb.clients.hook_command import hook_command
+from betterdb.clients.installers.entries import hook_command
 from betterdb.host.home import Home
 
 ROUNDS = 200

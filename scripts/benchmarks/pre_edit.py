@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from synthetic import Synthetic
 from workbench import betterdb, data_folder, in_process, print_table
 
-from betterdb.clients.hook_command import hook_command
+from betterdb.clients.installers.entries import hook_command
 from betterdb.core.kinds import Kind
 from betterdb.core.records import Memory
 from betterdb.git import locations

@@ -13,7 +13,7 @@ from statistics import fmean
 from coding import Question, read_questions
 from workbench import CachedEmbedder, betterdb, data_folder, in_process, ingest, print_table
 
-from betterdb.clients.hook_command import hook_command
+from betterdb.clients.installers.entries import hook_command
 from betterdb.core.records import Visibility
 from betterdb.recall.injection import for_prompt
 

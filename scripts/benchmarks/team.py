@@ -22,7 +22,7 @@ from typing import Any
 import httpx
 from workbench import BETTERDB, betterdb, data_folder, print_table
 
-from betterdb.clients.hook_command import hook_command
+from betterdb.clients.installers.entries import hook_command
 from betterdb.core.ids import derive_id
 from betterdb.frontends import launcher
 from betterdb.host.home import Home

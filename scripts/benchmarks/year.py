@@ -22,6 +22,7 @@ from betterdb.core.times import DAY_MS
 from betterdb.ingest.embedding import embed_next
 from betterdb.providers.choice import Models
 from betterdb.recall import score_factors, search
+from betterdb.recall.ranking import Ranked
 from betterdb.service.context import Context
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
@@ -83,7 +84,7 @@ def score(context: Context, sets: dict[str, list[Question]]) -> dict[str, float]
 def variants(context: Context, sets: dict[str, list[Question]]) -> Iterator[tuple[str, dict[str, float]]]:
     """Those that say nothing of use have it up to 1.1×."""
 
-    def strictly(ranked: Sequence[search.Ranked], relevance: object) -> list[search.Ranked]:
+    def strictly(ranked: Sequence[Ranked], relevance: object) -> list[Ranked]:
         hot = [each for each in ranked if not each.memory.archived]
         return hot if any(relevance(each.memory) >= 1 for each in hot) else list(ranked)  # type: ignore[operator]
 
@@ -95,7 +96,7 @@ def variants(context: Context, sets: dict[str, list[Question]]) -> Iterator[tupl
             context.models, "settings", replace(context.settings, age_weight=0.1)
         ),
         "with an age weight of 1": patch.object(context.models, "settings", replace(context.settings, age_weight=1)),
-        "with no archive once anything hot is relevant": patch.multiple(search, hot_first=strictly),
+        "with no archive once anything hot is relevant": patch.multiple(search, unarchived_first=strictly),
     }
     for name, change in changes.items():
         with patch.multiple(score_factors, MOST_FOR_USE=0.1), change:

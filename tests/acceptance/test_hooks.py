@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from betterdb.clients.hook_command import hook_command
+from betterdb.clients.installers.entries import hook_command
 from betterdb.core.strings import count_tokens
 from tests.support.agent import Agent, run_hook
 from tests.support.servers import eventually

@@ -318,8 +318,8 @@ def test_a_scrub_leaves_no_term_or_vector_in_the_index_files(pipeline, is_cut_sh
         pipeline.restart()
         pipeline.indexes.catch_up()
     else:
-        assert pipeline.indexes.mend()
-    assert not pipeline.indexes.mend()
+        assert pipeline.indexes.repair()
+    assert not pipeline.indexes.repair()
 
     assert traces() == (0, 0)
     segments = json.loads((folder / "keywords/meta.json").read_text())["segments"]
@@ -342,5 +342,5 @@ def test_segments_without_files_can_still_be_merged(pipeline, capsys):
         pipeline.remember(f"Note {number}")
         pipeline.indexes.catch_up()
 
-    assert not pipeline.indexes.mend() and "rebuilding" not in capsys.readouterr().out
+    assert not pipeline.indexes.repair() and "rebuilding" not in capsys.readouterr().out
     assert pipeline.search("numbat")[0] == kept

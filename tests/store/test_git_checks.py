@@ -3,7 +3,6 @@
 import pytest
 from msgspec.structs import replace
 
-from betterdb.core.marks import marks
 from betterdb.core.records import Filters
 from betterdb.core.times import SECOND_MS, to_iso, wall_clock
 from betterdb.git import locations
@@ -34,7 +33,7 @@ class Shop:
     def marks(self, memory):
         self.checks.check()
         assert not self.checks.errors
-        return marks(self.pipeline.store.memories.get([memory.id])[memory.id])
+        return self.pipeline.store.memories.get([memory.id])[memory.id].marks
 
 
 @pytest.fixture

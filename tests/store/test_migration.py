@@ -229,9 +229,9 @@ def test_settings_that_a_migration_left_behind_are_no_mismatch(scene):
     scene.begin("wide")
     scene.finish()
 
-    assert scene.state.satisfy(scene.models.settings.embedder)
-    assert scene.state.satisfy(EmbedderChoice(model="words:latest"))
-    assert not scene.state.satisfy(EmbedderChoice(model="another"))
+    assert scene.state.accepts(scene.models.settings.embedder)
+    assert scene.state.accepts(EmbedderChoice(model="words:latest"))
+    assert not scene.state.accepts(EmbedderChoice(model="another"))
 
 
 @pytest.mark.parametrize(

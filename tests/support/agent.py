@@ -9,7 +9,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
-from betterdb.clients.hook_command import hook_command
+from betterdb.clients.installers.entries import hook_command
 from tests.support.servers import eventually
 from tests.support.transcripts import append, assistant, tool_result, tool_use, user
 

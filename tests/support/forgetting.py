@@ -10,7 +10,7 @@ def forget_where(pipeline, matching=None, owner="local", **conditions):
     selection = Selection(owner=owner, words=matching and words_pattern(matching), **conditions)
     pending_filter = pending.filter_for_selection(store, selection)
     for each in pending.find_pending(store, pipeline.folder / "spool", pending_filter):
-        pending.settle(store, each, pending_filter)
+        pending.store_or_strip(store, each, pending_filter)
     for target in targets_in(store, selection):
         erase(store, target)
     pipeline.extract()

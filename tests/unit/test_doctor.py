@@ -7,7 +7,7 @@ import pytest
 
 from betterdb.clients.installers import changes
 from betterdb.clients.installers.checks import client_findings
-from betterdb.clients.installers.table import known_clients
+from betterdb.clients.table import known_clients
 from betterdb.host.home import Home
 from tests.support.transcripts import append, user
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import msgspec
 
 from betterdb.clients.client import Client
-from betterdb.clients.hook_command import hook_command
 from betterdb.clients.installers import entries
 from betterdb.clients.installers.documents import SettingsDocument, read_document, replace_file, rewritten
+from betterdb.clients.installers.entries import hook_command
 from betterdb.core.errors import InputError
 from betterdb.core.settings import Settings
 from betterdb.host.children import python_module

@@ -1,12 +1,15 @@
 """Our entries in a client's settings: what they are, how to know them, and how to put them in and take them out."""
 
 import re
+import shlex
 import sys
 from collections.abc import Iterator, Mapping, MutableMapping
+from pathlib import Path
 from typing import Any
 
 from betterdb.clients.client import Client, RegisteredHook
 from betterdb.clients.installers.documents import SettingsDocument, nested
+from betterdb.clients.table import known_clients
 from betterdb.host.home import Home
 
 SERVER = "betterdb-memory"
@@ -113,3 +116,11 @@ def _remove_our_commands(entry: Any) -> bool:
     if others and others != handlers:
         entry["hooks"] = others
     return bool(others) or not handlers
+
+
+def hook_command(home: Home, client: str) -> str:
+    """Return a command that cannot fail, even if the relay is gone: a client would drop the user's prompt."""
+    relay = Path(__file__).with_name("relay.py")
+    words = (sys.executable, "-IS", relay, client, home.path, home.service_socket)
+    command = f"{shlex.join(map(str, words))} 2>/dev/null || true"
+    return f"{{ {command}; }}" if known_clients()[client].needs_braces else command

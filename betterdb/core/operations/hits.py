@@ -1,6 +1,5 @@
 """Memories as answers show them."""
 
-from betterdb.core.marks import marks
 from betterdb.core.operations.base import Answer
 from betterdb.core.records import Memory
 from betterdb.core.times import to_iso
@@ -72,7 +71,7 @@ class Hit(Answer, frozen=True, kw_only=True):
             tags=memory.tags,
             importance=memory.importance,
             replaced_by=memory.replaced_by[-1] if memory.replaced_by else None,
-            marks=marks(memory),
+            marks=memory.marks,
             scope=memory.scope,
             author=memory.shared_by,
             closed=memory.closed,

@@ -9,7 +9,7 @@ from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations.forget import ForgetRequest, ForgetResult
 from betterdb.core.records import Memory
 from betterdb.core.strings import one_line, printable
-from betterdb.core.times import LAST_MS, parse_span
+from betterdb.core.times import LAST_MS, parse_time_range
 from betterdb.memories.forget import erasing, pending
 from betterdb.memories.forget.selecting import Selection, Target, targets_in, targets_of, words_pattern
 from betterdb.recall import reading
@@ -73,7 +73,7 @@ def _selection(request: ForgetRequest, owner: str, project: str | None) -> Selec
 
 def _span(text: str) -> tuple[int, int]:
     """Parse a day or a time. Unlike a search, a forget takes nothing as loose as "last week"."""
-    if span := parse_span(text):
+    if span := parse_time_range(text):
         return span
     raise InputError(f"'{one_line(text, 60)}' is no time, or is ambiguous. Write 2026-03-05 or 2026-03-05T10:00Z.")
 
@@ -82,7 +82,7 @@ def _pending(store: Store, spool: Path, request: ForgetRequest, pending_filter: 
     found = pending.find_pending(store, spool, pending_filter)
     if request.confirmed:
         for each in found:
-            pending.settle(store, each, pending_filter)
+            pending.store_or_strip(store, each, pending_filter)
     return len(found)
 
 

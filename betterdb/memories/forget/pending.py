@@ -80,10 +80,10 @@ def find_pending(store: Store, spool: Path, pending_filter: PendingFilter) -> li
     return list(dict.fromkeys([*admitted, *reversed(queued), *spooled]))
 
 
-def settle(store: Store, pending: Pending, pending_filter: PendingFilter) -> None:
+def store_or_strip(store: Store, pending: Pending, pending_filter: PendingFilter) -> None:
     """Take the item out of the queue and store it now, or if that fails, queue it again without the matching turns."""
     raw = pending.raw
-    ids = [item_id(raw), *store.inbox.set_aside_as(raw)]
+    ids = [item_id(raw), *store.inbox.ids_of(raw)]
 
     def store_now(transaction: Transaction) -> None:
         store_item(store, transaction, ids[-1], items.parse_item(raw))
@@ -123,7 +123,7 @@ def _requeue_rest(store: Store, transaction: Transaction, raw: bytes, pending_fi
     new = [turn for turn in matching.values() if turn.id not in stored]
     store.turns.put(transaction, [erase_spans(turn, [whole_span(turn)], batch.origin.owner) for turn in new])
     rest = tuple(turn for turn in batch.turns if turn.id not in matching)
-    store.inbox.push_in(transaction, msgspec.json.encode(replace(batch, turns=rest)))
+    store.inbox.push_in_transaction(transaction, msgspec.json.encode(replace(batch, turns=rest)))
 
 
 def _discard(store: Store, transaction: Transaction, ids: Sequence[str], raw: bytes) -> None:

@@ -15,7 +15,7 @@ from betterdb.core.errors import BetterDBError
 from betterdb.host.children import OUTPUTS
 from betterdb.host.files import read_json, write_atomically
 from betterdb.host.home import Home
-from betterdb.host.logs import describe
+from betterdb.host.logs import describe_error
 from betterdb.host.waiting import wait_until
 from betterdb.store.embedded_valkey import EmbeddedValkey
 from betterdb.store.indexes import Indexes
@@ -56,7 +56,7 @@ class Purger:
         try:
             self._purge(mark)
         except Exception as error:
-            reason = str(error) if isinstance(error, BetterDBError) else f"{describe(error)}. Check the disk."
+            reason = str(error) if isinstance(error, BetterDBError) else f"{describe_error(error)}. Check the disk."
             self.problem = f"Forgotten text is still in the data folder's files, as removing it failed: {reason}"
             self._not_before = time.monotonic() + _RETRY_S
             raise
@@ -78,7 +78,7 @@ class Purger:
         """Work on the index for a short while, so that the next purge need not wait for all of it."""
         deadline = time.monotonic() + _REPAIR_S
         while self._is_repairing and time.monotonic() < deadline:
-            self._is_repairing = self._indexes.mend()
+            self._is_repairing = self._indexes.repair()
             time.sleep(_POLL_S)  # lets others have the index
 
     def _purge(self, mark: PurgeMark) -> None:

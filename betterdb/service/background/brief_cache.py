@@ -11,7 +11,7 @@ from betterdb.core.ids import derive_id
 from betterdb.git import locations
 from betterdb.host.files import write_atomically
 from betterdb.recall.brief import BRIEF_TOKENS
-from betterdb.recall.injection import within, wrap
+from betterdb.recall.injection import fit_to_budget, wrap
 from betterdb.service.context import Context
 from betterdb.service.hooks.recalling import recall_at
 from betterdb.service.hooks.receipts import Delivery
@@ -50,7 +50,9 @@ def _write(context: Context, folders: Iterable[str]) -> None:
     for folder in folders:
         location = locations.locate(folder)
         is_off = context.switches.is_off(location, folder, "")
-        items = [] if is_off else within(recall_at(context, location, folder, wants_brief=True).brief, BRIEF_TOKENS)
+        items = (
+            [] if is_off else fit_to_budget(recall_at(context, location, folder, wants_brief=True).brief, BRIEF_TOKENS)
+        )
         content = msgspec.json.encode({"text": wrap(items), "receipt": Delivery.of(items, wrap(items))})
         file = cache / f"{derive_id(folder)}.json"
         if items or is_off:

@@ -16,7 +16,7 @@ from betterdb.backup.typescript import read_typescript
 from betterdb.core.errors import InputError, StoreUnavailableError
 from betterdb.core.operations.backup import EXPORT, IMPORT, Transferred, TransferRequest
 from betterdb.core.operations.base import Progress
-from betterdb.core.records import ERASED, Visibility
+from betterdb.core.records import ERASED
 from betterdb.core.settings import valkey_url, without_password
 from betterdb.host.files import replacing
 from betterdb.service.context import Context
@@ -41,7 +41,7 @@ def export(context: Context, request: TransferRequest, owner: str) -> Iterator[P
         chunks = (f"{block}\n\n".encode() for block in markdown_blocks(store, counts))
     else:
         chunks = _lines(store, counts)
-    total = sum(store.memories.counts(Visibility(project=None, owner=owner)).values())
+    total = store.memories.total(owner)
     try:
         with replacing(path) as file:
             for _ in _now_and_then(map(file.write, chunks)):

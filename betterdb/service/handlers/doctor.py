@@ -1,12 +1,12 @@
 """Looks for faults on the service's side, more thoroughly than `status` can afford to."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from betterdb.core.errors import BetterDBError, ModelMismatchError, ModelUnavailableError
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
 from betterdb.core.operations.team import MEMBERSHIP
+from betterdb.host.waiting import wait_until
 from betterdb.ingest.embedding import lost_vectors
 from betterdb.service import problems
 from betterdb.service.context import Context
@@ -65,7 +65,7 @@ def _workers(context: Context) -> Iterator[Finding]:
 
     before = successes()
     store.transact(lambda transaction: store.backlogs["extract"].add(transaction, _PROBE, FIRST))
-    if not _comes_true(lambda: successes() != before, _WORKER_TIMEOUT_S):
+    if not wait_until(lambda: successes() != before, _WORKER_TIMEOUT_S):
         yield Finding(
             check="worker",
             problem=f"No worker is taking work, and {store.queued()} items wait to be stored.",
@@ -113,16 +113,9 @@ def _team(context: Context) -> Iterator[Finding]:
 
 
 def _spool(context: Context) -> Iterator[Finding]:
-    if not _comes_true(lambda: not len(context.spool), _SPOOL_TIMEOUT_S):
+    if not wait_until(lambda: not len(context.spool), _SPOOL_TIMEOUT_S):
         yield Finding(
             check="spool",
             problem=f"{len(context.spool)} captured items wait in the disk spool, where no search finds them.",
             remedy=f"Have {'the team server' if context.team else 'Valkey'} take writes again, and they follow.",
         )
-
-
-def _comes_true(condition: Callable[[], bool], timeout_s: float) -> bool:
-    deadline = time.monotonic() + timeout_s
-    while not (is_true := condition()) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return is_true

@@ -9,11 +9,10 @@ from betterdb.core.batching import batched
 from betterdb.core.errors import BetterDBError, ModelUnavailableError
 from betterdb.core.operations.base import Progress
 from betterdb.core.operations.embeddings import MIGRATE, MigrateRequest, MigrationResult
-from betterdb.core.records import Generation, Visibility
+from betterdb.core.records import Generation
 from betterdb.ingest import migrating
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
-from betterdb.service.retry import retry_on_outage
 
 _POLL_S = 0.25
 _STALL_S = 10
@@ -24,7 +23,7 @@ _SAMPLE = 16
 def migrate(context: Context, request: MigrateRequest, owner: str) -> Iterator[Progress | MigrationResult]:
     store = context.store
     state = store.vectors.generations()
-    count = sum(store.memories.counts(Visibility(project=None, owner=owner)).values())
+    count = store.memories.total(owner)
     live = state.live
     result = MigrationResult(
         outcome="unchanged",
@@ -53,7 +52,7 @@ def migrate(context: Context, request: MigrateRequest, owner: str) -> Iterator[P
     target = migrating.begin(store, target, [context.settings.embedder, request.choice])
     context.announce()
     yield from _await(context, target)
-    retry_on_outage(context, context.indexes.catch_up)
+    context.retry_on_outage(context.indexes.catch_up)
     context.searcher.warm_up()
     context.announce()
     yield replace(result, outcome="migrated") if is_needed else result
@@ -94,6 +93,6 @@ def _await(context: Context, target: Generation) -> Iterator[Progress]:
         done, total = migrating.progress(store, state)
         return Progress(step="embedding" if state.next else "dropping the old vectors", done=done, total=total)
 
-    while progress := retry_on_outage(context, look):
+    while progress := context.retry_on_outage(look):
         yield progress
         time.sleep(_POLL_S)

@@ -10,7 +10,7 @@ from betterdb.recall.stories import related_entities, story
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.store.project_lookup import visibility_of
-from betterdb.text.entities import normal
+from betterdb.text.entities import normalize_name
 
 
 @handles(HISTORY)
@@ -29,7 +29,7 @@ def history(context: Context, request: ById, owner: str) -> History:
 @handles(ABOUT)
 def about(context: Context, request: AboutRequest, owner: str) -> Story:
     store = context.store
-    if not normal(name := redact(request.name)):
+    if not normalize_name(name := redact(request.name)):
         raise InputError("The name is empty. Name a file, symbol, package, service, person or error.")
     visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
     memories = (

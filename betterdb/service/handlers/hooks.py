@@ -24,7 +24,7 @@ from betterdb.ingest.switches import Reach
 from betterdb.recall import reading
 from betterdb.recall.brief import BRIEF_TOKENS
 from betterdb.recall.brief import brief as brief_items
-from betterdb.recall.injection import within, wrap
+from betterdb.recall.injection import fit_to_budget, wrap
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.problems import switched_off
@@ -37,7 +37,9 @@ def brief(context: Context, request: BriefRequest, owner: str) -> Brief:
     is_off = not request.project and context.switches.is_off(locations.locate(request.folder), request.folder, "")
     branch = branch_at(Path(request.folder)) if request.branch is None else request.branch
     text = (
-        wrap(within(brief_items(context.store, visibility, branch), BRIEF_TOKENS)) if visibility and not is_off else ""
+        wrap(fit_to_budget(brief_items(context.store, visibility, branch), BRIEF_TOKENS))
+        if visibility and not is_off
+        else ""
     )
     return Brief(text=text, tokens=count_tokens(text))
 

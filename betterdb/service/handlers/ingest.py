@@ -3,9 +3,8 @@
 import itertools
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -20,12 +19,9 @@ from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.service import problems
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
-from betterdb.service.retry import retry_on_outage
 from betterdb.store.backlog import Backlog
 from betterdb.store.inbox import SET_ASIDE
 from betterdb.store.project_lookup import location_of
-
-T = TypeVar("T")
 
 _POLL_S = 0.05
 _LONGEST_POLL_S = 0.5
@@ -37,6 +33,7 @@ class Ingestion:
         self._context = context
         self._store = context.store
         self._request = request
+        self._retrying = context.retry_on_outage
         self._receipt = uuid.uuid4().hex
         self._sent = 0
         self._counts: list[ReadCounts] = []
@@ -48,7 +45,7 @@ class Ingestion:
         had_embedder = store.vectors.generations().live is not None
         yield from self._read()
         yield from self._await_storing()
-        signed = self._retrying(lambda: store.inbox.signed(self._receipt))
+        stored = self._retrying(lambda: store.inbox.receipt_counts(self._receipt))
         lanes = [name for name in WORKERS[RESIDENT] if LANES[name].follows]
         if self._request.wait:  # twice, since later lanes give work to earlier ones
             lanes = [name for _ in range(2) for name, lane in LANES.items() if lane.progress]
@@ -59,10 +56,10 @@ class Ingestion:
         if not had_embedder and (live := store.vectors.generations().live):
             self._notices.append(f"Memories are embedded with {live}.")
         store.inbox.discard_receipt(self._receipt)
-        yield self._result(signed, problems.problems(self._context, problems.IDENTIFY_S))
+        yield self._result(stored, problems.problems(self._context, problems.IDENTIFY_S))
 
-    def _result(self, signed: list[int], problems: list[str]) -> IngestResult:
-        if SET_ASIDE in signed:
+    def _result(self, stored: list[int], problems: list[str]) -> IngestResult:
+        if SET_ASIDE in stored:
             self._errors.append("Some text could not be stored. `betterdb status` says why.")
         if skips := [counts.first_skip for counts in self._counts if counts.first_skip]:
             self._notices.append(f"The first that was skipped is {skips[0]}.")
@@ -73,7 +70,7 @@ class Ingestion:
             )
         return IngestResult(
             files=len(self._counts),
-            turns=sum(count for count in signed if count != SET_ASIDE),
+            turns=sum(count for count in stored if count != SET_ASIDE),
             skipped_lines=sum(counts.skipped_lines for counts in self._counts),
             shortened=sum(counts.shortened for counts in self._counts),
             errors=self._errors,
@@ -119,11 +116,11 @@ class Ingestion:
     def _await_storing(self) -> Iterator[Progress]:
         store = self._store
         last_queued, pauses = time.monotonic(), _pauses()
-        while (done := len(self._retrying(lambda: store.inbox.signed(self._receipt)))) < self._sent:
+        while (done := len(self._retrying(lambda: store.inbox.receipt_counts(self._receipt)))) < self._sent:
             if self._retrying(store.queued):
                 last_queued = time.monotonic()
             elif time.monotonic() - last_queued > _LOST_S:
-                if done < len(store.inbox.signed(self._receipt)):
+                if done < len(store.inbox.receipt_counts(self._receipt)):
                     continue
                 raise BetterDBError(
                     "Items left betterdb:ingest_queue without being stored. Stop the other consumer "
@@ -145,9 +142,6 @@ class Ingestion:
             total = max(total, left)
             yield Progress(step=step, done=total - left, total=total)
             time.sleep(_LONGEST_POLL_S if needs_chat else next(pauses))
-
-    def _retrying(self, action: Callable[[], T]) -> T:
-        return retry_on_outage(self._context, action)
 
 
 def _pauses() -> Iterator[float]:

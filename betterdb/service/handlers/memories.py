@@ -7,12 +7,7 @@ from betterdb.core.kinds import TRAITS
 from betterdb.core.operations import memories as operations
 from betterdb.core.operations.base import ById, InProject
 from betterdb.core.operations.hits import Hit, Listing, Saved
-from betterdb.core.operations.memories import (
-    PinRequest,
-    RememberRequest,
-    UpdateOrCloseRequest,
-    UpdateRequest,
-)
+from betterdb.core.operations.memories import PinRequest, RememberRequest, UpdateOrCloseRequest, UpdateRequest
 from betterdb.core.operations.team import ShareRequest
 from betterdb.core.records import Memory
 from betterdb.core.redaction import redact

@@ -1,39 +1,17 @@
-"""The MCP resources, as compact text."""
+"""The MCP resources that sum up memories, as compact text."""
 
 from betterdb.core.kinds import FACT_KINDS, KINDS
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.search import PERSONAL_SUMMARY, SHARED_SUMMARY
-from betterdb.core.operations.status import STATUS_RESOURCE, Status
 from betterdb.core.records import Visibility
 from betterdb.core.strings import one_line
 from betterdb.core.times import to_day
 from betterdb.recall.tool_answers import assemble_lines
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
-from betterdb.service.handlers.status import status as read_status
 
 _PER_PROJECT = 5
 _READ = 200
-
-
-@handles(STATUS_RESOURCE)
-def status(context: Context, request: Request, owner: str) -> str:
-    now = read_status(context, request, owner)
-    latest = [] if now.memories is None else context.store.runs.latest(owner, 1)
-    return "\n".join([describe(now), *(f"Latest upkeep, {run.at}: {run.outcome}" for run in latest)])
-
-
-def describe(now: Status) -> str:
-    facts = {
-        "Memories": now.memories,
-        "Waiting to be stored": now.queued,
-        "Waiting for a vector": now.unembedded,
-        "Set aside": now.failed,
-        "Embedder": now.embed_model,
-        "Chat model": now.summarize_model,
-    }
-    known = (f"{name}: {value}" for name, value in facts.items() if value is not None)
-    return "\n".join([*(f"Problem: {problem}" for problem in now.problems), *known])
 
 
 @handles(PERSONAL_SUMMARY)

@@ -10,20 +10,16 @@ from betterdb.core.kinds import KINDS
 from betterdb.core.operations import search as operations
 from betterdb.core.operations.base import ById, InProject
 from betterdb.core.operations.hits import Explanation, Hit, Listing
-from betterdb.core.operations.search import (
-    Detail,
-    ListRequest,
-    SearchRequest,
-    SearchResult,
-)
+from betterdb.core.operations.search import Detail, ListRequest, SearchRequest, SearchResult
 from betterdb.core.records import LOCAL_OWNER, Filters
 from betterdb.core.redaction import redact
 from betterdb.core.strings import one_line, printable
-from betterdb.core.times import LAST_MS, parse_span
+from betterdb.core.times import LAST_MS, parse_time_range
 from betterdb.git import locations
 from betterdb.recall import reading, tool_answers
 from betterdb.recall.floor import PLAUSIBLE
-from betterdb.recall.search import Found, Query, Ranked
+from betterdb.recall.ranking import Ranked
+from betterdb.recall.search import Found, Query
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.problems import search_notices
@@ -106,7 +102,7 @@ def _stored_path(path: str, request: InProject) -> str:
 
 def _span(text: str, now_ms: int) -> tuple[int, int]:
     """Return the first and last millisecond of a time, a day, or a period such as "last week"."""
-    if span := parse_span(text):
+    if span := parse_time_range(text):
         return span
     period = find_period(text, now_ms) or find_period(f"in {text}", now_ms)
     if period is None or text.strip() not in period.words:

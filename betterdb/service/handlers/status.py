@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.embeddings import Migration
-from betterdb.core.operations.status import REPLAY, STATUS, FailedItem, Replayed, Status
-from betterdb.core.records import Generations, Visibility
+from betterdb.core.operations.status import REPLAY, STATUS, STATUS_RESOURCE, FailedItem, Replayed, Status
+from betterdb.core.records import Generations
 from betterdb.core.settings import without_password
 from betterdb.core.times import to_iso
 from betterdb.core.version import __version__
@@ -43,7 +43,7 @@ def status(context: Context, request: Request, owner: str) -> Status:
         stored_at_ms = store.health.last_success_ms("store")
         return replace(
             local,
-            memories=sum(store.memories.counts(Visibility(project=None, owner=owner)).values()),
+            memories=store.memories.total(owner),
             unembedded=store.backlogs["embed"].size() + store.backlogs["embed"].failed(),
             unsummarized=store.backlogs["summarize"].size(),
             queued=store.queued(),
@@ -79,3 +79,23 @@ def replay(context: Context, request: Request, owner: str) -> Replayed:
     if isinstance(index := context.indexes.vectors, ModuleIndex) and index.fault():
         index.rebuild()
     return Replayed(replayed=count)
+
+
+def describe_status(now: Status) -> str:
+    facts = {
+        "Memories": now.memories,
+        "Waiting to be stored": now.queued,
+        "Waiting for a vector": now.unembedded,
+        "Set aside": now.failed,
+        "Embedder": now.embed_model,
+        "Chat model": now.summarize_model,
+    }
+    known = (f"{name}: {value}" for name, value in facts.items() if value is not None)
+    return "\n".join([*(f"Problem: {problem}" for problem in now.problems), *known])
+
+
+@handles(STATUS_RESOURCE)
+def status_resource(context: Context, request: Request, owner: str) -> str:
+    now = status(context, request, owner)
+    latest = [] if now.memories is None else context.store.runs.latest(owner, 1)
+    return "\n".join([describe_status(now), *(f"Latest upkeep, {run.at}: {run.outcome}" for run in latest)])

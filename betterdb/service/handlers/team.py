@@ -4,12 +4,7 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations import team
-from betterdb.core.operations import team as operations
 from betterdb.core.operations.base import Request
-from betterdb.core.operations.team import (
-    AddTokenRequest,
-    RevokeTokenRequest,
-)
 from betterdb.core.strings import one_line, printable
 from betterdb.core.times import to_iso
 from betterdb.memories import sharing
@@ -19,15 +14,15 @@ from betterdb.service.handlers import handles
 from betterdb.store.people import Token
 
 
-@handles(operations.SHARE)
+@handles(team.SHARE)
 def share(context: Context, request: team.ShareRequest, owner: str) -> team.Shared:
     memories = sharing.share(context.store, request, owner)
     context.indexes.catch_up()
     return team.Shared(memories=reading.hits(context.store, memories))
 
 
-@handles(operations.ADD_TOKEN)
-def add(context: Context, request: AddTokenRequest, owner: str) -> team.TokenInfo:
+@handles(team.ADD_TOKEN)
+def add(context: Context, request: team.AddTokenRequest, owner: str) -> team.TokenInfo:
     names = [one_line(printable(name or ""), 60) for name in (request.team, request.person)]
     if [bool(name) for name in names] != [bool(request.team), bool(request.person)] or (names[1] and not names[0]):
         raise InputError("A name is missing or blank. Give a team's name, and a person's if the token is theirs.")
@@ -35,13 +30,13 @@ def add(context: Context, request: AddTokenRequest, owner: str) -> team.TokenInf
     return replace(_info(context, token), token=secret)
 
 
-@handles(operations.LIST_TOKENS)
+@handles(team.LIST_TOKENS)
 def listing(context: Context, request: Request, owner: str) -> team.Tokens:
     return team.Tokens(tokens=[_info(context, token) for token in context.store.people.tokens()])
 
 
-@handles(operations.REVOKE_TOKEN)
-def revoke(context: Context, request: RevokeTokenRequest, owner: str) -> team.Tokens:
+@handles(team.REVOKE_TOKEN)
+def revoke(context: Context, request: team.RevokeTokenRequest, owner: str) -> team.Tokens:
     if not context.store.people.revoke(request.id):
         raise NotFoundError(f"There is no token {one_line(request.id, 12)}. `betterdb token list` shows their ids.")
     return listing(context, request, owner)

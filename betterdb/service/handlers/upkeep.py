@@ -4,13 +4,7 @@ from collections.abc import Sequence
 
 from betterdb.core.operations import upkeep as operations
 from betterdb.core.operations.base import Latest
-from betterdb.core.operations.upkeep import (
-    JOBS,
-    MaintainRequest,
-    UndoRequest,
-    UpkeepReport,
-    UpkeepRun,
-)
+from betterdb.core.operations.upkeep import JOBS, MaintainRequest, UndoRequest, UpkeepReport, UpkeepRun
 from betterdb.core.records import Memory, Visibility
 from betterdb.core.strings import one_line
 from betterdb.recall import reading

@@ -17,8 +17,8 @@ from betterdb.git import locations
 from betterdb.guard.advice import advise
 from betterdb.guard.loops import Loops
 from betterdb.guard.rule_files import RULE_CHARS
-from betterdb.guard.rules import Layer, absolute, breakage, layers_for, rule_id, rule_line
-from betterdb.recall.injection import within, wrap
+from betterdb.guard.rules import Layer, absolute, describe_broken_file, layers_for, rule_id, rule_line
+from betterdb.recall.injection import fit_to_budget, wrap
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.hooks.reporting import report
@@ -63,7 +63,7 @@ class Guard:
             items += at_call(event, session, home, call)
             self._context.sessions.save(session)
         distinct = list({item.id: item for item in items}.values())
-        return within(distinct, _TOKENS - count_tokens(wrap(beside))) if distinct else []
+        return fit_to_budget(distinct, _TOKENS - count_tokens(wrap(beside))) if distinct else []
 
     def _at_edit(self, event: Event, session: Session, home: ProjectLocation, call: ToolCall) -> list[ContextItem]:
         """Return the rules and advice for an edit: before it or, if they were not delivered then, after it."""
@@ -104,7 +104,7 @@ class Guard:
                 "an edit loop",
                 is_history=False,
             )
-            for path, edits in streak.circling()
+            for path, edits in streak.repeatedly_edited()
         ]
         advice = self._ask({home: AdviceRequest(folder="/", session_id=session.id, signature=failure.signature)})
         # A fix that was shown long before, among other memories, is worth repeating when its error strikes.
@@ -183,7 +183,7 @@ def _rules(
 def _rule_items(layer: Layer) -> Iterator[ContextItem]:
     file = layer.file
     if file.error:
-        text = f"Tell the user once: {breakage(file)}"
+        text = f"Tell the user once: {describe_broken_file(file)}"
         yield ContextItem(f"broken:{derive_id(file.path, file.error)}", text, "a broken rules file", is_history=False)
     for rule in layer.rules():
         if rule.level == "must" and len(rule.text) <= RULE_CHARS:

@@ -18,7 +18,7 @@ from betterdb.core.redaction import redact
 from betterdb.core.times import DAY_MS
 from betterdb.git import locations
 from betterdb.recall.brief import BRIEF_TOKENS
-from betterdb.recall.injection import PROMPT_TOKENS, within, wrap
+from betterdb.recall.injection import PROMPT_TOKENS, fit_to_budget, wrap
 from betterdb.service.context import Context
 from betterdb.service.hooks.guarding import OUTAGE, Guard
 from betterdb.service.hooks.recalling import recall_at
@@ -154,10 +154,10 @@ class Responder:
         recalled = recall_at(context, location, session.folder, session.id, wants_brief=wants_brief, prompt=prompt)
         reports = wants_brief and not session.is_briefed and not context.team
         notice = next(iter(problems(context)), "") if reports else ""
-        brief = [item for item in within(recalled.brief, BRIEF_TOKENS, notice) if item.id not in session.shown]
+        brief = [item for item in fit_to_budget(recalled.brief, BRIEF_TOKENS, notice) if item.id not in session.shown]
         shown = session.shown | {item.id for item in brief}
         unseen = [item for item in recalled.for_prompt if item.id not in shown]
-        return [*brief, *within(unseen, PROMPT_TOKENS)], notice
+        return [*brief, *fit_to_budget(unseen, PROMPT_TOKENS)], notice
 
     def _record(self, event: Event, session: Session, delivery: Delivery, at_ms: int, *, briefs: bool) -> None:
         if delivery.tokens or not session.is_briefed:

@@ -8,8 +8,8 @@ import msgspec
 
 from betterdb.core import errors
 from betterdb.core.errors import InputError, OutageError
+from betterdb.core.operations import team
 from betterdb.core.operations.base import Operation, RequestT
-from betterdb.core.operations.team import PUSH, PushRequest
 from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.settings import without_password
 from betterdb.host.files import write_atomically
@@ -91,6 +91,6 @@ class TeamClient:
     def push(self, item: bytes, *, first: bool = False) -> None:
         """Whatever the server's reason to refuse, even a revoked token, the text is kept for later."""
         try:
-            self.call(PUSH, PushRequest(batch=msgspec.json.decode(item, type=Batch)))
+            self.call(team.PUSH, team.PushRequest(batch=msgspec.json.decode(item, type=Batch)))
         except errors.BetterDBError as error:
             raise OutageError(str(error)) from error

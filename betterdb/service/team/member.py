@@ -17,15 +17,14 @@ from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
 from betterdb.core.operations.memories import RememberRequest
 from betterdb.core.operations.search import SearchRequest
 from betterdb.core.operations.status import STATUS, STATUS_RESOURCE, Status
-from betterdb.core.operations.team import MEMBERSHIP, CollectRequest, ConnectRequest, HasTurnRequest, PushRequest
 from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.redaction import redact
 from betterdb.git import locations
 from betterdb.git.repository import find_repository
 from betterdb.service.context import Context
-from betterdb.service.handlers import handles, resources
+from betterdb.service.handlers import handles
 from betterdb.service.handlers.ingest import Ingestion
-from betterdb.service.handlers.status import machine_status
+from betterdb.service.handlers.status import describe_status, machine_status
 from betterdb.service.team.client import Address, TeamClient
 
 _PASSED_ON_AS_TYPED = ("id", "ids", "memory_id", "folder", "project", "matching")
@@ -34,7 +33,7 @@ _STALL_S = 120
 
 
 @handles(team.CONNECT)
-def connect(context: Context, request: ConnectRequest, owner: str) -> team.Membership:
+def connect(context: Context, request: team.ConnectRequest, owner: str) -> team.Membership:
     client = TeamClient(Address(request.url, request.token.strip()))
     membership = replace(client.call(team.MEMBERSHIP, Request()), url=client.url)
     context.watcher.sweep()  # what was said until now goes where it was meant to go
@@ -76,7 +75,7 @@ def forward(context: Context, client: TeamClient, name: str, request: Request) -
 
 @handles(STATUS_RESOURCE, "connected")
 def _status_resource(context: Context, request: Request, owner: str) -> str:
-    return resources.describe(_status(context, request, owner))
+    return describe_status(_status(context, request, owner))
 
 
 @handles(INGEST, "connected")
@@ -89,7 +88,7 @@ def _status(context: Context, request: Request, owner: str) -> Status:
     client = _client(context)
     local = replace(machine_status(context), team_url=client.url)
     try:
-        member = client.call(MEMBERSHIP, Request(), timeout_s=5)
+        member = client.call(team.MEMBERSHIP, Request(), timeout_s=5)
     except BetterDBError as error:
         return replace(local, problems=[str(error)])
     facts = {name: getattr(member, name) for name in ("memories", "embed_model", "embed_dim", "vector_index")}
@@ -102,23 +101,23 @@ class TeamIngestion(Ingestion):
     def run(self) -> Iterator[Progress | IngestResult]:
         yield from self._read()
         done, moved = 0, time.monotonic()
-        while len(signed := self._ask(team.COLLECT, CollectRequest(receipt=self._receipt))) < self._sent:
-            if len(signed) > done:
-                done, moved = len(signed), time.monotonic()
+        while len(stored := self._ask(team.COLLECT, team.CollectRequest(receipt=self._receipt))) < self._sent:
+            if len(stored) > done:
+                done, moved = len(stored), time.monotonic()
             elif time.monotonic() - moved > _STALL_S:
                 raise OutageError("The team's server has the text, but is not storing it. Check its workers.")
             yield Progress(step="storing", done=done, total=self._sent)
             time.sleep(_POLL_S)
-        yield self._result(signed, [])
+        yield self._result(stored, [])
 
     def _project(self, reference: str) -> ProjectLocation:
         return _location(self._request.folder, reference)
 
     def _is_stored(self, turn: str) -> bool:
-        return self._ask(team.HAS_TURN, HasTurnRequest(id=turn))
+        return self._ask(team.HAS_TURN, team.HasTurnRequest(id=turn))
 
     def _push(self, batch: Batch) -> None:
-        self._ask(team.PUSH, PushRequest(batch=batch))
+        self._ask(team.PUSH, team.PushRequest(batch=batch))
 
     def _ask(self, operation: Operation[RequestT, AnswerT], request: RequestT) -> AnswerT:
         while not self._context.stopping.is_set():

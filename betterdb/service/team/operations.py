@@ -9,7 +9,6 @@ from betterdb.core.operations.memories import RememberRequest
 from betterdb.core.operations.projects import PROJECTS, ProjectInfo, Projects
 from betterdb.core.operations.status import STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
-from betterdb.core.operations.team import CollectRequest, HasTurnRequest, PushRequest
 from betterdb.core.records import Visibility
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_operation
@@ -20,23 +19,23 @@ _CREATE_PROJECTS = (RememberRequest,)
 
 
 @handles(team.PUSH, "server")
-def _push(context: Context, request: PushRequest, owner: str) -> bool:
+def _push(context: Context, request: team.PushRequest, owner: str) -> bool:
     batch = confinement.confine_batch(context.store, owner, request.batch)
     context.store.inbox.push(msgspec.json.encode(batch), first=batch.live)
     return True
 
 
 @handles(team.HAS_TURN, "server")
-def _has_turn(context: Context, request: HasTurnRequest, owner: str) -> bool:
+def _has_turn(context: Context, request: team.HasTurnRequest, owner: str) -> bool:
     return bool(context.store.turns.get([confinement.own_id(owner, request.id)]))
 
 
 @handles(team.COLLECT, "server")
-def _collect(context: Context, request: CollectRequest, owner: str) -> list[int]:
+def _collect(context: Context, request: team.CollectRequest, owner: str) -> list[int]:
     """Return the new turns of each of the receipt's batches that is searchable by now."""
-    signed = context.store.inbox.signed(confinement.own_id(owner, request.receipt))
+    stored = context.store.inbox.receipt_counts(confinement.own_id(owner, request.receipt))
     context.indexes.catch_up()
-    return signed
+    return stored
 
 
 @handles(team.MEMBERSHIP, "server")
@@ -46,7 +45,7 @@ def _membership(context: Context, request: Request, owner: str) -> team.Membersh
     return team.Membership(
         person=user.name if user else "",
         team=user.team if user else "",
-        memories=sum(store.memories.counts(Visibility(project=None, owner=owner)).values()),
+        memories=store.memories.total(owner),
         embed_model=live.model if live else None,
         embed_dim=live.dim if live else None,
         vector_index=context.indexes.vector_index_name(),

@@ -72,7 +72,7 @@ def conversation(context: Context, request: ConversationRequest, owner: str) -> 
     spans = _quoted_by(store, memory) if memory else ()
     start = request.start
     if start is None:
-        start = max(0, store.turns.number(found.pk, spans[0].turn) - _TURNS_BEFORE_MARK) if spans else 0
+        start = max(0, store.turns.count_before(found.pk, spans[0].turn) - _TURNS_BEFORE_MARK) if spans else 0
     turns = [_said(turn, spans) for turn in store.turns.page(found.pk, start, _PAGE_TURNS)]
     return Page(heading=conversation_info(store, found), start=start, page_turns=_PAGE_TURNS, turns=turns)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from betterdb.core.operations.base import Answer, Name, Request
 from betterdb.guard.rule_files import Component, Rule
 from betterdb.guard.rule_reports import check
-from betterdb.guard.rules import breakage, layers_for
+from betterdb.guard.rules import describe_broken_file, layers_for
 from betterdb.service.context import Context
 
 
@@ -35,7 +35,7 @@ def rules(context: Context, request: RulesRequest, owner: str) -> Rules:
     if files and request.project:
         problems = check(context.rule_files, folders[0]).problems
     else:
-        problems = [breakage(file) for file in files if file.error]
+        problems = [describe_broken_file(file) for file in files if file.error]
     shown = [
         RulesFile(path=str(file.path), stale=bool(file.error), components=file.map.components, rules=file.map.rules)
         for file in files

@@ -7,7 +7,6 @@ import threading
 from pathlib import Path
 from urllib.parse import urlencode
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
@@ -16,7 +15,7 @@ from starlette.routing import Route
 from betterdb.core.errors import OutageError
 from betterdb.core.operations.base import InProject
 from betterdb.core.operations.viewer import ViewerAddress
-from betterdb.service.api import answer
+from betterdb.service.api import answer, serve_in_thread
 from betterdb.service.context import Context
 from betterdb.service.viewer.auth import ADDRESS, AuthMiddleware
 from betterdb.service.viewer.operations import run_for_page
@@ -51,16 +50,7 @@ class Viewer:
         listener = socket.create_server((ADDRESS, 0))
         port: int = listener.getsockname()[1]
         guarded = AuthMiddleware(_build_app(self._context), port, self._token)
-        config = uvicorn.Config(
-            guarded,
-            log_config=None,
-            access_log=False,
-            lifespan="off",
-            ws="none",
-            proxy_headers=False,
-            server_header=False,
-        )
-        threading.Thread(target=uvicorn.Server(config).run, args=([listener],), name="viewer", daemon=True).start()
+        serve_in_thread(guarded, listener, lifespan="off", proxy_headers=False, server_header=False)
         return port
 
 
