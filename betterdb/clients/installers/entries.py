@@ -120,7 +120,7 @@ def _remove_our_commands(entry: Any) -> bool:
 
 def hook_command(home: Home, client: str) -> str:
     """Return a command that cannot fail, even if the relay is gone: a client would drop the user's prompt."""
-    relay = Path(__file__).with_name("relay.py")
+    relay = Path(__file__).parent.with_name("relay.py")
     words = (sys.executable, "-IS", relay, client, home.path, home.service_socket)
     command = f"{shlex.join(map(str, words))} 2>/dev/null || true"
     return f"{{ {command}; }}" if known_clients()[client].needs_braces else command
