@@ -10,7 +10,7 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 
 _OUTSIDE_VALKEY = (
-    "The Valkey server's own files and backups may hold the text until they are rewritten. See docs/privacy.md."
+    "The Valkey server's own files and backups may hold the text until they are rewritten. See docs/forgetting.md."
 )
 
 
