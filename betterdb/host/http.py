@@ -1,4 +1,4 @@
-"""Makes the HTTP client for Ollama, for hosted APIs and for the team's server."""
+"""The one rule for clear text and proxies, and the HTTP client for Ollama, hosted APIs and the team's server."""
 
 import ipaddress
 from collections.abc import Mapping
@@ -6,18 +6,39 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from betterdb.core.errors import InputError
+
+
+def is_this_machine(host: str) -> bool:
+    """Return whether a host name or an address means this machine. No name is looked up."""
+    name = host.lower().removesuffix(".")
+    try:
+        address = ipaddress.ip_address(name)
+    except ValueError:
+        return name == "localhost" or name.endswith(".localhost")
+    if isinstance(address, ipaddress.IPv6Address) and address.ipv4_mapped:
+        address = address.ipv4_mapped
+    return address.is_loopback or address.is_unspecified
+
+
+def check_clear_text(url: str, allowed: bool, remedy: str = "pass --allow-http") -> None:
+    """Raise InputError if a secret sent to `url` would leave this machine unencrypted, unless that is `allowed`.
+
+    `remedy` says how to allow it.
+    """
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if parts.scheme == "http" and not is_this_machine(host) and not allowed:
+        raise InputError(
+            f"The token or key was not sent: http:// would carry it to {host} in clear text. "
+            f"Use an https:// address or, on a network that you trust, {remedy}."
+        )
+
 
 def http_client(url: str, headers: Mapping[str, str], *, trust_env: bool = True) -> httpx.Client:
     """Return a client for `url` that follows no redirect, and never reaches this machine through a proxy.
 
     With `trust_env`, it uses the proxy and the certificates that the environment names.
     """
-    direct = httpx.HTTPTransport(trust_env=trust_env) if _is_loopback(urlsplit(url).hostname or "") else None
+    direct = httpx.HTTPTransport(trust_env=trust_env) if is_this_machine(urlsplit(url).hostname or "") else None
     return httpx.Client(headers=headers, trust_env=trust_env, transport=direct, follow_redirects=False)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
