@@ -7,6 +7,8 @@ taken is linear in the text. Redacting twice gives the same result as redacting 
 import re
 from typing import Any
 
+from betterdb.core.errors import InputError
+from betterdb.core.private_blocks import split_private
 from betterdb.core.strings import cut_blocks, printable
 
 REDACTED = "[REDACTED]"
@@ -60,27 +62,30 @@ _CODE_NAME = re.compile(r"[A-Za-z_][A-Za-z_.:-]*[?!]?")
 
 # Gemini CLI escapes the angle brackets of what a hook injects.
 _OURS = (re.compile(r"(?:<|&lt;)betterdb-memory(?:>|&gt;)"), re.compile(r"(?:<|&lt;)/betterdb-memory(?:>|&gt;)"))
-_PRIVATE = re.compile(r"<(/?)private>", re.IGNORECASE)
 
 
 def redact(text: str) -> str:
     """Return `text` as it may be queued, stored, indexed and shown to a model."""
-    text = _without_private(cut_blocks(printable(text), *_OURS))
+    text = split_private(cut_blocks(printable(text), *_OURS)).open_text
     text = _TOKEN.sub(REDACTED, _without_private_keys(text))
     for pattern in _LABELLED:
         text = pattern.sub(rf"\1{REDACTED}", text)
     return _ASSIGNMENT.sub(_redact_value, text).strip()
 
 
-def _without_private(text: str) -> str:
-    """Remove <private> blocks. They may nest, and one that is never closed hides the rest of the text."""
-    kept, at, depth = [], 0, 0
-    for tag in _PRIVATE.finditer(text):
-        if depth == 0:
-            kept.append(text[at : tag.start()])
-        depth = max(0, depth + (-1 if tag[1] else 1))
-        at = tag.end()
-    return "".join(kept) + ("" if depth else text[at:])
+def redact_saved(text: str) -> str:
+    """Redact text that is saved on purpose. It is refused if an unclosed private tag would cut it short."""
+    if split_private(cut_blocks(printable(text), *_OURS)).is_unclosed:
+        raise InputError(
+            "Nothing was saved: the text has a `<private>` tag that is never closed, which would hide all that follows."
+            " Close it with `</private>`, or put the tag in backticks to keep it as text."
+        )
+    return redact(text)
+
+
+def has_private_block(text: str) -> bool:
+    """Tell whether redaction takes a private block out of `text`, so that whoever saves it can be told."""
+    return bool(split_private(printable(text)).blocks)
 
 
 def _without_private_keys(text: str) -> str:

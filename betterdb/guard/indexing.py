@@ -43,7 +43,7 @@ def read_documents(file: Path, path: str) -> Iterator[Document]:
         raise InputError("it is not UTF-8 text")
     original = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     # The whole file is redacted before it is cut. That may take lines out, so each is looked up in the original.
-    text = redact(original.replace("`<private>`", "`‹private›`"))  # a document that explains the tag hides nothing
+    text = redact(original)
     numbers = _line_numbers(original.split("\n"), text.split("\n"))
     for section in sections(topic, text):
         heading = f"{redact(path)}: {section.title}".removesuffix(": ")

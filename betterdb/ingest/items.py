@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -15,14 +15,17 @@ from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.records import ERASED, Batch, Origin, ProjectLocation, Role, Turn
 from betterdb.core.redaction import redact, redact_json
-from betterdb.core.strings import shorten
+from betterdb.core.strings import printable, shorten
 from betterdb.core.times import parse_time
 from betterdb.store.store import Store
+from betterdb.text.private_echoes import private_keys, without_private_echoes
 
 _SPEAKER = re.compile(r"^(User|Assistant|Tool): |^\[[^\]\n]{1,40}\] (tool_call) ?", re.MULTILINE)
 _GAP = re.compile(r"\[\.\.\. middle of session truncated \.\.\.\]|^\[\.\.\.\]$", re.MULTILINE)
 _ROLES: dict[str, Role] = {"User": "user", "Assistant": "assistant", "Tool": "action", "tool_call": "action"}
 _TURNS_COMPARED = 1_000
+_SALT = ""
+"""The keys of an item's private words are never stored, so they need none."""
 
 
 class _Meta(msgspec.Struct, rename="camel"):
@@ -41,22 +44,60 @@ class TextItem(msgspec.Struct):
 
 
 def parse_item(raw: bytes) -> Batch | TextItem:
+    """Return an item, redacted. What its private blocks say is kept out of the rest of it."""
+    item = _decode_item(raw)
+    if isinstance(item, Batch):
+        return replace(item, turns=tuple(_redact_turns(item.turns)))
+    meta = msgspec.convert(redact_json(msgspec.to_builtins(item.meta)), _Meta | None)
+    if not (transcript := _redact_transcript(item.transcript)):
+        raise InputError("The item has no content.")
+    return TextItem(transcript, meta)
+
+
+def was_redacted(raw: bytes) -> bool:
+    """Tell whether an item held something that may not be kept, so that its bytes must be purged from the disk."""
+    value = decode_json(raw)
+    return _holds_redactable(raw.decode(errors="replace") if value is None else value)
+
+
+def _holds_redactable(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(_holds_redactable(name) or _holds_redactable(part) for name, part in value.items())
+    if isinstance(value, list):
+        return any(map(_holds_redactable, value))
+    return isinstance(value, str) and redact(value) != printable(value).strip()
+
+
+def _redact_transcript(transcript: str) -> str:
+    """Redact a flat transcript. Its turns are read one by one too, or an echo would count as said in the open."""
+    text = redact(transcript)
+    keys: list[str] = []
+    for _, said, _ in _split(transcript):
+        keys += private_keys(said, _SALT)
+    return without_private_echoes(text, keys + private_keys(transcript, _SALT), _SALT)
+
+
+def _redact_turns(turns: Sequence[Turn]) -> Iterator[Turn]:
+    keys: set[str] = set()
+    for turn in turns:
+        keys.update(private_keys(turn.text, _SALT))
+        text, *files = (without_private_echoes(redact(each), keys, _SALT) for each in (turn.text, *turn.files))
+        yield replace(turn, text=text, files=tuple(files))
+
+
+def _decode_item(raw: bytes) -> Batch | TextItem:
     if len(raw) > limits.LINE_BYTES:
         raise InputError(f"The item is over {limits.LINE_BYTES // 2**20} MB. Push it in parts.")
     value = decode_json(raw)
     if not isinstance(value, dict):
         raise InputError(f"The item is not a JSON object, or is nested over {limits.JSON_DEPTH} deep.")
     try:
-        item = msgspec.convert(redact_json(value), TextItem) if "transcript" in value else msgspec.convert(value, Batch)
+        item = msgspec.convert(value, TextItem) if "transcript" in value else msgspec.convert(value, Batch)
     except msgspec.ValidationError as error:
         raise InputError(f"The item has the wrong shape: {redact(str(error))[:200]}. See docs/queue.md.") from None
-    if isinstance(item, TextItem):
-        if not item.transcript:
-            raise InputError("The item has no content.")
-        return item
-    if any(turn.conversation != item.origin.conversation for turn in item.turns):
+    if isinstance(item, Batch) and any(turn.conversation != item.origin.conversation for turn in item.turns):
         raise InputError("The item mixes turns of different conversations.")
-    return replace(item, turns=tuple(replace(turn, text=redact(turn.text)) for turn in item.turns))
+    return item
 
 
 def redact_item(raw: bytes) -> bytes:
