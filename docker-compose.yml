@@ -1,12 +1,16 @@
 # Valkey with its search module, Ollama with the default models, and workers.
+#   echo "VALKEY_PASSWORD=$(openssl rand -hex 24)" >> .env && chmod 600 .env    # once
 #   docker compose up -d --scale worker=2
-#   export BETTERDB_VALKEY_URL=redis://127.0.0.1:6379
+#   . ./.env && export BETTERDB_VALKEY_URL="redis://:$VALKEY_PASSWORD@127.0.0.1:${VALKEY_PORT:-6379}"
 name: betterdb-memory
 
 services:
   valkey:
     image: valkey/valkey-bundle:9
-    command: [valkey-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    command: [valkey-server, /etc/password.conf, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    configs: [{source: password, target: /etc/password.conf}]
+    environment:
+      REDISCLI_AUTH: ${VALKEY_PASSWORD:?see the top of docker-compose.yml} # for the health check
     ports: ["127.0.0.1:${VALKEY_PORT:-6379}:6379"]
     volumes: [valkey:/data]
     restart: unless-stopped
@@ -44,7 +48,7 @@ services:
     command: [worker]
     init: true
     environment: &settings
-      BETTERDB_VALKEY_URL: redis://valkey:6379
+      BETTERDB_VALKEY_URL: redis://:${VALKEY_PASSWORD:?see the top of docker-compose.yml}@valkey:6379
       BETTERDB_OLLAMA_URL: http://ollama:11434
       BETTERDB_EMBED_MODEL: ${BETTERDB_EMBED_MODEL:-mxbai-embed-large}
       BETTERDB_SUMMARIZE_MODEL: ${BETTERDB_SUMMARIZE_MODEL:-mistral:7b}
@@ -64,6 +68,12 @@ services:
     depends_on:
       valkey: {condition: service_healthy}
     restart: unless-stopped
+
+# In a file, since every user of the machine can read a command line.
+configs:
+  password:
+    content: |
+      requirepass "${VALKEY_PASSWORD:?see the top of docker-compose.yml}"
 
 volumes:
   server:

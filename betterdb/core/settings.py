@@ -27,6 +27,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: PR
     summarize_model: str | None = None
     summarize_url: str | None = None
     summarize_api_key: str | None = None
+    allow_http: bool = False
     age_weight: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
     token_budget: Annotated[int, msgspec.Meta(ge=200, le=10_000)] = 2_000
     context_file: str | None = None

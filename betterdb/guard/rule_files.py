@@ -14,7 +14,7 @@ from pathspec import GitIgnoreSpec
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.strings import one_line
+from betterdb.core.strings import one_line, printable
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
 
@@ -69,11 +69,20 @@ def matcher(*globs: str) -> GitIgnoreSpec:
 
 def parse(content: bytes) -> RuleMap:
     try:
-        rule_map = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), RuleMap)
+        rule_map = msgspec.convert(_printable_values(tomllib.loads(content.decode("utf-8-sig"))), RuleMap)
         rule_map.components_of("")  # compiles the globs
     except (ValueError, RecursionError) as error:
         raise InputError(one_line(str(error).replace("`$.", "`"), 200)) from error
     return rule_map
+
+
+def _printable_values(value: object) -> object:
+    """Drop hidden characters from every string. This comes after parsing, as TOML can write them as escapes."""
+    if isinstance(value, dict):
+        return {printable(key): _printable_values(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_printable_values(each) for each in value]
+    return printable(value) if isinstance(value, str) else value
 
 
 class RuleFiles:

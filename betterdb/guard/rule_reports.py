@@ -8,23 +8,33 @@ from msgspec.structs import asdict
 
 from betterdb.core.errors import NotFoundError
 from betterdb.core.operations.rules import Constraint, Constraints, RulesCheck
-from betterdb.core.strings import one_line
+from betterdb.core.strings import one_line, printable
 from betterdb.git.files import list_files
 from betterdb.git.subprojects import RULES_FILE
 from betterdb.guard.rule_files import RULE_CHARS, Rule, RuleFile, RuleFiles, matcher
 from betterdb.guard.rule_sources import source_problems
-from betterdb.guard.rules import absolute, describe_broken_file, layers_for, rule_line
+from betterdb.guard.rules import absolute, describe_broken_file, is_trusted, layers_for, rule_line
 
 _UNCLAIMED_SHOWN = 20
+_ELSEWHERE = "it lies outside the folder that this conversation started in"
 
 
-def constraints(files: RuleFiles, folder: str, paths: Sequence[str]) -> Constraints:
-    """Return the rules that bear on the paths, the components that hold them, and any problems met."""
+def constraints(files: RuleFiles, folder: str, paths: Sequence[str], *, only_trusted: bool = False) -> Constraints:
+    """Return the rules that bear on the paths, the components that hold them, and any problems met.
+
+    With `only_trusted`, nothing is quoted from a rules file that lies elsewhere than `folder`.
+    """
+    start = Path(folder).resolve()
     found: dict[Path, tuple[RuleFile, Path, dict[Rule, None]]] = {}
     components: dict[str, list[str]] = {}
     problems: list[str] = []
     for path in paths:
-        layers = layers_for(files, absolute(folder, path), Path(folder).resolve())
+        layers = layers_for(files, absolute(folder, path), start)
+        if only_trusted:
+            foreign = [layer for layer in layers if not is_trusted(files, layer, start)]
+            layers = [layer for layer in layers if layer not in foreign]
+            notes = (f"The rules in {layer.file.path} were left out: {_ELSEWHERE}." for layer in foreign)
+            problems += [note for note in notes if note not in problems]
         components[path] = [name for layer in layers for name in layer.components()]
         mapped = [layer for layer in layers if layer.file.map.components and not layer.is_personal]
         if mapped and not any(layer.components() for layer in mapped):
@@ -44,7 +54,7 @@ def constraints(files: RuleFiles, folder: str, paths: Sequence[str]) -> Constrai
 def describe(answer: Constraints) -> list[str]:
     """Write the answer as lines. The problems come first, so that no budget cuts them off."""
     rules = [rule_line(each, is_stale=each.stale) for each in answer.rules]
-    return [*(f"Note: {problem}" for problem in answer.problems), *(rules or ["No rule applies."])]
+    return [*(f"Note: {printable(problem)}" for problem in answer.problems), *(rules or ["No rule applies."])]
 
 
 def check(files: RuleFiles, folder: Path) -> RulesCheck:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from betterdb.core.errors import InputError
-from betterdb.core.redaction import redact
+from betterdb.core.redaction import redact_saved
 from betterdb.core.strings import printable
 from betterdb.git.files import list_files
 from betterdb.git.subprojects import RULES_FILE
@@ -54,7 +54,7 @@ def draft(root: Path) -> Path:
 
 def add_rule(file: Path, documents: Path, rule: Rule) -> bool:
     """Append a rule to the file. Return False if it has that rule already."""
-    rule = msgspec.structs.replace(rule, text=redact(rule.text))
+    rule = msgspec.structs.replace(rule, text=redact_saved(rule.text))
     if not 0 < len(rule.text) <= RULE_CHARS:
         raise InputError(f"A rule needs a text of 1 to {RULE_CHARS} characters.")
     content = file.read_bytes() if file.exists() else b""

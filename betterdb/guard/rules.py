@@ -7,6 +7,7 @@ from pathlib import Path
 
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.rules import Constraint
+from betterdb.core.strings import printable
 from betterdb.git.repository import find_repository
 from betterdb.git.subprojects import RULES_FILE
 from betterdb.guard.rule_files import Rule, RuleFile, RuleFiles
@@ -71,12 +72,25 @@ def layers_for(files: RuleFiles, target: Path, folder: Path) -> list[Layer]:
     return layers
 
 
+def is_trusted(files: RuleFiles, layer: Layer, folder: Path) -> bool:
+    """Say whether a layer may give orders to a conversation that started in `folder`, which the user trusts.
+
+    It may if it is the user's own, lies under that folder, or applies to the folder itself.
+    """
+    if layer.is_personal or Path(os.path.realpath(layer.root)).is_relative_to(folder):
+        return True
+    return any(own.file.path == layer.file.path for own in layers_for(files, folder, folder))
+
+
 def rule_id(rule: Rule) -> str:
     return f"rule:{derive_id(rule.level, rule.text)}"
 
 
 def rule_line(rule: Rule | Constraint, *, is_stale: bool = False) -> str:
-    labels = filter(None, (rule.component, rule.source and f"source: {rule.source}", "stale" if is_stale else ""))
+    origin = f"from {printable(rule.file)}" if isinstance(rule, Constraint) else ""
+    labels = filter(
+        None, (rule.component, rule.source and f"source: {rule.source}", "stale" if is_stale else "", origin)
+    )
     return f"- {rule.level.upper()}: {' '.join(rule.text.split())} ({'; '.join(labels)})".removesuffix(" ()")
 
 

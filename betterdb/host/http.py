@@ -1,6 +1,8 @@
 """The one rule for clear text and proxies, and the HTTP client for Ollama, hosted APIs and the team's server."""
 
+import contextlib
 import ipaddress
+import socket
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
@@ -12,6 +14,8 @@ from betterdb.core.errors import InputError
 def is_this_machine(host: str) -> bool:
     """Return whether a host name or an address means this machine. No name is looked up."""
     name = host.lower().removesuffix(".")
+    with contextlib.suppress(OSError, ValueError):
+        name = socket.inet_ntoa(socket.inet_aton(name))  # short forms, such as 127.1
     try:
         address = ipaddress.ip_address(name)
     except ValueError:
@@ -35,10 +39,13 @@ def check_clear_text(url: str, allowed: bool, remedy: str = "pass --allow-http")
         )
 
 
-def http_client(url: str, headers: Mapping[str, str], *, trust_env: bool = True) -> httpx.Client:
-    """Return a client for `url` that follows no redirect, and never reaches this machine through a proxy.
+def http_client(url: str, headers: Mapping[str, str]) -> httpx.Client:
+    """Return a client for `url` that follows no redirect.
 
-    With `trust_env`, it uses the proxy and the certificates that the environment names.
+    Only https:// to another machine takes the environment's proxy, which then sees nothing but the host's name.
     """
-    direct = httpx.HTTPTransport(trust_env=trust_env) if is_this_machine(urlsplit(url).hostname or "") else None
-    return httpx.Client(headers=headers, trust_env=trust_env, transport=direct, follow_redirects=False)
+    parts = urlsplit(url)
+    is_encrypted = parts.scheme == "https"
+    may_use_proxy = is_encrypted and not is_this_machine(parts.hostname or "")
+    direct = None if may_use_proxy else httpx.HTTPTransport(trust_env=is_encrypted)  # for SSL_CERT_FILE
+    return httpx.Client(headers=headers, transport=direct, follow_redirects=False)

@@ -1,5 +1,7 @@
 """Sharing: the one way by which a memory becomes visible to its owner's team."""
 
+from collections import defaultdict
+
 from msgspec.structs import replace
 
 from betterdb.core.errors import NotFoundError
@@ -11,7 +13,10 @@ from betterdb.store.store import Store
 
 
 def share(store: Store, request: ShareRequest, owner: str) -> list[Memory]:
-    """Make all of the memories shared, or personal again; or none, if one is not the owner's."""
+    """Make all of the memories shared, or personal again; or none, if one is not the owner's.
+
+    Only what is named is shared, but all its versions are taken back. The store removes the digests made from them.
+    """
     user = store.people.user(owner)
     author = user.name or user.team if user else owner
     scope = "shared" if request.shared else "personal"
@@ -21,11 +26,29 @@ def share(store: Store, request: ShareRequest, owner: str) -> list[Memory]:
         mine = {id: memory for id, memory in stored.items() if memory.owner == owner}
         if missing := [id for id in request.ids if id not in mine]:
             raise NotFoundError(f"Nothing was changed: you have no memory {one_line(missing[0], 40)}. Check the id.")
+        if not request.shared:
+            mine |= _shared_versions(store, transaction, mine)
         changed = [replace(memory, scope=scope, author=author) for memory in mine.values()]
         store.memories.change(transaction, put=_with_forerunners_archived(store, transaction, changed))
         return changed
 
     return store.transact(write)
+
+
+def _shared_versions(store: Store, transaction: Transaction, named: dict[str, Memory]) -> dict[str, Memory]:
+    """Return the shared memories that a chain of corrections, or of merged duplicates, joins to the named ones."""
+    partitions = {memory.partition for memory in named.values() if memory.scope == "shared"}
+    ids = [id for partition in partitions for page in store.memories.ids(partition) for id in page]
+    shared = store.memories.get(ids, transaction)
+    neighbours: defaultdict[str, set[str]] = defaultdict(set)
+    for memory in shared.values():
+        for other in shared.keys() & {*memory.replaced_by, memory.merged_into}:
+            neighbours[memory.id].add(other)
+            neighbours[other].add(memory.id)
+    found = set(named)
+    while more := {other for id in found for other in neighbours[id]} - found:
+        found |= more
+    return {id: shared[id] for id in sorted(found - named.keys())}
 
 
 def _with_forerunners_archived(store: Store, transaction: Transaction, changed: list[Memory]) -> list[Memory]:

@@ -31,25 +31,27 @@ def make_embedder(settings: Settings, model: str) -> Embedder:
             f"{model} is behind an OpenAI-compatible API, which the running service is not set up for. "
             f"Set {PREFIX}EMBED_PROVIDER=openai and run `betterdb stop`, or migrate to another embedder."
         )
-    endpoint = _endpoint("openai", settings.embed_url, settings.embed_api_key, "EMBED")
+    endpoint = _endpoint("openai", settings.embed_url, settings.embed_api_key, "EMBED", settings.allow_http)
     return OpenAIEmbedder(endpoint, model, settings.embed_batch_size, "openai")
 
 
 def make_chat(settings: Settings, provider: str, model: str) -> ChatModel:
-    endpoint = _endpoint(provider, settings.summarize_url, settings.summarize_api_key, "SUMMARIZE")
+    endpoint = _endpoint(provider, settings.summarize_url, settings.summarize_api_key, "SUMMARIZE", settings.allow_http)
     if provider == "anthropic":
         return AnthropicChat(endpoint, model)
     is_own_server = provider == "openai" and not _is_makers(provider, settings.summarize_url)
     return OpenAIChat(endpoint, model, "own" if is_own_server else provider)
 
 
-def _endpoint(provider: str, url: str | None, key: str | None, role: str) -> HostedEndpoint:
+def _endpoint(provider: str, url: str | None, key: str | None, role: str, allow_http: bool) -> HostedEndpoint:
     """Return the endpoint. The maker's usual variable, such as OPENAI_API_KEY, goes only to the maker's address."""
     is_makers = _is_makers(provider, url)
     if is_makers and not key:
         key = os.environ.get(f"{provider.upper()}_API_KEY", "").strip()
     headers = {"anthropic-version": _ANTHROPIC_VERSION} if provider == "anthropic" else {}
-    return HostedEndpoint(url or URLS[provider], key, PREFIX + role, needs_key=is_makers, headers=headers)
+    return HostedEndpoint(
+        url or URLS[provider], key, PREFIX + role, needs_key=is_makers, headers=headers, allow_http=allow_http
+    )
 
 
 def _is_makers(provider: str, url: str | None) -> bool:

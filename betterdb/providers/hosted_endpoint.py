@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from betterdb.core.errors import ModelReplyError, ModelUnavailableError
+from betterdb.core.errors import InputError, ModelReplyError, ModelUnavailableError
+from betterdb.core.settings import PREFIX
 from betterdb.core.times import parse_time
-from betterdb.host.http import http_client
+from betterdb.host.http import check_clear_text, http_client
 from betterdb.providers.endpoint import Endpoint, RejectedError
 from betterdb.providers.models import Json
 
@@ -33,13 +34,17 @@ class HostedEndpoint(Endpoint):
         *,
         needs_key: bool,
         headers: Mapping[str, str] | None = None,
+        allow_http: bool = False,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         # A key that is no valid header is never sent, since the HTTP library would quote it in its error.
         self._lacks_key = not (key.isascii() and key.isprintable()) if key else needs_key
         signed = {"Authorization": f"Bearer {key}"} if key and not self._lacks_key else {}
         client = http_client(url, {**(headers or {}), **signed})
-        where = f"The API at {urlsplit(url).netloc.rpartition('@')[2]}"
+        parts = urlsplit(url)
+        has_secret = bool(key or parts.username or parts.password or parts.query)
+        self._may_use_http = allow_http or not has_secret
+        where = f"The API at {parts.netloc.rpartition('@')[2]}"
         unreachable = f"{where} could not be reached. Check the network and {setting}_URL."
         remedy = f"Check {setting}_MODEL, and the account's rights and balance."
         super().__init__(client, url, _CONNECT_TIMEOUT_S, where, unreachable, remedy)
@@ -50,7 +55,14 @@ class HostedEndpoint(Endpoint):
         self._back_off_s = _FIRST_WAIT_S
 
     def check(self) -> None:
-        """Raise if the key is missing or a wait is not over. Nothing is sent, since a request may cost money."""
+        """Raise if the key is missing or would go in clear text, or a wait is not over.
+
+        Nothing is sent, since a request may cost money.
+        """
+        try:
+            check_clear_text(self.url, self._may_use_http, f"set {PREFIX}ALLOW_HTTP=1")
+        except InputError as error:
+            raise ModelUnavailableError(f"{self._setting}_URL is refused. {error}") from None
         if self._lacks_key:
             raise ModelUnavailableError(f"{self.where} has no usable key. Set {self._setting}_API_KEY.")
         if self._clock() < self._resume_at:

@@ -33,7 +33,7 @@ class _OllamaEndpoint(Endpoint):
         url = full_url(address)
         where = f"Ollama at {url}"
         unreachable = f"Could not reach {where}. Start it with `ollama serve`, or set BETTERDB_OLLAMA_URL."
-        client = http_client(url, {}, trust_env=False)
+        client = http_client(url, {})
         super().__init__(client, url, _QUICK_TIMEOUT_S, where, unreachable, "Look at Ollama's log.")
         self._model = model
         self._missing = f"{where} has no model {model}. Run `ollama pull {model}`."

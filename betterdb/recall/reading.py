@@ -1,14 +1,17 @@
-"""Reads memories by id and by kind."""
+"""Reads memories by id and by kind, and shows a reader no more of each than is theirs to see."""
 
-from collections.abc import Sequence
+import contextlib
+import contextvars
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
 from betterdb.core.errors import NotFoundError
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.search import Detail
-from betterdb.core.records import Memory, Turn, Visibility
+from betterdb.core.records import LOCAL_OWNER, Memory, Turn, Visibility
 from betterdb.core.strings import one_line, shorten
+from betterdb.git.locations import is_absolute
 from betterdb.store.store import Store
 from betterdb.text.passages import quote
 
@@ -16,6 +19,52 @@ _POSITIONS_AROUND = 30
 _TURNS_AROUND = 3
 _TURN_CHARS = 1_500
 _THREADS_READ = 500
+_BY_OWNER = "by its owner"
+
+_reader = contextvars.ContextVar("reader", default=LOCAL_OWNER)
+
+
+@contextlib.contextmanager
+def read_by(owner: str) -> Iterator[None]:
+    """Name whom `hits` answers. Where nobody is named, every member's shared memory is shown as to a teammate."""
+    token = _reader.set(owner)
+    try:
+        yield
+    finally:
+        _reader.reset(token)
+
+
+def as_seen_by(memory: Memory, reader: str) -> Memory:
+    """Return what a reader may see of a memory. Of a teammate's, a field that is not listed here stays private."""
+    if memory.scope == "personal" or memory.owner == reader:
+        return memory
+    return Memory(
+        id=memory.id,
+        kind=memory.kind,
+        text=memory.text,
+        project=memory.project,
+        created_at_ms=memory.created_at_ms,
+        stored_at_ms=memory.stored_at_ms,
+        owner=memory.owner,
+        scope=memory.scope,
+        author=memory.author,
+        tags=memory.tags,
+        importance=memory.importance,
+        closed=memory.closed,
+        pinned=_BY_OWNER if memory.pinned else "",
+        archived=_BY_OWNER if memory.archived else "",
+        links=memory.links,  # the store cuts every link between a shared memory and a personal one
+        entities=memory.entities,
+        stale=memory.stale,
+        renamed=memory.renamed,
+        client=memory.client,
+        branch=memory.branch,
+        files=tuple(file for file in memory.files if _is_in_project(file)),
+    )
+
+
+def _is_in_project(file: str) -> bool:
+    return not (is_absolute(file) or file.startswith(("~", "../")))
 
 
 def visible(store: Store, ids: Sequence[str], owner: str) -> list[Memory]:
@@ -31,7 +80,8 @@ def get_visible(store: Store, id: str, owner: str) -> Memory:
 
 def hits(store: Store, memories: Sequence[Memory], scores: Sequence[float] = ()) -> list[Hit]:
     names = store.catalog.names(memory.project for memory in memories)
-    pairs = zip(memories, scores or [0.0] * len(memories), strict=True)
+    seen = [as_seen_by(memory, _reader.get()) for memory in memories]
+    pairs = zip(seen, scores or [0.0] * len(memories), strict=True)
     return [Hit.of(memory, names.get(memory.project, ""), score) for memory, score in pairs]
 
 
@@ -39,7 +89,10 @@ def detail(store: Store, id: str, owner: str) -> Detail:
     """Return a memory with the turns around it. Those are personal, even if the memory is shared."""
     memory = get_visible(store, id, owner)
     before, after = _surroundings(store, memory) if memory.spans and memory.owner == owner else ([], [])
-    return Detail(**asdict(hits(store, [memory])[0]), before=before, after=after, passages=memory.passages)
+    passages = memory.passages
+    if memory.owner != owner:
+        passages = tuple(each.id for each in visible(store, passages, owner))
+    return Detail(**asdict(hits(store, [memory])[0]), before=before, after=after, passages=passages)
 
 
 def open_threads(store: Store, visibility: Visibility) -> list[Memory]:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
+from urllib.parse import parse_qs, urlsplit
 
 import valkey
 from valkey import exceptions
@@ -19,6 +20,19 @@ _CONNECT_TIMEOUT_S = 2
 _CONFLICTS = 100
 _KEYS_SCANNED = 5_000
 _REFUSALS = ("OOM", "maxmemory", "MISCONF", "READONLY", "read only", "NOREPLICAS", "MASTERDOWN", "BUSY ", "NOPERM")
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    """Return the options for every connection to Valkey, with valkey-py or redis-py.
+
+    Over TLS the certificate must name the host, which valkey-py does not check by itself.
+    """
+    parts = urlsplit(url)
+    options: dict[str, Any] = {"socket_connect_timeout": _CONNECT_TIMEOUT_S}
+    if parts.scheme in ("rediss", "valkeys"):
+        # Python cannot check the name on a certificate that the address says not to verify.
+        options["ssl_check_hostname"] = parse_qs(parts.query).get("ssl_cert_reqs") != ["none"]
+    return options
 
 
 class Transaction:
@@ -48,9 +62,7 @@ class Transaction:
 class Database:
     def __init__(self, url: str) -> None:
         self.url = url
-        self._client: Any = valkey.Valkey.from_url(
-            url, socket_timeout=_TIMEOUT_S, socket_connect_timeout=_CONNECT_TIMEOUT_S
-        )
+        self._client: Any = valkey.Valkey.from_url(url, socket_timeout=_TIMEOUT_S, **connection_options(url))
 
     def call(self, *command: Argument) -> Any:
         with self._translated():

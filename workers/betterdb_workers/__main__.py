@@ -31,12 +31,20 @@ def main() -> None:
     arguments = parser.parse_args()
     log_to(arguments.log)
     if arguments.name:
-        os.environ["RQ_KEY_PREFIX"] = RQ_PREFIX  # RQ reads this when it is imported
-        from betterdb_workers.worker import run_worker
-
-        run_worker(arguments.name)
+        _work(arguments.name)
     else:
         _supervise()
+
+
+def _work(name: str) -> None:
+    os.environ["RQ_KEY_PREFIX"] = RQ_PREFIX  # RQ reads this when it is imported
+    from betterdb_workers.worker import run_worker
+
+    try:
+        run_worker(name)
+    except BetterDBError as error:
+        log.error("cannot start", worker=name, error=str(error))
+        raise
 
 
 def _supervise() -> None:

@@ -13,6 +13,7 @@ from betterdb.core.lanes import LANES
 from betterdb.store.backlog import LEASE_MS
 from betterdb.store.store import Store
 from betterdb_workers.jobs import run_lane
+from betterdb_workers.outages import log_outage
 
 _POLL_S = 0.05
 _IDLE_POLL_S = 0.25
@@ -28,7 +29,8 @@ def run_schedule(store: Store, queues: Sequence[Queue]) -> None:
                     store.backlogs[queue.name].renew()
                 renewed = time.monotonic()
             _tick(store, queues)
-        except (OutageError, RedisError):
+        except (OutageError, RedisError) as error:
+            log_outage(error)
             time.sleep(_IDLE_POLL_S)
     os.kill(os.getpid(), signal.SIGKILL)  # orphaned, on a system that does not end children with their parent
 

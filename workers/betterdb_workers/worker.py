@@ -12,7 +12,9 @@ from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
 
 from betterdb.core.lanes import RESIDENT, WORKERS
+from betterdb.store.database import connection_options
 from betterdb_workers.jobs import shared, step_of
+from betterdb_workers.outages import log_outage
 from betterdb_workers.safety import ListedJob, open_queue
 from betterdb_workers.schedule import run_schedule
 
@@ -50,7 +52,7 @@ def run_worker(name: str) -> None:
     if not is_resident:
         os.nice(_NICENESS)
     # On a valkey-py connection, RQ would not outlive a restart of the server.
-    connection = redis.Redis.from_url(store.database.url, socket_connect_timeout=5)
+    connection = redis.Redis.from_url(store.database.url, **connection_options(store.database.url))
     queues = [open_queue(lane, connection) for lane in lanes]
     with contextlib.suppress(redis.RedisError):
         for queue in queues:
@@ -58,8 +60,10 @@ def run_worker(name: str) -> None:
     threading.Thread(target=run_schedule, args=(store, queues), name="schedule", daemon=True).start()
     # RQ gives up at most errors from Valkey. Going on in this process spares a start, and the loading of a model.
     while not _Worker.is_done:
-        with contextlib.suppress(redis.RedisError):
+        try:
             worker = _Worker(queues, connection=connection, job_class=ListedJob, serializer=JSONSerializer)
             worker.work(logging_level="WARNING", max_idle_time=None if is_resident else _IDLE_S)
+        except redis.RedisError as error:
+            log_outage(error)
         with contextlib.suppress(StopRequested):
             time.sleep(0 if _Worker.is_done else _RECONNECT_S)

@@ -34,7 +34,7 @@ class Hit(Answer, frozen=True, kw_only=True):
     closed: bool = False
     """A thread or warning that needs no more attention."""
     pinned: str = ""
-    """Why it is pinned, if it is."""
+    """Why it is pinned, if it is. Only its owner is given the reason, here and in `archived`."""
     archived: str = ""
     """Why it is in the archive, if it is."""
     uses: int = 0

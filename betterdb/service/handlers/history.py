@@ -35,6 +35,6 @@ def about(context: Context, request: AboutRequest, owner: str) -> Story:
     memories = (
         story(store, context.indexes.keywords.reader(visibility), name, visibility, request.limit) if visibility else []
     )
-    itself, others = related_entities(memories, name)
+    itself, others = related_entities([reading.as_seen_by(memory, owner) for memory in memories], name)
     related = [EntityInfo(type=each.type, name=each.name) for each in others]
     return Story(type=itself.type if itself else None, memories=reading.hits(store, memories), related=related)

@@ -12,5 +12,5 @@ _CONSTRAINT_TOKENS = 9_000
 @handles(GET_CONSTRAINTS)
 def get_constraints(context: Context, request: ConstraintsRequest, owner: str) -> str:
     """List the rules, cut only to what a client takes and not to the token budget: the caller asked for them all."""
-    answer = rule_reports.constraints(context.rule_files, request.folder, request.paths)
+    answer = rule_reports.constraints(context.rule_files, request.folder, request.paths, only_trusted=True)
     return tool_answers.assemble_lines(rule_reports.describe(answer), _CONSTRAINT_TOKENS)

@@ -5,20 +5,25 @@ import contextvars
 import time
 from collections.abc import AsyncIterator
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from betterdb.core import limits
 from betterdb.core.errors import AccessError, InputError, RateLimitError
 from betterdb.core.operations import base
 from betterdb.frontends.mcp_server import build_server
+from betterdb.host.http import is_this_machine
+from betterdb.recall.reading import read_by
 from betterdb.service.api import JSON, decode_fields, failure_response, read_body
 from betterdb.service.context import Context
 from betterdb.service.team.metrics import Metrics
@@ -45,12 +50,38 @@ class RateLimit:
         self._buckets[owner] = left - 1, now_s
 
 
+class OriginMiddleware:
+    """Answers 403 to a request that a web page of another site made. Other callers send no Origin."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app = app
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(raw=scope.get("headers", []))
+        if all(_is_own_origin(origin, headers.get("host", "")) for origin in headers.getlist("origin")):
+            return await self._app(scope, receive, send)
+        self._metrics.refusals.labels(403).inc()
+        message = "The request comes from another site's web page. Call the server from a program, with no Origin."
+        body = msgspec.json.encode({"error": message, "kind": AccessError.__name__})
+        return await Response(body, 403, media_type=JSON)(scope, receive, send)
+
+
+def _is_own_origin(origin: str, host: str) -> bool:
+    """Say whether the Origin is this server. Over http://, a matching Host is no proof: DNS can be rebound."""
+    try:
+        parts = urlsplit(origin.lower())
+    except ValueError:
+        return False
+    return parts.netloc == host.lower() and (parts.scheme == "https" or is_this_machine(parts.hostname or ""))
+
+
 class TeamServer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._metrics = Metrics(context.store)
         self._rate = RateLimit()
-        # Every request needs a token, which a web page cannot have, so any Host that a proxy passes on will do.
+        # The library's check needs a list of hosts, and a proxy may pass on any. OriginMiddleware takes its place.
         self._mcp = build_server(self._call_tool, "/").streamable_http_app(
             stateless_http=True,
             json_response=True,
@@ -63,7 +94,9 @@ class TeamServer:
             Route("/v1/{name:path}", self._operate, methods=["POST"]),
             Mount("/", self._serve_mcp),
         ]
-        self.app = Starlette(routes=routes, lifespan=self._lifespan)
+        self.app = Starlette(
+            routes=routes, middleware=[Middleware(OriginMiddleware, self._metrics)], lifespan=self._lifespan
+        )
 
     @contextlib.asynccontextmanager
     async def _lifespan(self, app: Starlette) -> AsyncIterator[None]:
@@ -109,7 +142,7 @@ class TeamServer:
         return str(self._run(operation.name, fields, owner))
 
     def _run(self, name: str, fields: object, owner: str) -> object:
-        with self._metrics.latency.labels(name if name in OFFERED else "unknown").time():
+        with self._metrics.latency.labels(name if name in OFFERED else "unknown").time(), read_by(owner):
             return run_for_member(self._context, name, fields, owner)
 
     async def _admit(self, request: Request, *, for_metrics: bool = False) -> str:
