@@ -53,7 +53,7 @@ def constraints(files: RuleFiles, folder: str, paths: Sequence[str], *, only_tru
 
 def describe(answer: Constraints) -> list[str]:
     """Write the answer as lines. The problems come first, so that no budget cuts them off."""
-    rules = [rule_line(each, is_stale=each.stale) for each in answer.rules]
+    rules = [f"{rule_line(each, is_stale=each.stale)} (from {printable(each.file)})" for each in answer.rules]
     return [*(f"Note: {printable(problem)}" for problem in answer.problems), *(rules or ["No rule applies."])]
 
 

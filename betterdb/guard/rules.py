@@ -7,7 +7,6 @@ from pathlib import Path
 
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.rules import Constraint
-from betterdb.core.strings import printable
 from betterdb.git.repository import find_repository
 from betterdb.git.subprojects import RULES_FILE
 from betterdb.guard.rule_files import Rule, RuleFile, RuleFiles
@@ -87,10 +86,7 @@ def rule_id(rule: Rule) -> str:
 
 
 def rule_line(rule: Rule | Constraint, *, is_stale: bool = False) -> str:
-    origin = f"from {printable(rule.file)}" if isinstance(rule, Constraint) else ""
-    labels = filter(
-        None, (rule.component, rule.source and f"source: {rule.source}", "stale" if is_stale else "", origin)
-    )
+    labels = filter(None, (rule.component, rule.source and f"source: {rule.source}", "stale" if is_stale else ""))
     return f"- {rule.level.upper()}: {' '.join(rule.text.split())} ({'; '.join(labels)})".removesuffix(" ()")
 
 
