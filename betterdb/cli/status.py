@@ -5,7 +5,9 @@ import sys
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, report
 from betterdb.core.errors import BetterDBError
+from betterdb.core.operations.base import Operation, Request
 from betterdb.core.operations.status import REPLAY, STATUS, Status
+from betterdb.core.operations.team import TeamStatus
 from betterdb.frontends import launcher
 from betterdb.host.children import python_module
 from betterdb.host.home import Home
@@ -21,7 +23,7 @@ def register(commands: Commands) -> None:
 
 def status(arguments: Arguments) -> None:
     """Show counts and health."""
-    state = ask(arguments, STATUS)
+    state = ask(arguments, Operation(STATUS.name, Request, TeamStatus))
     _report_state(arguments, state, _describe(state))
 
 
@@ -56,17 +58,18 @@ def _report_state(arguments: Arguments, state: Status, text: str) -> None:
         raise BetterDBError(state.problems[0])
 
 
-def _describe(state: Status) -> str:
+def _describe(state: TeamStatus) -> str:
     pids = state.pids
     rows: dict[str, object] = {}
     if state.team_url:
-        rows = {"team": state.team_url, "memories": state.memories}
-    elif state.memories is not None:
+        there = "" if state.team_memories is None else f" ({state.team_memories} of the memories are there)"
+        rows = {"team": state.team_url + there, "sent to team": ", ".join(state.team_projects) or "nothing"}
+    if state.memories is not None:
         embedder = f"{state.embed_model}, {state.embed_dim} dimensions" if state.embed_model else "not chosen yet"
         if to := state.migration:
             embedder += f"; migrating to {to.to_model}, {to.to_dim} dimensions: {to.done} of {to.total} done"
         summaries = f"{state.summarize_model}, {state.unsummarized} waiting"
-        rows = {
+        rows |= {
             "memories": f"{state.memories} ({state.unembedded} without a vector)",
             "queue": f"{state.queued} waiting, {state.failed} set aside",
             "last stored": state.last_stored_at or "never",

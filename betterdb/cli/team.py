@@ -2,17 +2,17 @@
 
 import getpass
 import os
+import shlex
 import sys
-from urllib.parse import urlsplit
+from pathlib import Path
 
-from betterdb.cli.common import Arguments, Commands, add_command, ask, number_between, remark, report
+from betterdb.cli.common import Arguments, Commands, add_command, ask, number_between, report
 from betterdb.core.errors import InputError
 from betterdb.core.operations import team
 from betterdb.frontends import launcher
+from betterdb.git.repository import find_repository
 from betterdb.host.children import python_module
 from betterdb.host.home import Home
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def register(commands: Commands) -> None:
@@ -29,8 +29,11 @@ def register(commands: Commands) -> None:
     holder.add_argument("--metrics", action="store_true", help="a token that opens /metrics and nothing else")
     add_command(actions, "revoke", revoke_token, "token revoke 3f2b8c1e5a47").add_argument("id", metavar="ID")
 
-    parser = add_command(commands, "connect", join, "connect https://memory.example.com < token.txt")
+    parser = add_command(commands, "connect", join, "connect https://memory.example.com --project shop < token.txt")
     parser.add_argument("url", metavar="URL")
+    chosen = "a project that goes to the team, by name or folder; may be repeated (default: this repository)"
+    parser.add_argument("--project", dest="projects", action="append", default=[], metavar="NAME", help=chosen)
+    parser.add_argument("--allow-http", action="store_true", help="send the token and memories unencrypted")
     add_command(commands, "disconnect", leave, "disconnect")
 
     parser = add_command(commands, "share", share, "share 3f2b8c1e5a474d09")
@@ -62,20 +65,33 @@ def revoke_token(arguments: Arguments) -> None:
 
 
 def join(arguments: Arguments) -> None:
-    """Keep this machine's memories on a team's server from now on. The token is asked for, or read from stdin."""
+    """Keep the projects that you choose on a team's server. All others stay on this machine.
+
+    The token is asked for, or read from stdin. To choose anew, connect again: the saved token will do.
+    """
+    projects = arguments.projects or (_ask_for_projects() if sys.stdin.isatty() else [])
     token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
-    if not token.strip():
-        raise InputError("No token was given. Type it when asked, or pipe it in.")
-    member = ask(arguments, team.CONNECT, token=token)
-    if (parts := urlsplit(member.url)).scheme == "http" and parts.hostname not in _LOOPBACK:
-        remark("This address is not encrypted: the token and your memories cross the network in clear.")
+    member = ask(arguments, team.CONNECT, token=token, projects=projects)
     joined = f"Connected to {member.url} as {member.person or 'the team itself'}, in the team {member.team}."
-    next_step = "Memories from before stay on this machine. `betterdb ingest` sends your transcripts to the server."
-    report(arguments, member, joined, next_step)
+    chosen = f"These projects go to the team, and no others: {', '.join(member.projects)}."
+    next_step = "Memories from before stay on this machine. `betterdb ingest` sends these projects' transcripts."
+    report(arguments, member, joined, chosen, next_step)
+
+
+def _ask_for_projects() -> list[str]:
+    """Ask on the terminal. An empty answer stands for this repository."""
+    here = find_repository(Path.cwd())
+    default = f" [{here.main_worktree.name}]" if here else ""
+    question = f"Which projects go to the team? Names or folders, with spaces between{default}: "
+    print(question, end="", file=sys.stderr, flush=True)
+    try:
+        return shlex.split(sys.stdin.readline().replace(",", " "))
+    except ValueError:
+        raise InputError("A quotation mark is not closed. Connect again, with --project NAME.") from None
 
 
 def leave(arguments: Arguments) -> None:
-    """Go back to this machine's own store. What is on the team's server stays there."""
+    """Keep every project in this machine's own store again. What is on the team's server stays there."""
     ask(arguments, team.DISCONNECT)
     report(arguments, {"connected": False}, "This machine uses its own store.")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError, ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field, WithJsonSchema
@@ -11,7 +11,7 @@ from pydantic import Field, WithJsonSchema
 from betterdb.core.errors import BetterDBError
 from betterdb.core.kinds import KINDS, TRAITS, Kind
 from betterdb.core.operations import search
-from betterdb.core.operations.base import ById, InProject, Operation, Request, RequestT
+from betterdb.core.operations.base import ById, Caller, InProject, Operation, Request, RequestT
 from betterdb.core.operations.forget import FORGET_TOOL, ForgetRequest
 from betterdb.core.operations.memories import STORE_INSIGHT, UPDATE_MEMORY, UpdateOrCloseRequest
 from betterdb.core.operations.rules import GET_CONSTRAINTS, ConstraintsRequest
@@ -19,6 +19,7 @@ from betterdb.core.operations.status import STATUS_RESOURCE
 from betterdb.core.operations.upkeep import RUN_MAINTENANCE, MaintainRequest, UpkeepJob
 from betterdb.core.records import Scope
 from betterdb.core.version import __version__
+from betterdb.frontends.caller import agent_caller
 from betterdb.frontends.requests import build_request
 
 # Codex shows only the first 250 characters up front.
@@ -30,7 +31,7 @@ _INSTRUCTIONS = (
 _SAVED_KINDS = [kind for kind in KINDS if TRAITS[kind].agent_saves]
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-_REMOVES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+_DESTROYS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 
 
 def build_server(call: Callable[[Operation[Any, str], Request], str], folder: str) -> MCPServer:
@@ -42,6 +43,11 @@ def build_server(call: Callable[[Operation[Any, str], Request], str], folder: st
             return call(tool, request)
         except BetterDBError as error:
             raise failure(str(error)) from error
+
+    def caller_of(context: Context) -> Caller:
+        """Codex names its session in each call, and passes no BETTERDB_OFF on to this process."""
+        meta: dict[str, Any] = dict(context.request_context.meta or {})
+        return agent_caller(folder, str(meta.get("sessionId") or ""))
 
     # Given structured output beside text, Claude Code and Codex would show the model only the JSON.
     @server.tool(annotations=_READS, structured_output=False)
@@ -68,6 +74,7 @@ def build_server(call: Callable[[Operation[Any, str], Request], str], folder: st
 
     @server.tool(annotations=_ADDS, structured_output=False)
     def store_insight(
+        context: Context,
         content: str,
         category: Annotated[Kind, WithJsonSchema({"type": "string", "enum": _SAVED_KINDS})],
         project: str | None = None,
@@ -77,7 +84,7 @@ def build_server(call: Callable[[Operation[Any, str], Request], str], folder: st
     ) -> str:
         """Save one self-contained fact, with its reason, for later conversations. A thread is unfinished work."""
         given = locals() | {"text": content, "kind": category, "project": project or None}
-        return ask(STORE_INSIGHT, build_request(STORE_INSIGHT, given, folder=folder))
+        return ask(STORE_INSIGHT, build_request(STORE_INSIGHT, given, folder=folder, caller=caller_of(context)))
 
     @server.tool(annotations=_READS, structured_output=False)
     def list_open_threads(project: str | None = None) -> str:
@@ -89,22 +96,23 @@ def build_server(call: Callable[[Operation[Any, str], Request], str], folder: st
         """Read one memory in full, with the turns around it."""
         return ask(search.GET_MEMORY, ById(id=memory_id))
 
-    @server.tool(annotations=_ADDS, structured_output=False)
-    def update_memory(memory_id: str, content: str | None = None, close: bool = False) -> str:
+    @server.tool(annotations=_DESTROYS, structured_output=False)
+    def update_memory(context: Context, memory_id: str, content: str | None = None, close: bool = False) -> str:
         """Replace a wrong or outdated memory with content, keeping its history; or close a finished thread."""
-        return ask(UPDATE_MEMORY, UpdateOrCloseRequest(id=memory_id, text=content or "", close=close))
+        request = UpdateOrCloseRequest(id=memory_id, text=content or "", close=close, caller=caller_of(context))
+        return ask(UPDATE_MEMORY, request)
 
     @server.tool(annotations=_READS, structured_output=False)
     def get_constraints(paths: list[str]) -> str:
         """List the must and should rules for these files, with their sources. Call it before you plan a change."""
         return ask(GET_CONSTRAINTS, ConstraintsRequest(folder=folder, paths=tuple(paths)))
 
-    @server.tool(annotations=_REMOVES, structured_output=False)
+    @server.tool(annotations=_DESTROYS, structured_output=False)
     def forget(memory_id: str, confirmed: bool = False) -> str:
         """Remove a memory for good. Shows a preview unless confirmed is true."""
         return ask(FORGET_TOOL, ForgetRequest(ids=(memory_id,), confirmed=confirmed))
 
-    @server.tool(annotations=_ADDS, structured_output=False)
+    @server.tool(annotations=_DESTROYS, structured_output=False)
     def run_maintenance(job: UpkeepJob | None = None, dry_run: bool = False) -> str:
         """Merge duplicates, summarize and archive now, if the user asks. It also runs by itself, and never deletes."""
         return ask(RUN_MAINTENANCE, MaintainRequest(jobs=(job,) if job else (), dry_run=dry_run))

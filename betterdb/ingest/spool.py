@@ -1,4 +1,4 @@
-"""Holds redacted batches on disk while Valkey, or the team's server, is away."""
+"""Holds redacted batches on disk while Valkey is away."""
 
 import contextlib
 import time

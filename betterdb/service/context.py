@@ -9,13 +9,12 @@ from typing import TypeVar
 
 from betterdb.core.errors import StoreUnavailableError
 from betterdb.core.operations.status import Pids
-from betterdb.core.records import Generations
+from betterdb.core.records import Generations, ProjectLocation
 from betterdb.core.settings import Settings
 from betterdb.guard.rule_files import RuleFiles
 from betterdb.host import service_info
 from betterdb.host.home import Home
 from betterdb.ingest.capture import Capture
-from betterdb.ingest.spool import Spool
 from betterdb.ingest.switches import Switches
 from betterdb.memories.forget.purging import Purger
 from betterdb.providers.choice import Models
@@ -25,6 +24,7 @@ from betterdb.service.background.workers import WorkerSupervisor
 from betterdb.service.hooks.receipts import Receipts
 from betterdb.service.hooks.sessions import Sessions
 from betterdb.service.team.client import TeamClient
+from betterdb.service.team.outbox import Outbox
 from betterdb.store.database import Database
 from betterdb.store.embedded_valkey import EmbeddedValkey, embedded_url
 from betterdb.store.indexes import Indexes
@@ -46,11 +46,7 @@ class Context:
         self.workers = WorkerSupervisor(self.store, self.models, home.folder("logs"))
         self.switches = Switches(home.folder("switches"), self.store.clock)
         self.capture = Capture(home.folder("cursors"), self.switches.admit)
-        self.team = TeamClient.saved(home)
-        """While it is set, memories are kept on the team's server and not in `store`."""
-        self.spool = Spool(
-            home.folder("spool"), lambda item, first: (self.team or self.store.inbox).push(item, first=first)
-        )
+        self.spool = Outbox(home, self.store)
         self.sessions = Sessions(home.folder("sessions"), self.store.clock())
         self.rule_files = RuleFiles(home)
         self.receipts = Receipts(home.folder("hooks"))
@@ -64,6 +60,28 @@ class Context:
         self._is_open = False
         self._announcing = threading.Lock()
         self._announced: Generations | None = None
+
+    @property
+    def team(self) -> TeamClient | None:
+        """The team that this machine is connected to. Only chosen projects go there: see `team_for`."""
+        return self.spool.team
+
+    def team_for(self, location: ProjectLocation) -> TeamClient | None:
+        """Return the team if this project goes to it, and None if it stays in `store`."""
+        team = self.team
+        return team if team and team.takes(location) else None
+
+    def team_problems(self) -> list[str]:
+        """List the faults of the connection that show without asking the server."""
+        found = []
+        if (team := self.team) and not team.projects:
+            found.append(f"Nothing goes to the team until you choose: `betterdb connect {team.url} --project NAME`.")
+        if refused := self.spool.refused():
+            found.append(
+                f"The team's server refused {len(refused)} captured items, which are set aside in "
+                f"{refused[0].parent}. `betterdb replay` tries again."
+            )
+        return found
 
     def open(self) -> None:
         """Check the store, which another machine may upgrade at any time. The first time, bring the indexes up."""

@@ -9,12 +9,19 @@ import msgspec
 
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations.base import Operation, RequestT
+from betterdb.core.operations.forget import ForgetRequest
+from betterdb.core.operations.status import STATUS, STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import LOCAL_OWNER
 from betterdb.service import handlers
 from betterdb.service.context import Context
 from betterdb.service.handlers import HANDLERS, Handler
-from betterdb.service.team.member import forward
+from betterdb.service.saving import refuse_if_off
+from betterdb.service.team import ingesting, member  # noqa: F401 (they register their handlers)
+from betterdb.service.team.routing import run_connected
+
+_SHOW_THE_CONNECTION = (STATUS.name, STATUS_RESOURCE.name)
+"""Until a project is chosen, all other operations run as if there were no team."""
 
 for _module in pkgutil.iter_modules(handlers.__path__):
     importlib.import_module(f"{handlers.__name__}.{_module.name}")  # registers its handlers
@@ -31,19 +38,21 @@ def run_operation(
 
 
 def run_here(context: Context, name: str, fields: object) -> object:
-    """Run an operation for this machine's user: on the team's server while connected, if that is where it belongs."""
+    """Run an operation for this machine's user: in the own store, or where a chosen project is kept."""
     if name not in HANDLERS["own store"]:
         raise NotFoundError("The service has no such operation. Run `betterdb stop` and try again.")
-    operation, client = OPERATIONS[name], context.team
-    if client and name in HANDLERS["connected"]:
-        return HANDLERS["connected"][name](context, _request(operation, fields), LOCAL_OWNER)
-    if client is None or operation.team == "here":
-        return run_operation(context, operation, HANDLERS["own store"][name], fields, LOCAL_OWNER)
-    if operation.team == "refused":
-        raise InputError(
-            "This cannot be done while connected to a team. Do it on the server, or `betterdb disconnect` first."
-        )
-    return forward(context, client, name, _request(operation, fields))
+    operation, team = OPERATIONS[name], context.team
+    request = _request(operation, fields)
+    refuse_if_off(context, request)
+    if team and (team.projects or name in _SHOW_THE_CONNECTION):
+        if name in HANDLERS["connected"]:
+            return HANDLERS["connected"][name](context, request, LOCAL_OWNER)
+        if operation.team == "forwarded":
+            return run_connected(context, operation, request)
+    answer = run_operation(context, operation, HANDLERS["own store"][name], fields, LOCAL_OWNER)
+    if team and isinstance(request, ForgetRequest):
+        context.spool.scrub()
+    return answer
 
 
 def _request(operation: Operation[RequestT, Any], fields: object) -> RequestT:

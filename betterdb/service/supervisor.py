@@ -49,6 +49,7 @@ def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | 
             context.workers.keep_running()
         _in_background(context, _follow_changes)
         _in_background(context, _purge)
+        _in_background(context, _upload)
         _in_background(context, _check_against_git)
         responder, briefs = Responder(context), BriefCache(context)
         responder.read_notes()
@@ -107,6 +108,12 @@ def _purge(context: Context) -> None:
     context.open()
     context.purger.purge_if_pending()
     context.stopping.wait(_TICK_S)
+
+
+def _upload(context: Context) -> None:
+    context.spool.has_news.clear()
+    context.spool.upload()
+    context.spool.has_news.wait(_PAUSE_S)
 
 
 def _check_against_git(context: Context) -> None:

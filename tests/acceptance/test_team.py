@@ -1,7 +1,6 @@
 """The team's server: who sees what, and a connected machine."""
 
 import asyncio
-import json
 
 import httpx
 import httpx2
@@ -205,8 +204,8 @@ def test_one_person_on_two_machines_has_one_memory_and_a_machine_catches_up_afte
         for each, name in ((laptop, "api"), (desktop, "copy"))
     )
     try:
-        for machine in (laptop, desktop):
-            join(machine, server, server.token("ada", "--team", "machines"))
+        for machine, clone in ((laptop, here), (desktop, there)):
+            join(machine, server, server.token("ada", "--team", "machines"), cwd=clone)
         path = append(laptop.user_home / "talk.jsonl", plain("Which port?", f"Port 6543, with the key {SECRET}"))
         assert [laptop.json("ingest", path, cwd=here)["turns"] for _ in range(2)] == [2, 0]
         laptop.run("remember", f"We deploy on Tuesdays, {SECRET}", cwd=here)
@@ -218,12 +217,11 @@ def test_one_person_on_two_machines_has_one_memory_and_a_machine_catches_up_afte
         assert server.files_holding(SECRET) == []
         (here / "docs").mkdir()
         assert "no project docs" in laptop.run("forget", "--project", "docs", "--yes", cwd=here, status=1).stderr
-        assert "connected to a team" in laptop.run("migrate-embeddings", status=1).stderr
 
         server.close()
         try:
             Agent(laptop, here).talk("Said while the server was away", "Noted, okapi")
-            eventually(lambda: json.loads(laptop.run("status", "--json", status=1).stdout)["spooled"])
+            eventually(lambda: laptop.ask("status")["spooled"])
             assert {"team", "spool"} <= {each["check"] for each in laptop.json("doctor", status=1)["findings"]}
             assert "did not answer" in Agent(laptop, here).insist("SessionStart", source="startup")
         finally:

@@ -151,7 +151,7 @@ def test_a_connected_machine_shows_and_shares_what_is_on_the_teams_server(produc
     server = Server(tmp_path, ollama_url=product.env["BETTERDB_OLLAMA_URL"], embed_model="words")
     server.start()
     try:
-        join(product, server, server.token("ada", "--team", "web"))
+        join(product, server, server.token("ada", "--team", "web"), "shop")
         ids = [product.json("remember", text, "--kind", "thread")["id"] for text in ("Fix refunds", "Tidy logs")]
         everywhere = {"folder": "/", "all_projects": True}
 

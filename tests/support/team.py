@@ -38,6 +38,10 @@ class Caller:
         return self.post(name, **fields).raise_for_status().json()["result"]
 
 
-def join(product, server, token):
-    command = product.command("connect", server.url)
-    subprocess.run(command, env=product.env, input=token, text=True, check=True, capture_output=True)
+def join(product, server, token, *projects, cwd=None):
+    """Connect a machine, for these projects or else for the repository `cwd`."""
+    command = product.command("connect", server.url, *(f"--project={each}" for each in projects))
+    done = subprocess.run(
+        command, env=product.env, cwd=cwd or product.folder, input=token, text=True, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr

@@ -18,15 +18,26 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     """Also the request of an operation that takes no arguments."""
 
 
+class Caller(msgspec.Struct, frozen=True, kw_only=True):
+    """The agent behind a request. It is never sent to a team's server."""
+
+    folder: str
+    session_id: str = ""
+    is_off: bool = False
+    """BETTERDB_OFF is set for it."""
+
+
 class InProject(Request, frozen=True, kw_only=True):
     folder: str
     """The caller's working folder, whose project is the default."""
     project: PathOrName | None = None
     """A project's name, id or folder."""
+    caller: Caller | None = None
 
 
 class ById(Request, frozen=True, kw_only=True):
     id: str
+    caller: Caller | None = None
 
 
 class Latest(Request, frozen=True, kw_only=True):
@@ -54,8 +65,8 @@ class Operation(Generic[RequestT, AnswerT]):
     name: str
     request: type[RequestT]
     answer: type[AnswerT]
-    team: Literal["refused", "here", "forwarded", "server"] = "refused"
-    """While connected to a team it is refused, runs here, or is forwarded; or only a team's server has it.
+    team: Literal["here", "forwarded", "server"] = "here"
+    """While connected to a team it runs here, or is forwarded for chosen projects; or only a team's server has it.
 
     The server runs the last two sorts for any member, so they must show and change nothing of other people's.
     """

@@ -5,9 +5,10 @@ from typing import Annotated
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.operations.base import Answer, Name, Operation, Request
+from betterdb.core.operations.base import Answer, Name, Operation, PathOrName, Request
 from betterdb.core.operations.hits import Hit
-from betterdb.core.records import Batch, Id
+from betterdb.core.operations.status import Status
+from betterdb.core.records import Batch, Id, Record
 
 
 class PushRequest(Request, frozen=True, kw_only=True):
@@ -22,6 +23,33 @@ class CollectRequest(Request, frozen=True, kw_only=True):
     receipt: Name
 
 
+class Erasure(Record, frozen=True, array_like=True):
+    """Where a turn is erased."""
+
+    length: int
+    stretches: tuple[tuple[int, int], ...]
+
+
+class Erasures(Answer, frozen=True, kw_only=True):
+    owner: str
+    turns: dict[str, Erasure]
+    """By the turn's id on the server, and by its fingerprint."""
+
+
+class MemoryDigest(Record, frozen=True, array_like=True):
+    """Finds a memory in any store that has read its conversation."""
+
+    session_id: str
+    digest: str
+
+
+class Copies(Request, frozen=True, kw_only=True):
+    """A request and its answer: the server gives digests for its ids, and its ids for digests."""
+
+    ids: tuple[str, ...] = ()
+    digests: tuple[MemoryDigest, ...] = ()
+
+
 class ShareRequest(Request, frozen=True, kw_only=True):
     ids: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=limits.HITS)]
     shared: bool = True
@@ -34,6 +62,11 @@ class Shared(Answer, frozen=True, kw_only=True):
 class ConnectRequest(Request, frozen=True, kw_only=True):
     url: Name
     token: str
+    """If empty, the one that is saved for this address."""
+    folder: str
+    projects: tuple[PathOrName, ...] = ()
+    """If empty, the repository of `folder`."""
+    allow_http: bool = False
 
 
 class Membership(Answer, frozen=True, kw_only=True):
@@ -46,6 +79,16 @@ class Membership(Answer, frozen=True, kw_only=True):
     embed_model: str | None
     embed_dim: int | None
     vector_index: str
+    projects: list[str] = []
+    """Those that this machine sends."""
+
+
+class TeamStatus(Status, frozen=True, kw_only=True):
+    """The status of a machine that may be connected. `memories` counts both stores."""
+
+    team_projects: list[str] = []
+    team_memories: int | None = None
+    """None while the server is away."""
 
 
 class AddTokenRequest(Request, frozen=True, kw_only=True):
@@ -81,4 +124,6 @@ REVOKE_TOKEN = Operation("tokens/revoke", RevokeTokenRequest, Tokens)
 MEMBERSHIP = Operation("membership", Request, Membership, team="server")
 PUSH = Operation("push", PushRequest, bool, team="server")
 HAS_TURN = Operation("has-turn", HasTurnRequest, bool, team="server")
+ERASURES = Operation("erasures", Request, Erasures, team="server")
+COPIES = Operation("copies", Copies, Copies, team="server")
 COLLECT = Operation("collect", CollectRequest, list[int], team="server")

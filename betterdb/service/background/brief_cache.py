@@ -28,6 +28,7 @@ class BriefCache:
         self._context = context
         self._lock = threading.Lock()
         self._state: object = None
+        self._team_state: object = None
 
     def keep_fresh(self, context: Context) -> None:
         self.refresh()
@@ -37,24 +38,37 @@ class BriefCache:
         context = self._context
         folders = list(dict.fromkeys(each.folder for each in context.sessions.since(0) if each.folder))[:_FOLDERS]
         with self._lock, contextlib.suppress(BetterDBError):
-            news = context.store.clock() // _TEAM_REFRESH_MS if context.team else context.store.changes.head()
-            state = news, folders, context.switches.off_now(), context.purger.done
+            news = context.store.changes.head(), context.store.clock() // _TEAM_REFRESH_MS if context.team else None
+            state = news, folders, context.switches.off_now(), context.purger.done, context.team
             if state != self._state:
-                _write(context, folders)
+                # A change in the own store is no reason to ask the server again.
+                asks_team = self._team_state != (team_state := (news[1], *state[1:]))
+                _write(context, folders, asks_team=asks_team)
+                self._team_state = team_state
                 self._state = state
 
 
-def _write(context: Context, folders: Iterable[str]) -> None:
+def _write(context: Context, folders: Iterable[str], *, asks_team: bool) -> None:
     cache = context.home.folder("briefs")
     stale = set(cache.iterdir())
     for folder in folders:
         location = locations.locate(folder)
         is_off = context.switches.is_off(location, folder, "")
-        items = (
-            [] if is_off else fit_to_budget(recall_at(context, location, folder, wants_brief=True).brief, BRIEF_TOKENS)
-        )
-        content = msgspec.json.encode({"text": wrap(items), "receipt": Delivery.of(items, wrap(items))})
         file = cache / f"{derive_id(folder)}.json"
+        is_teams = not is_off and context.team_for(location)
+        if is_teams and not asks_team:
+            stale.discard(file)
+            continue
+        try:
+            brief = [] if is_off else recall_at(context, location, folder, wants_brief=True).brief
+        except BetterDBError:
+            if not is_teams:
+                raise
+            asks_team = False  # its briefs stay as they are, and the own store's are still written
+            stale.discard(file)
+            continue
+        items = fit_to_budget(brief, BRIEF_TOKENS)
+        content = msgspec.json.encode({"text": wrap(items), "receipt": Delivery.of(items, wrap(items))})
         if items or is_off:
             write_atomically(file, content, durable=False)
             stale.discard(file)

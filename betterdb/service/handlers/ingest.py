@@ -107,11 +107,9 @@ class Ingestion:
         return bool(self._retrying(lambda: self._store.turns.get([turn])))
 
     def _send(self, batch: Batch) -> None:
-        self._push(msgspec.structs.replace(batch, receipt=self._receipt))
-        self._sent += 1
-
-    def _push(self, batch: Batch) -> None:
+        batch = self._context.spool.erasures.strip(msgspec.structs.replace(batch, receipt=self._receipt))
         self._retrying(lambda: self._store.inbox.push(msgspec.json.encode(batch)))
+        self._sent += 1
 
     def _await_storing(self) -> Iterator[Progress]:
         store = self._store

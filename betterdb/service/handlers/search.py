@@ -137,11 +137,19 @@ _WARNINGS_LISTED = 10
 @handles(operations.SEARCH_CONTEXT)
 def search_context(context: Context, request: SearchRequest, owner: str) -> str:
     found = find(context, request, owner)
-    ranked = found.ranked if any(each.relevance >= PLAUSIBLE for each in found.ranked) else []
-    notices = found.notices
-    if ranked and not any(each.relevant for each in ranked):
+    best = max((each.relevance for each in found.ranked), default=0.0)
+    is_relevant = any(each.relevant for each in found.ranked)
+    return describe_hits(context, hits(context, found.ranked), found.notices, relevance=best, is_relevant=is_relevant)
+
+
+def describe_hits(
+    context: Context, found: Sequence[Hit], notices: Sequence[str], *, relevance: float, is_relevant: bool
+) -> str:
+    """Write a search's answer for an agent. `relevance` is that of the best hit."""
+    shown = found if relevance >= PLAUSIBLE else []
+    if shown and not is_relevant:
         notices = ["Nothing in memory is clearly relevant; these are only the closest matches.", *notices]
-    return tool_answers.assemble_hits(hits(context, ranked), notices, context.settings.token_budget)
+    return tool_answers.assemble_hits(shown, notices, context.settings.token_budget)
 
 
 @handles(operations.LIST_OPEN_THREADS)

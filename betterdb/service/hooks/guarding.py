@@ -1,6 +1,7 @@
 """The guard rails' side of the hooks: what is said around a tool's use, and after a compaction."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from betterdb.core.operations.hooks import ADVISE, AdviceRequest, ContextItem
 from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.git import locations
+from betterdb.git.repository import find_repository
 from betterdb.guard.advice import advise
 from betterdb.guard.loops import Loops
 from betterdb.guard.rule_files import RULE_CHARS
@@ -37,7 +39,7 @@ _TIMEOUT_S = 0.35
 _STORED_S = 0.2
 _FILES_IN_PLAY = 12
 _FILES_LOOKED_UP = 5
-_RULES = "Rules for the files that you are changing. Follow them, and mend an edit that breaks one"
+_RULES = "Rules for the files that you are changing, from {file}. Follow them, and mend an edit that breaks one"
 _MORE_RULES = "More rules apply than fit here. Call get_constraints with the paths that you are changing."
 
 
@@ -127,8 +129,18 @@ class Guard:
         return {path: location for path, location in located.items() if not is_off(location, str(path), session.id)}
 
     def _layers(self, session: Session, targets: Iterable[Path]) -> dict[Path, list[Layer]]:
-        folder = Path(session.folder).resolve()
-        return {target: layers_for(self._context.rule_files, target, folder) for target in targets}
+        """Return each target's rules files, less those of folders that the user did not trust this session with."""
+        files, folder = self._context.rule_files, Path(session.folder).resolve()
+        above = [layer.root for layer in layers_for(files, folder, folder) if not layer.is_personal]
+        repository = find_repository(folder)
+        trusted = repository.worktree if repository else folder
+
+        def is_trusted(layer: Layer) -> bool:
+            is_linked_in = not Path(os.path.realpath(layer.file.path)).is_relative_to(trusted)
+            is_own = layer.root.is_relative_to(folder) or (repository and find_repository(layer.root) == repository)
+            return layer.is_personal or layer.root in above or bool(is_own and not is_linked_in)
+
+        return {target: list(filter(is_trusted, layers_for(files, target, folder))) for target in targets}
 
     def _ask(self, asks: dict[ProjectLocation, AdviceRequest]) -> list[ContextItem]:
         if not asks:
@@ -152,8 +164,8 @@ class Guard:
 
     def _advice_in(self, location: ProjectLocation, request: AdviceRequest) -> list[ContextItem]:
         context = self._context
-        if context.team:
-            return context.team.call(ADVISE, request, location=location, timeout_s=2)
+        if team := context.team_for(location):
+            return team.call(ADVISE, request, location=location, timeout_s=2)
         context.open()
         give_up = time.monotonic() + _STORED_S
         while request.wants_checkpoint and context.store.queued() and time.monotonic() < give_up:
@@ -174,18 +186,20 @@ def _rules(
     kept: list[ContextItem] = []
     offered = {item.id: item for each in layers for layer in each for item in _rule_items(layer)}
     for item in _unseen(event, session, offered.values()):
-        if (tokens := tokens - count_tokens(item.text) - 1) < 0:
-            return [*kept, ContextItem("more-rules", _MORE_RULES, "not all rules fit", _RULES, is_history=False)]
+        heading = "" if any(each.section == item.section for each in kept) else item.section
+        if (tokens := tokens - count_tokens(heading + item.text) - 1) < 0:
+            return [*kept, ContextItem("more-rules", _MORE_RULES, "not all rules fit", item.section, is_history=False)]
         kept.append(item)
     return kept
 
 
 def _rule_items(layer: Layer) -> Iterator[ContextItem]:
     file = layer.file
+    section = _RULES.format(file=one_line(str(file.path), 300))
     if file.error:
         text = f"Tell the user once: {describe_broken_file(file)}"
         yield ContextItem(f"broken:{derive_id(file.path, file.error)}", text, "a broken rules file", is_history=False)
     for rule in layer.rules():
         if rule.level == "must" and len(rule.text) <= RULE_CHARS:
             line = rule_line(rule, is_stale=bool(file.error))
-            yield ContextItem(rule_id(rule), line, f"a must rule of {file.path}", _RULES, is_history=False)
+            yield ContextItem(rule_id(rule), line, f"a must rule of {file.path}", section, is_history=False)

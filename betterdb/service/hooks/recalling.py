@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from betterdb.core import limits
-from betterdb.core.operations.hooks import RECALL, Recalled, RecallRequest
+from betterdb.core.ids import derive_id
+from betterdb.core.operations.hooks import RECALL, ContextItem, Recalled, RecallRequest
 from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
 from betterdb.git.repository import branch_at
 from betterdb.recall.brief import brief
@@ -12,6 +13,7 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.store.project_lookup import visibility_of
 
+_NOTICE = "Tell the user once: BetterDB Memory has a problem."
 _SERVER_TIMEOUT_S = 0.55
 """Short of the relay's deadline, so that it can still be told of an outage."""
 
@@ -32,11 +34,17 @@ def recall_at(
         wants_brief=wants_brief,
         prompt=prompt[: limits.QUERY_CHARS],
     )
-    if context.team:
-        return context.team.call(RECALL, request, location=location, timeout_s=_SERVER_TIMEOUT_S)
-    context.open()
-    project = context.store.catalog.find(location)
-    return _recall(context, project and Visibility(project=project.pk, owner=LOCAL_OWNER), request)
+    if team := context.team_for(location):
+        recalled = team.call(RECALL, request, location=location, timeout_s=_SERVER_TIMEOUT_S)
+    else:
+        context.open()
+        project = context.store.catalog.find(location)
+        recalled = _recall(context, project and Visibility(project=project.pk, owner=LOCAL_OWNER), request)
+    notices = [
+        ContextItem(f"team:{derive_id(problem)}", f"{_NOTICE} {problem}", "a fault of the team", is_history=False)
+        for problem in (context.team_problems()[:1] if wants_brief else ())
+    ]
+    return Recalled([*notices, *recalled.brief], recalled.for_prompt)
 
 
 @handles(RECALL, "server")

@@ -1,20 +1,23 @@
 """A machine's link to its team's server."""
 
+import threading
+from http import HTTPStatus
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
 import msgspec
+from msgspec.structs import replace
 
 from betterdb.core import errors
-from betterdb.core.errors import InputError, OutageError
-from betterdb.core.operations import team
+from betterdb.core.errors import AccessError, InputError, OutageError
 from betterdb.core.operations.base import Operation, RequestT
-from betterdb.core.records import Batch, ProjectLocation
+from betterdb.core.records import ProjectLocation
 from betterdb.core.settings import without_password
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
-from betterdb.host.http import http_client
+from betterdb.host.http import check_clear_text, http_client
+from betterdb.service.team import choice
 
 T = TypeVar("T")
 
@@ -22,9 +25,16 @@ _TIMEOUT_S = 60.0
 _CONNECT_S = 3.0
 
 
-class Address(msgspec.Struct, frozen=True):
+class Link(msgspec.Struct, frozen=True):
+    """What team.json holds."""
+
     url: str
     token: str
+    allow_http: bool = False
+    projects: tuple[ProjectLocation, ...] | None = None
+    """Those that go to the team. None in a file of 0.1.0."""
+    member: str = "first"
+    """Stands for the server, team and person, and names their spool."""
 
 
 class _Reply(msgspec.Struct):
@@ -34,28 +44,48 @@ class _Reply(msgspec.Struct):
 
 
 class TeamClient:
-    def __init__(self, address: Address) -> None:
+    def __init__(self, home: Home, link: Link) -> None:
         try:
-            parts = urlsplit(address.url)
+            parts = urlsplit(link.url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-                raise ValueError(address.url)
-            self._http = http_client(address.url, {"Authorization": f"Bearer {address.token}"})
-            self._http.base_url = httpx.URL(address.url)
+                raise ValueError(link.url)
+            self._http = http_client(link.url, {"Authorization": f"Bearer {link.token}"})
+            self._http.base_url = httpx.URL(link.url)
         except (ValueError, httpx.InvalidURL):
             raise InputError("The server's address or the token is not valid. Write https://host:port.") from None
-        self.url = without_password(address.url)
-        self._address = address
+        self.url = without_password(link.url)
+        self.link = link
+        self._home = home
+        self._choosing = threading.Lock()
 
     @classmethod
     def saved(cls, home: Home) -> "TeamClient | None":
         file = home.path / "team.json"
         try:
-            return cls(msgspec.json.decode(file.read_bytes(), type=Address)) if file.exists() else None
+            return cls(home, msgspec.json.decode(file.read_bytes(), type=Link)) if file.exists() else None
         except msgspec.DecodeError:
             raise InputError(f"{file} is damaged. Remove it, and run `betterdb connect` again.") from None
 
-    def save(self, home: Home) -> None:
-        write_atomically(home.path / "team.json", msgspec.json.encode(self._address))
+    @property
+    def projects(self) -> tuple[ProjectLocation, ...]:
+        return self.link.projects or ()
+
+    def takes(self, location: ProjectLocation) -> bool:
+        """Say whether a project goes to the team. A bare name comes to mean the first folder of that name."""
+        with self._choosing:
+            if any(choice.covers(each, location) for each in self.projects):
+                return True
+            named = [each for each in self.projects if choice.covers(each, ProjectLocation(name=location.name))]
+            if bare := [each for each in named if not each.path]:
+                self.choose(tuple(location if each in bare else each for each in self.projects))
+            return bool(bare)
+
+    def choose(self, projects: tuple[ProjectLocation, ...]) -> None:
+        self.link = replace(self.link, projects=projects)
+        self.save()
+
+    def save(self) -> None:
+        write_atomically(self._home.path / "team.json", msgspec.json.encode(self.link))
 
     @staticmethod
     def remove(home: Home) -> None:
@@ -74,10 +104,16 @@ class TeamClient:
         location: ProjectLocation | None = None,
         timeout_s: float = _TIMEOUT_S,
     ) -> T:
+        try:
+            check_clear_text(self.link.url, self.link.allow_http, "run `betterdb connect` with --allow-http")
+        except InputError as error:
+            raise AccessError(str(error)) from None
         fields: dict[str, Any] = msgspec.to_builtins(request) | ({"place": location} if location else {})
         timeout = httpx.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_S))
         try:
             response = self._http.post(f"v1/{name}", content=msgspec.json.encode(fields), timeout=timeout)
+            if response.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+                raise InputError(f"The request is too large for the proxy at {self.url}. Raise its limit.")
             reply = msgspec.json.decode(response.content, type=_Reply)
             if reply.error is None:
                 return msgspec.json.decode(reply.result, type=answer)
@@ -87,10 +123,3 @@ class TeamClient:
                 "Check the network and the server; captured text waits on this machine."
             ) from error
         raise getattr(errors, reply.kind, errors.BetterDBError)(reply.error)
-
-    def push(self, item: bytes, *, first: bool = False) -> None:
-        """Whatever the server's reason to refuse, even a revoked token, the text is kept for later."""
-        try:
-            self.call(team.PUSH, team.PushRequest(batch=msgspec.json.decode(item, type=Batch)))
-        except errors.BetterDBError as error:
-            raise OutageError(str(error)) from error

@@ -1,76 +1,89 @@
-"""The service on a connected machine: it reads, redacts and locates, and the team's server does the rest."""
+"""Joining and leaving a team, and the state of a connected machine."""
 
 import contextlib
-import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from betterdb.core.errors import BetterDBError, InputError, OutageError, RateLimitError
+from betterdb.core.errors import BetterDBError, InputError
+from betterdb.core.ids import derive_id
 from betterdb.core.operations import team
-from betterdb.core.operations.base import AnswerT, InProject, Operation, Progress, Request, RequestT
-from betterdb.core.operations.hooks import BriefRequest
-from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
-from betterdb.core.operations.memories import RememberRequest
-from betterdb.core.operations.search import SearchRequest
-from betterdb.core.operations.status import STATUS, STATUS_RESOURCE, Status
-from betterdb.core.records import Batch, ProjectLocation
-from betterdb.core.redaction import redact
+from betterdb.core.operations.base import Request
+from betterdb.core.operations.status import REPLAY, STATUS, STATUS_RESOURCE, Replayed
+from betterdb.core.records import ProjectLocation
 from betterdb.git import locations
 from betterdb.git.repository import find_repository
+from betterdb.host.http import check_clear_text
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
-from betterdb.service.handlers.ingest import Ingestion
-from betterdb.service.handlers.status import describe_status, machine_status
-from betterdb.service.team.client import Address, TeamClient
+from betterdb.service.handlers.status import describe_status, status
+from betterdb.service.team import choice
+from betterdb.service.team.client import Link, TeamClient
+from betterdb.service.team.forgetting import fetch_erasures
+from betterdb.service.team.locating import locate
+from betterdb.service.team.routing import connected_team, run_own
 
-_PASSED_ON_AS_TYPED = ("id", "ids", "memory_id", "folder", "project", "matching")
-_POLL_S = 0.2
-_STALL_S = 120
+_STATUS_TIMEOUT_S = 5
 
 
 @handles(team.CONNECT)
 def connect(context: Context, request: team.ConnectRequest, owner: str) -> team.Membership:
-    client = TeamClient(Address(request.url, request.token.strip()))
-    membership = replace(client.call(team.MEMBERSHIP, Request()), url=client.url)
-    context.watcher.sweep()  # what was said until now goes where it was meant to go
-    client.save(context.home)
-    context.team = client
-    context.drop_cached_briefs()
-    return membership
+    before = context.team
+    is_same_server = before is not None and before.link.url.rstrip("/") == request.url.rstrip("/")
+    token = request.token.strip() or (before.link.token if before and is_same_server else "")
+    if not token:
+        raise InputError("No token was given. Type it when asked, or pipe it in.")
+    link = Link(request.url, token, allow_http=request.allow_http, projects=_chosen(context, request))
+    client = TeamClient(context.home, link)
+    check_clear_text(link.url, link.allow_http)
+    membership = client.call(team.MEMBERSHIP, Request())
+    is_same_token = before and is_same_server and before.link.token == token
+    member = derive_id(link.url.rstrip("/"), membership.team, membership.person)
+    client.link = replace(link, member=before.link.member if before and is_same_token else member)
+    fetch_erasures(context, client)
+    _change_team(context, client)
+    return replace(membership, url=client.url, projects=[choice.describe(each) for each in client.projects])
 
 
 @handles(team.DISCONNECT)
 def disconnect(context: Context, request: Request, owner: str) -> bool:
-    context.watcher.sweep()
-    TeamClient.remove(context.home)
-    context.team = None
-    context.drop_cached_briefs()
+    _change_team(context, None)
     return True
 
 
-def forward(context: Context, client: TeamClient, name: str, request: Request) -> msgspec.Raw:
-    """Have the server run an operation. Texts are redacted first, and the folder gives way to its project."""
-    fields: dict[str, Any] = {
-        field: value if field in _PASSED_ON_AS_TYPED else _redacted(value)
-        for field, value in msgspec.to_builtins(request).items()
-    }
-    folder, reference = fields.pop("folder", None), fields.pop("project", None)
-    location = _location(folder, reference) if reference or (folder and isinstance(request, InProject)) else None
-    if name.endswith("forget"):
-        context.spool.drain()  # so that the server can forget that too
-    if isinstance(request, RememberRequest | BriefRequest) and location and location.is_repository:
-        repository = find_repository(Path(location.worktree))
-        fields |= {"branch": repository.branch, "commit": repository.commit} if repository else {}
-    if isinstance(request, SearchRequest) and request.file and location and locations.is_absolute(request.file):
-        fields["file"] = locations.relative(request.file, location, folder)
-    answer = client.post(name, fields, msgspec.Raw, location=location)
-    if name.endswith("forget"):
-        context.drop_cached_briefs()
-    return answer
+def _chosen(context: Context, request: team.ConnectRequest) -> tuple[ProjectLocation, ...]:
+    if request.projects:
+        return tuple(dict.fromkeys(locate(context, request.folder, name) for name in request.projects))
+    if (repository := find_repository(Path(request.folder))) is None:
+        raise InputError("This folder is no repository. Say which projects go to the team, with --project NAME.")
+    return (locations.locate(str(repository.worktree)),)
+
+
+def _change_team(context: Context, client: TeamClient | None) -> None:
+    context.watcher.sweep()  # what was said until now goes where it was meant to go
+    if context.team:
+        with contextlib.suppress(BetterDBError):
+            fetch_erasures(context, context.team)
+            context.spool.upload()
+    context.spool.change_team(client)
+    context.drop_cached_briefs()
+
+
+@handles(STATUS, "connected")
+def _status(context: Context, request: Request, owner: str) -> team.TeamStatus:
+    client, own = connected_team(context), status(context, request, owner)
+    problems, theirs = [*own.problems, *context.team_problems()], None
+    try:
+        if client.projects:
+            theirs = client.call(team.MEMBERSHIP, Request(), timeout_s=_STATUS_TIMEOUT_S).memories
+    except BetterDBError as error:
+        problems.append(str(error))
+    total = None if own.memories is None else own.memories + (theirs or 0)
+    return team.TeamStatus(
+        **asdict(replace(own, memories=total, problems=problems, team_url=client.url)),
+        team_projects=[choice.describe(each) for each in client.projects],
+        team_memories=theirs,
+    )
 
 
 @handles(STATUS_RESOURCE, "connected")
@@ -78,71 +91,6 @@ def _status_resource(context: Context, request: Request, owner: str) -> str:
     return describe_status(_status(context, request, owner))
 
 
-@handles(INGEST, "connected")
-def _ingest(context: Context, request: IngestRequest, owner: str) -> Iterator[Progress | IngestResult]:
-    return TeamIngestion(context, request).run()
-
-
-@handles(STATUS, "connected")
-def _status(context: Context, request: Request, owner: str) -> Status:
-    client = _client(context)
-    local = replace(machine_status(context), team_url=client.url)
-    try:
-        member = client.call(team.MEMBERSHIP, Request(), timeout_s=5)
-    except BetterDBError as error:
-        return replace(local, problems=[str(error)])
-    facts = {name: getattr(member, name) for name in ("memories", "embed_model", "embed_dim", "vector_index")}
-    return replace(local, **facts, problems=list(context.watcher.errors.values()))
-
-
-class TeamIngestion(Ingestion):
-    """An ingest into the team's server. It waits until the text is searchable, and not for vectors."""
-
-    def run(self) -> Iterator[Progress | IngestResult]:
-        yield from self._read()
-        done, moved = 0, time.monotonic()
-        while len(stored := self._ask(team.COLLECT, team.CollectRequest(receipt=self._receipt))) < self._sent:
-            if len(stored) > done:
-                done, moved = len(stored), time.monotonic()
-            elif time.monotonic() - moved > _STALL_S:
-                raise OutageError("The team's server has the text, but is not storing it. Check its workers.")
-            yield Progress(step="storing", done=done, total=self._sent)
-            time.sleep(_POLL_S)
-        yield self._result(stored, [])
-
-    def _project(self, reference: str) -> ProjectLocation:
-        return _location(self._request.folder, reference)
-
-    def _is_stored(self, turn: str) -> bool:
-        return self._ask(team.HAS_TURN, team.HasTurnRequest(id=turn))
-
-    def _push(self, batch: Batch) -> None:
-        self._ask(team.PUSH, team.PushRequest(batch=batch))
-
-    def _ask(self, operation: Operation[RequestT, AnswerT], request: RequestT) -> AnswerT:
-        while not self._context.stopping.is_set():
-            with contextlib.suppress(RateLimitError):
-                return _client(self._context).call(operation, request)
-            time.sleep(_POLL_S)
-        raise OutageError("The service is stopping. Nothing is lost: ingest again.")
-
-
-def _client(context: Context) -> TeamClient:
-    if context.team is None:
-        raise OutageError("This machine has left the team meanwhile. Try again.")
-    return context.team
-
-
-def _location(folder: str | None, reference: str | None) -> ProjectLocation:
-    """Locate a project. A bare name is never a folder: `forget --project docs` must not mean this project."""
-    is_name = reference and "/" not in reference and "\\" not in reference and reference not in (".", "..", "~")
-    path = None if is_name else locations.folder_named(folder or "/", reference or ".")
-    if path is None and not reference:
-        raise InputError(f"There is no folder {folder}. Name a project.")
-    return locations.locate(path) if path else ProjectLocation(name=redact(reference or ""))
-
-
-def _redacted(value: object) -> object:
-    if isinstance(value, list | tuple):
-        return [_redacted(part) for part in value]
-    return redact(value) if isinstance(value, str) else value
+@handles(REPLAY, "connected")
+def _replay(context: Context, request: Request, owner: str) -> Replayed:
+    return Replayed(replayed=run_own(context, REPLAY, request).replayed + context.spool.retry_refused())

@@ -10,10 +10,11 @@ from betterdb.core.operations.projects import PROJECTS, ProjectInfo, Projects
 from betterdb.core.operations.status import STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import Visibility
+from betterdb.recall import reading
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_operation
 from betterdb.service.handlers import HANDLERS, handles
-from betterdb.service.team import confinement
+from betterdb.service.team import confinement, forgotten
 
 _CREATE_PROJECTS = (RememberRequest,)
 
@@ -36,6 +37,18 @@ def _collect(context: Context, request: team.CollectRequest, owner: str) -> list
     stored = context.store.inbox.receipt_counts(confinement.own_id(owner, request.receipt))
     context.indexes.catch_up()
     return stored
+
+
+@handles(team.ERASURES, "server")
+def _erasures(context: Context, request: Request, owner: str) -> team.Erasures:
+    return forgotten.erasures_of(context.store, owner)
+
+
+@handles(team.COPIES, "server")
+def _copies(context: Context, request: team.Copies, owner: str) -> team.Copies:
+    own = (memory for memory in reading.visible(context.store, request.ids, owner) if memory.owner == owner)
+    ids = forgotten.copies_of(context.store, owner, request.digests)
+    return team.Copies(ids=tuple(ids), digests=forgotten.digests_of(own))
 
 
 @handles(team.MEMBERSHIP, "server")

@@ -30,14 +30,15 @@ _ALONE: dict[str, tuple[type[Request], Handler]] = {
 _CONNECTED: dict[str, tuple[type[Request], Handler]] = {
     "timeline": (lists.TimelineRequest, connected.timeline),
     "threads": (ListRequest, connected.threads),
-    "cost": _ALONE["cost"],
+    "show": (ById, connected.show),
 }
 
 
 def run_for_page(context: Context, name: str, fields: object) -> object:
-    if own := (_CONNECTED if context.team else _ALONE).get(name):
-        operation = Operation(name, own[0], object, needs_store=not context.team and name != "cost")
+    offered = _ALONE | _CONNECTED if context.team and context.team.projects else _ALONE
+    if own := offered.get(name):
+        operation = Operation(name, own[0], object, needs_store=name != "cost")
         return run_operation(context, operation, own[1], fields, LOCAL_OWNER)
     if name in OPERATIONS and OPERATIONS[name].in_viewer:
         return run_here(context, name, fields)
-    raise NotFoundError(f"The viewer does not offer this{' while connected to a team' if context.team else ''}.")
+    raise NotFoundError("The viewer does not offer this.")

@@ -38,11 +38,7 @@ class Viewer:
             self._port = self._port or self._listen()
         query = {"token": self._token}
         with contextlib.suppress(OutageError):  # the page will say so
-            if (
-                not context.team
-                and (visibility := visibility_of(context.store.catalog, request, owner))
-                and visibility.project
-            ):
+            if (visibility := visibility_of(context.store.catalog, request, owner)) and visibility.project:
                 query["project"] = visibility.project
         return ViewerAddress(url=f"http://{ADDRESS}:{self._port}/?{urlencode(query)}")
 

@@ -1,0 +1,163 @@
+"""A connected machine: what goes to the team, what stays, and forgetting in both stores."""
+
+import json
+import uuid
+
+import pytest
+
+from tests.support.agent import Agent
+from tests.support.models import StandInOllama
+from tests.support.product import Product
+from tests.support.servers import eventually
+from tests.support.team import Caller, Server, join
+from tests.support.transcripts import repository
+
+
+@pytest.fixture(scope="module")
+def settings(isolated):
+    ollama = StandInOllama()
+    yield {"ollama_url": ollama.url, "embed_model": "words", "summarize_model": "none"}
+    ollama.stop()
+
+
+@pytest.fixture(scope="module")
+def server(settings, tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("server"), **settings)
+    server.start()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="module")
+def machine(settings, tmp_path_factory):
+    machine = Product(tmp_path_factory.mktemp("machine"), **settings)
+    yield machine
+    machine.close()
+
+
+class Member:
+    """A new team, with a repository for it and a diary that is not for it."""
+
+    def __init__(self, machine, server):
+        self.machine, self.server, name = machine, server, uuid.uuid4().hex[:8]
+        self.work = repository(machine.user_home / f"work-{name}", f"git@example.com:acme/work-{name}.git")
+        self.diary = machine.user_home / f"diary-{name}"
+        self.diary.mkdir()
+        self.token = server.token("ada", "--team", name)
+
+    def connect(self):
+        self.machine.ask("connect", url=self.server.url, token=self.token, folder=str(self.work))
+
+    def said(self, folder, *prompts):
+        agent = Agent(self.machine, folder)
+        for prompt in prompts:
+            agent.write(prompt, "Noted.")
+        return agent
+
+    def ingest(self, *agents):
+        self.machine.run("ingest", *(agent.transcript for agent in agents))
+
+    def listed(self, folder):
+        return self.machine.ask("list", folder=str(folder), limit=100)["memories"]
+
+    def on_server(self):
+        caller = Caller(self.server, self.token)
+        with caller.http:
+            return " ".join(hit["text"] for hit in caller.call("list", limit=100)["memories"])
+
+
+@pytest.fixture
+def member(machine, server):
+    yield Member(machine, server)
+    machine.ask("disconnect")
+
+
+def test_only_the_chosen_project_goes_to_the_team_and_both_stores_answer(member, machine, server):
+    status, refusal = machine.post("connect", json.dumps({"url": server.url, "token": "t", "folder": "/"}))
+    assert status == 400 and "--project" in refusal["error"]
+    join(machine, server, member.token, cwd=member.work)
+
+    member.ingest(member.said(member.work, "The heron cache holds prices"), member.said(member.diary, "A lonely tapir"))
+    note = machine.ask("remember", folder=str(member.diary), text="The heron dream about a tapir")["id"]
+    live = Agent(machine, member.diary)
+    live.talk("The tapir again", "Noted.")
+    live.await_stored("tapir again")
+    machine.ask("update", id=note, text="The heron dream about two tapirs")
+
+    assert "heron cache" in member.on_server()
+    assert server.files_holding("tapir") == server.files_holding(member.diary.name) == []
+    found = machine.ask("search", folder="/", query="heron", all_projects=True, limit=10)["hits"]
+    assert {member.work.name, member.diary.name} <= {hit["project"] for hit in found}
+    assert {member.work.name, member.diary.name} <= {each["name"] for each in machine.ask("projects")["projects"]}
+    assert member.work.name in machine.run("status").stdout
+    assert machine.post("share", json.dumps({"ids": [note]}))[0] == 400
+
+
+def test_what_is_forgotten_in_one_store_never_reaches_the_other(member, machine, server):
+    before = member.said(member.work, "The quokka key is in the safe", "The numbat port is 81", "Builds use make")
+    member.ingest(before)
+    machine.ask("forget", matching="quokka", confirmed=True)
+    member.connect()
+    after = member.said(member.work, "The wombat host is down", "Tests use pytest")
+    member.ingest(before, after)
+    assert "Builds use make" in member.on_server() and server.files_holding("quokka") == []
+
+    in_both = [hit["id"] for hit in member.listed(member.work) if hit["kind"] == "passage" and "numbat" in hit["text"]]
+    machine.ask("forget", ids=in_both, confirmed=True)
+    machine.ask("forget", matching="wombat", confirmed=True)
+    assert "numbat" not in member.on_server()
+    machine.ask("disconnect")
+    member.ingest(before, after)
+
+    kept = " ".join(hit["text"] for hit in member.listed(member.work))
+    assert "Tests use pytest" in kept
+    assert [word for word in ("quokka", "numbat", "wombat") if word in kept] == []
+
+
+def test_spooled_text_can_be_forgotten_and_never_goes_to_the_next_team(member, machine, server):
+    member.connect()
+    tokens = server.ask("tokens")["tokens"]
+    server.ask("tokens/revoke", id=max(tokens, key=lambda each: each["team"] in member.work.name)["id"])
+    agent = Agent(machine, member.work)
+    agent.talk("The dugong is a secret", "Noted.")
+    eventually(lambda: machine.files_holding("dugong"))
+    status, reply = machine.post("forget", json.dumps({"matching": "dugong", "confirmed": True}))
+    assert status == 503 and "may still have it" in reply["error"]
+    assert machine.files_holding("dugong") == []
+    agent.talk("The gannet waits for the first team", "Noted.")
+    eventually(lambda: machine.files_holding("gannet"))
+    assert machine.ask("search", folder="/", query="gannet", all_projects=True)["notices"]
+
+    member.token = server.token("ada", "--team", "the next")
+    member.connect()
+
+    agent.await_stored("gannet")
+    assert server.files_holding("gannet") == []
+
+
+def test_a_connection_of_0_1_0_sends_nothing_until_projects_are_chosen(member, machine, server):
+    machine.close()
+    (machine.home.path / "team.json").write_text(json.dumps({"url": server.url, "token": member.token}))
+    for number, (folder, text) in enumerate([(member.work, "A spooled kudu"), (member.diary, "A spooled oryx")]):
+        id = str(number) * 16
+        turn = {"id": id, "conversation": id, "position": 0, "exchange": 0, "role": "user", "said_at_ms": 1}
+        place = {"name": folder.name, "path": str(folder), "remote": f"example.com/acme/{folder.name}"}
+        origin = {"conversation": id, "session_id": id, "client": "plain", "source": "s", "place": place}
+        batch = {"format": 1, "origin": origin, "turns": [turn | {"text": text}]}
+        (machine.home.path / "spool" / f"{number}.json").write_text(json.dumps(batch))
+
+    assert "until you choose" in machine.ask("status")["problems"][-1]
+    assert "until you choose" in Agent(machine, member.work).insist("SessionStart", source="startup")
+    assert member.on_server() == ""
+
+    join(machine, server, "", member.work)
+
+    eventually(lambda: "kudu" in member.on_server())
+    eventually(lambda: member.listed(member.diary))
+    assert server.files_holding("oryx") == []
+
+    spool = next((machine.home.path / "team-spool").iterdir())
+    (spool / "0.json").write_text("{")
+    Agent(machine, member.work).talk("The eland comes after a bad batch", "Noted.")
+    eventually(lambda: "eland" in member.on_server())
+    assert "set aside" in machine.ask("status")["problems"][-1]
