@@ -1,7 +1,6 @@
 """The guard rails' side of the hooks: what is said around a tool's use, and after a compaction."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +18,7 @@ from betterdb.git.repository import find_repository
 from betterdb.guard.advice import advise
 from betterdb.guard.loops import Loops
 from betterdb.guard.rule_files import RULE_CHARS
-from betterdb.guard.rules import Layer, absolute, describe_broken_file, layers_for, rule_id, rule_line
+from betterdb.guard.rules import Layer, absolute, describe_broken_file, is_trusted, layers_for, rule_id, rule_line
 from betterdb.recall.injection import fit_to_budget, wrap
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
@@ -131,16 +130,12 @@ class Guard:
     def _layers(self, session: Session, targets: Iterable[Path]) -> dict[Path, list[Layer]]:
         """Return each target's rules files, less those of folders that the user did not trust this session with."""
         files, folder = self._context.rule_files, Path(session.folder).resolve()
-        above = [layer.root for layer in layers_for(files, folder, folder) if not layer.is_personal]
         repository = find_repository(folder)
-        trusted = repository.worktree if repository else folder
 
-        def is_trusted(layer: Layer) -> bool:
-            is_linked_in = not Path(os.path.realpath(layer.file.path)).is_relative_to(trusted)
-            is_own = layer.root.is_relative_to(folder) or (repository and find_repository(layer.root) == repository)
-            return layer.is_personal or layer.root in above or bool(is_own and not is_linked_in)
+        def may_instruct(layer: Layer) -> bool:
+            return is_trusted(files, layer, folder) or bool(repository and find_repository(layer.root) == repository)
 
-        return {target: list(filter(is_trusted, layers_for(files, target, folder))) for target in targets}
+        return {target: list(filter(may_instruct, layers_for(files, target, folder))) for target in targets}
 
     def _ask(self, asks: dict[ProjectLocation, AdviceRequest]) -> list[ContextItem]:
         if not asks:
