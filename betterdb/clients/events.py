@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from betterdb.clients.client import Client, Moment
+from betterdb.clients.cursor.workspace import workspace_folders
 from betterdb.clients.relay import sender_and_folder
 from betterdb.clients.table import known_clients
 from betterdb.core.strings import printable
@@ -21,12 +22,19 @@ class Event:
     session_id: str
     transcript: str
     folder: str
+    roots: tuple[str, ...]
+    """All folders of the window, for a client that has several."""
     is_off: bool
     """BETTERDB_OFF is set for this session."""
     payload: dict[str, Any]
 
     def text(self, field: str) -> str:
         return _text(self.payload.get(field))
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Where the agent is at this moment."""
+        return tuple(dict.fromkeys(filter(None, (*self.roots, self.text("cwd")))))
 
     @property
     def is_about_tool(self) -> bool:
@@ -51,13 +59,16 @@ def parse_event(client: str, payload: object, *, off: str, launched_in: str) -> 
     if name.lower() not in _MOMENTS or not session_id:
         return None
     sender, folder = sender_and_folder(client, payload, launched_in)
+    named = payload.get("workspace_roots")
+    roots = workspace_folders([_text(root) for root in named if _text(root)] if isinstance(named, list) else [])
     return Event(
         client=CLIENTS[sender],
         name=name,
         moment=_MOMENTS[name.lower()],
         session_id=session_id,
         transcript=_text(payload.get("transcript_path")),
-        folder=printable(folder),
+        folder=printable(roots[0] if roots else folder),
+        roots=tuple(map(printable, roots)),
         is_off=off.lower() not in ("", "0", "false", "no"),
         payload=payload,
     )

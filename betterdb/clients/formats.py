@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from betterdb.clients.own_commands import runs_our_program
 from betterdb.core.decoding import Json
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.table import OPERATIONS
@@ -17,7 +18,6 @@ _OUR_TOOLS = tuple(
     for name, operation in OPERATIONS.items()
     if name.startswith("tools/") and operation.request is not Request  # a resource, such as `status`, is no tool
 )
-_OUR_COMMAND = re.compile(r"""betterdb["']? (?:search|remember|show|list|forget|log|brief)\b""")
 _OUR_SKILL = re.compile(r"\s*\[?[/$]betterdb[-:]")
 _OUR_CALLS_KEPT = 50
 
@@ -34,6 +34,10 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
     call: str = ""
     files: tuple[str, ...] = ()
     changes_files: bool = False
+    is_left_out: bool = False
+    """It takes up a position, so that the turns after it keep theirs, but is not stored."""
+    may_be_copy: bool = False
+    """It may repeat a turn of an ancestor or, if there is none, of its own lineage."""
 
 
 class TranscriptState(msgspec.Struct, kw_only=True):
@@ -42,14 +46,23 @@ class TranscriptState(msgspec.Struct, kw_only=True):
     path: str
     session_id: str = ""
     folder: str = ""
+    current_folder: str = ""
+    """Where the agent is now, if it has recorded that."""
+    lineage: str = ""
+    """Names the conversation with its copies, if the client may give a turn a new id."""
+    ancestors: list[str] = []
+    """The sessions that it was forked or started from, the nearest first."""
+    ancestors_began_ms: int = 0
     branch: str = ""
     commit: str = ""
     remote: str = ""
     layout: str = ""
     """For a client that has changed how it writes its file."""
     is_subagent: bool = False
+    is_fork: bool = False
     is_noise: bool = False
     our_calls: list[str] = []
+    left_out_calls: list[str] = []
     piped_calls: list[str] = []
     """Checks whose exit status is not their own, until their result comes."""
 
@@ -78,12 +91,16 @@ class TranscriptFormat:
     has_ids: bool = True
     folder_of: Callable[[Path, str], str] | None = None
     """For a transcript that does not record its folder: finds it from the file's path and the caller's folder."""
+    transcripts_of: Callable[[Path, str], Iterable[Path]] | None = None
+    """Finds an ancestor's files, from a transcript's path and the ancestor's session id."""
+    has_content_keys: bool = False
+    """Its keys are made from whole records, so a rewrite of a record's wrapping changes them."""
 
 
 def is_our_call(tool: str, command: object) -> bool:
     """Whether a tool or a shell command is ours. These quote memories, in their arguments and in their output."""
     is_our_tool = "betterdb" in tool.lower() or (tool.startswith("mcp") and tool.endswith(_OUR_TOOLS))
-    return is_our_tool or (isinstance(command, str) and _OUR_COMMAND.search(command) is not None)
+    return is_our_tool or (isinstance(command, str) and runs_our_program(command))
 
 
 def todo_list(tasks: list[Json], field: str, tool: str) -> Message:

@@ -50,6 +50,15 @@ class ProjectLocation(Record, frozen=True, kw_only=True):
     """The project's name, where `name` is its id."""
 
 
+class Circumstances(Record, frozen=True, kw_only=True):
+    """Where a turn was first said, for the off switches to judge. It never leaves the local side."""
+
+    folders: tuple[str, ...] = ()
+    session_ids: tuple[str, ...] = ()
+    earliest_ms: int | None = None
+    """For a copy whose original is unknown: it was said between this time and its own."""
+
+
 class Turn(Record, frozen=True, kw_only=True):
     """One redacted message, tool call or tool error. Turns are the truth; all else is derived from them."""
 
@@ -70,6 +79,9 @@ class Turn(Record, frozen=True, kw_only=True):
     changes_files: bool = False
     fingerprint: str = ""
     """A digest of the turn as it was, once some of it is forgotten."""
+    other_ids: tuple[Id, ...] = ()
+    """For a repeat on its way to the store: the ids that a copy of it may be stored under already."""
+    circumstances: Circumstances | None = None
 
 
 class Origin(Record, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ import msgspec
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Batch, ProjectLocation
 from betterdb.host.files import write_atomically
+from betterdb.ingest.lineage import Lineages
 from betterdb.ingest.reader import ReadCounts, ReadCursor, TranscriptReader
 
 
@@ -18,6 +19,7 @@ class Capture:
         """`admit` returns what the off switches let through."""
         self._admit = admit
         self._cursors = cursors
+        self.lineages = Lineages(cursors)
         self._locks: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
     def read(
@@ -41,14 +43,19 @@ class Capture:
             cursor = _load(file)
             if cursor and is_stored and not all(map(is_stored, {cursor.first_turn, cursor.last_turn} - {""})):
                 cursor = None
-            reading = TranscriptReader(path, cursor, project=project, fallback=fallback)
+            reading = TranscriptReader(path, cursor, project=project, fallback=fallback, lineages=self.lineages)
             for batch, cursor in _batches(reading, ended):
                 # Live turns go to the head of the queue. Word of the end, sent alone, must not get ahead of them.
                 marked = batch and msgspec.structs.replace(batch, live=live and bool(batch.turns))
                 if marked and (admitted := self._admit(marked, cursor.state.folder)):
-                    send(admitted)
+                    send(_without_circumstances(admitted))
                 write_atomically(file, msgspec.json.encode(cursor), durable=False)
             return reading.counts
+
+
+def _without_circumstances(batch: Batch) -> Batch:
+    turns = tuple(msgspec.structs.replace(turn, circumstances=None) for turn in batch.turns)
+    return msgspec.structs.replace(batch, turns=turns)
 
 
 def _batches(reading: TranscriptReader, ended: bool) -> Iterator[tuple[Batch | None, ReadCursor]]:

@@ -1,9 +1,11 @@
 """Reads a transcript from where the last read stopped, and gives its new turns, redacted."""
 
+import contextlib
 import copy
 import functools
 import itertools
 import os
+from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -18,12 +20,14 @@ from betterdb.core import limits
 from betterdb.core.decoding import Json
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Origin, ProjectLocation, Turn
+from betterdb.core.records import Circumstances, Origin, ProjectLocation, Turn
 from betterdb.core.redaction import redact
 from betterdb.core.strings import printable, shorten
 from betterdb.core.times import parse_time
 from betterdb.git import locations
 from betterdb.host.json_lines import Line, line_number, marked_encoding, read_lines
+from betterdb.ingest.lineage import CopyRun, Lineage, Lineages, Trace, merge_traces
+from betterdb.text.private_echoes import private_keys, without_private_echoes
 
 _CLIENT_FORMATS = [import_module(f"betterdb.clients.{package}.transcript").FORMAT for package in CLIENT_PACKAGES]
 FORMATS: dict[str, TranscriptFormat] = {format.client: format for format in (*_CLIENT_FORMATS, PLAIN)}
@@ -32,6 +36,7 @@ _RECORDS_TO_RECOGNIZE = 200
 _BATCH_TURNS = 500
 _BATCH_CHARS = 250_000
 _SEAM_BYTES = 1024
+_GENERATIONS = 50
 _TEXT_LIMITS = {"action": limits.COMMAND_CHARS, "error": limits.ERROR_CHARS}
 
 _redact_name = functools.lru_cache(100)(redact)  # the same few come with every turn
@@ -61,6 +66,11 @@ class ReadCursor(msgspec.Struct, kw_only=True):
     has_ended: bool = False
     sent: list[str] = []
     """For a file that is read whole each time: a digest of each turn, so that only changes are passed on."""
+    private_keys: set[str] = set()
+    """Hashes of what was said in private so far, here or in an ancestor."""
+    copy_run: CopyRun | None = None
+    is_traced: bool = False
+    """Its lineage has heard of every turn from the first on."""
 
 
 class ReadCounts(msgspec.Struct):
@@ -77,10 +87,18 @@ class TranscriptReader:
     """One pass over one transcript.
 
     `project` files it under that project. Otherwise it goes to the folder that it records, or else to `fallback`.
+    `descendants` are the transcripts for whose sake it is read.
     """
 
     def __init__(
-        self, path: Path, cursor: ReadCursor | None, *, project: ProjectLocation | None, fallback: ProjectLocation
+        self,
+        path: Path,
+        cursor: ReadCursor | None,
+        *,
+        project: ProjectLocation | None,
+        fallback: ProjectLocation,
+        lineages: Lineages | None = None,
+        descendants: tuple[Path, ...] = (),
     ) -> None:
         self.path = path
         self.counts = ReadCounts()
@@ -90,6 +108,15 @@ class TranscriptReader:
         self._project = project
         self._fallback = fallback
         self._file_time_ms = 0
+        self._lineages = lineages or Lineages()
+        self._descendants = descendants
+        self._workspace: tuple[str, ...] | None = None
+        """The folders that hooks reported. None until the first message."""
+        self._earlier: dict[str, Lineage] = {}
+        """The lineages as they were before this pass."""
+        self._news: dict[str, Lineage] = {}
+        self._occurrences: Counter[str] = Counter()
+        self._recorded_time: object = None
 
     def batches(self) -> Iterator[tuple[list[Turn], ReadCursor]]:
         """Yield turns, with the cursor to save once they are handed off. The last batch may be empty."""
@@ -108,7 +135,9 @@ class TranscriptReader:
             return
         self._file_time_ms = max(0, status.st_mtime_ns // 10**6)
         if self.cursor.offset == 0 or self.cursor.seam != _digest_before(file, self.cursor.offset):
-            self.cursor = ReadCursor(state=TranscriptState(path=self.cursor.state.path), sent=self.cursor.sent)
+            self.cursor = ReadCursor(
+                state=TranscriptState(path=self.cursor.state.path), sent=self.cursor.sent, is_traced=True
+            )
         format = FORMATS.get(self.cursor.client) or _recognize(file)
         if format is None:
             return
@@ -122,16 +151,20 @@ class TranscriptReader:
         for line in lines:
             if line.end is None and resume is None:
                 resume = self._checkpoint(file)
-            for turn in self._turns(file, line, format):
-                if line.end is not None or self._has_changed(turn):
+            for turn, is_left_out in self._turns(file, line, format):
+                if (line.end is not None or self._has_changed(turn)) and not is_left_out:
                     turns.append(turn)
                     chars += len(turn.text)
             self.cursor.offset = line.end or self.cursor.offset
             if len(turns) >= _BATCH_TURNS or chars >= _BATCH_CHARS:
+                self._save_lineages()
                 yield turns, resume or self._checkpoint(file)
                 turns, chars = [], 0
         done = resume or self._checkpoint(file)
         cursor = self.cursor
+        if cursor.origin and cursor.is_traced and (cursor.state.lineage or not cursor.state.is_subagent):
+            self._news.setdefault(cursor.state.lineage or cursor.origin.session_id, Lineage()).stamp = stamp
+        self._save_lineages()
         ends = {"first_turn": cursor.first_turn, "last_turn": cursor.last_turn}
         yield turns, msgspec.structs.replace(done, stamp=stamp, origin=cursor.origin, sent=cursor.sent, **ends)
 
@@ -155,12 +188,13 @@ class TranscriptReader:
         sent[turn.position : turn.position + 1] = [digest]
         return True
 
-    def _turns(self, file: BinaryIO, line: Line, format: TranscriptFormat) -> list[Turn]:
+    def _turns(self, file: BinaryIO, line: Line, format: TranscriptFormat) -> list[tuple[Turn, bool]]:
+        """Return a line's turns, each with whether it is left out."""
         problem = line.problem
         if line.record is not None:
             try:
                 messages = list(format.messages(line.record, self.cursor.state))
-                return [turn for message in messages if (turn := self._turn(message, format))]
+                return [(turn, message.is_left_out) for message in messages if (turn := self._turn(message, format))]
             except BadRecordError as error:
                 problem = str(error)
             except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
@@ -178,11 +212,16 @@ class TranscriptReader:
         whole = redact(message.text)
         if not whole and not message.files and message.role != "todo":
             return None
-        text = shorten(whole, _TEXT_LIMITS.get(message.role, limits.SPEECH_CHARS))
+        limit = _TEXT_LIMITS.get(message.role, limits.SPEECH_CHARS)
+        text = shorten(whole, limit)
         if len(text) < len(whole):
             self.counts.shortened += 1
         cursor = self.cursor
+        if self._workspace is None:
+            self._consult_lineages(format)
         origin = cursor.origin = cursor.origin or self._origin(format, text)
+        if not message.is_left_out:
+            cursor.private_keys.update(private_keys(message.text, self._lineages.salt))
         self._advance(message, text)
         key = (format.client, message.key) if message.key else (origin.conversation, cursor.position, text)
         turn = Turn(
@@ -191,20 +230,137 @@ class TranscriptReader:
             position=cursor.position,
             exchange=cursor.exchange,
             role=message.role,
-            text=text,
+            text=shorten(self._without_echoes(whole), limit) if cursor.private_keys else text,
             said_at_ms=cursor.said_at_ms,
-            branch=_redact_name(cursor.state.branch),
+            branch=self._without_echoes(_redact_name(cursor.state.branch)),
             commit=_redact_name(cursor.state.commit),
             tool=_redact_name(message.tool),
             call=derive_id(message.call) if message.call else "",
-            files=tuple(
-                redact(locations.relative(path, origin.location, cursor.state.folder)) for path in message.files
-            ),
+            files=tuple(self._without_echoes(redact(self._relative(path, origin))) for path in message.files),
             changes_files=message.changes_files,
+            circumstances=self._circumstances(origin),
         )
         cursor.position += 1
+        if message.is_left_out:
+            return turn
+        if cursor.state.lineage and (format.replay or not message.key):
+            turn = self._as_first_said(turn, message, format, text)
         cursor.first_turn, cursor.last_turn = cursor.first_turn or turn.id, turn.id
         return turn
+
+    def _without_echoes(self, text: str) -> str:
+        return without_private_echoes(text, self.cursor.private_keys, self._lineages.salt)
+
+    def _relative(self, path: str, origin: Origin) -> str:
+        state = self.cursor.state
+        if state.current_folder not in ("", state.folder) and not locations.is_absolute(path):
+            path = f"{state.current_folder}/{path}"
+        return locations.relative(path, origin.location, state.folder)
+
+    def _circumstances(self, origin: Origin) -> Circumstances:
+        state = self.cursor.state
+        folders = (
+            *(self._workspace or [state.current_folder or state.folder]),
+            self._project.path if self._project else "",
+        )
+        sessions = (origin.session_id, *(state.ancestors if state.is_subagent else ()))
+        return Circumstances(
+            folders=tuple(printable(each) for each in folders if each), session_ids=tuple(dict.fromkeys(sessions))
+        )
+
+    def _lineage(self, name: str) -> Lineage:
+        if name not in self._earlier:
+            self._earlier[name] = self._lineages.get(self.cursor.client, name)
+        return self._earlier[name]
+
+    def _consult_lineages(self, format: TranscriptFormat) -> None:
+        """Take over the ancestors' private words, and the folders that hooks reported."""
+        state = self.cursor.state
+        for ancestor in state.ancestors:
+            if self.cursor.origin is None and format.transcripts_of and len(self._descendants) < _GENERATIONS:
+                for path in format.transcripts_of(self.path, ancestor):
+                    self._trace_ancestor(path, ancestor)
+            self.cursor.private_keys |= self._lineage(ancestor).private_keys
+        self._workspace = tuple(
+            each for name in (state.session_id, *state.ancestors) for each in self._lineage(name).folders
+        )
+
+    def _trace_ancestor(self, path: Path, name: str) -> None:
+        """Bring an ancestor's lineage up to date. None of its turns are passed on."""
+        descendants = (*self._descendants, self.path)
+        with contextlib.suppress(OSError, ValueError, InputError):
+            status = path.stat()
+            is_traced = self._lineages.get(self.cursor.client, name).stamp == (status.st_size, status.st_mtime_ns)
+            if not is_traced and path not in descendants:
+                reader = TranscriptReader(
+                    path, None, project=None, fallback=self._fallback, lineages=self._lineages, descendants=descendants
+                )
+                for _ in reader.batches():
+                    pass
+
+    def _as_first_said(self, turn: Turn, message: Message, format: TranscriptFormat, text: str) -> Turn:
+        """Trace a turn. If it was seen before, return it with the id, time and circumstances that it had then."""
+        name = self.cursor.state.lineage
+        digest = derive_id(message.role, *printable(message.text).split(), *message.files)
+        place = self._place(turn, message, format, digest)
+        own = Trace(digest, (turn.id,), turn.said_at_ms, turn.circumstances or Circumstances())
+        known = self._lineage(name).traces.get(place)
+        original = None
+        if message.may_be_copy and (self.cursor.state.ancestors or not known):
+            original = self._original(turn, own, place, text)
+        trace = self._news.setdefault(name, Lineage()).traces[place] = merge_traces(own, known, original)
+        circumstances = trace.circumstances if original else own.circumstances
+        return msgspec.structs.replace(
+            turn, id=trace.ids[0], other_ids=trace.ids[1:], said_at_ms=trace.said_at_ms, circumstances=circumstances
+        )
+
+    def _place(self, turn: Turn, message: Message, format: TranscriptFormat, digest: str) -> str:
+        """Return what tells a turn apart within its lineage, and stays the same when its file is read again."""
+        if not format.has_content_keys:
+            return derive_id(message.key) if message.key else derive_id(digest, turn.position)
+        self._recorded_time = message.time or self._recorded_time
+        content = derive_id(digest, self._recorded_time)
+        self._occurrences[content] += 1
+        return derive_id(content, self._occurrences[content])
+
+    def _original(self, turn: Turn, own: Trace, place: str, text: str) -> Trace | None:
+        """Return the trace of the turn that this one copies, while the copies at the start of a transcript last."""
+        cursor, state = self.cursor, self.cursor.state
+        run = cursor.copy_run = cursor.copy_run or CopyRun(turn.said_at_ms, turn.said_at_ms)
+        run.note_turn(turn)
+        if run.is_over:
+            return None
+        sources = [self._lineage(name) for name in state.ancestors or [state.lineage]]
+        source = next((each for each in sources if each.stamp), sources[0])
+        if original := run.original(own.digest, list(source.traces.values())):
+            return original
+        if not state.ancestors or sources[0].stamp:
+            run.is_over = turn.role in ("user", "delegator")
+            return None
+        # The parent was never traced. Should it turn up, it finds this trace and takes its id.
+        ids = (*(derive_id(each, turn.position, text) for each in self._parent_conversations), *own.ids)
+        unsure = msgspec.structs.replace(
+            own.circumstances,
+            session_ids=(*own.circumstances.session_ids, *state.ancestors),
+            earliest_ms=state.ancestors_began_ms,
+        )
+        guess = self._news.setdefault(state.ancestors[0], Lineage()).traces[place] = Trace(
+            own.digest, ids, own.said_at_ms, unsure
+        )
+        return guess
+
+    @functools.cached_property
+    def _parent_conversations(self) -> list[str]:
+        return sorted({each for name in self.cursor.state.ancestors for each in self._lineages.conversations_of(name)})
+
+    def _save_lineages(self) -> None:
+        cursor = self.cursor
+        if cursor.origin and cursor.private_keys:
+            for name in {cursor.origin.session_id, cursor.state.lineage} - {""}:
+                self._news.setdefault(name, Lineage()).private_keys = set(cursor.private_keys)
+        for name, news in self._news.items():
+            self._lineages.add(cursor.client, name, news)
+        self._news = {}
 
     def _advance(self, message: Message, text: str) -> None:
         """Move the cursor's time and exchange on to those of the next turn."""
@@ -223,6 +379,7 @@ class TranscriptReader:
 
     def _origin(self, format: TranscriptFormat, first_text: str) -> Origin:
         state = self.cursor.state
+        state.folder = state.folder or next(iter(self._workspace or ()), "")
         if not state.folder and format.folder_of:
             state.folder = printable(format.folder_of(self.path, self._fallback.worktree))
         location = self._project

@@ -5,11 +5,14 @@ import itertools
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from betterdb.core.erased import fingerprint, is_erased, with_erasures_of
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.lanes import LANES
 from betterdb.core.records import ERASED, Batch, Memory, Origin, Turn
+from betterdb.core.redaction import REDACTED
 from betterdb.core.times import MINUTE_MS
 from betterdb.ingest import items
 from betterdb.store.backlog import Claim
@@ -24,6 +27,7 @@ QUIET_MS = 5 * MINUTE_MS
 """A conversation that has not ended is summarized once nothing was said for this long."""
 
 _FILES_PER_PASSAGE = 30
+_CLIENTS_WITHOUT_IDS = ("codex", "plain")
 
 
 def store_next(store: Store) -> bool:
@@ -32,6 +36,8 @@ def store_next(store: Store) -> bool:
     def keep_redacted(transaction: Transaction, claim: Claim) -> None:
         if raw := store.inbox.item(claim.ids[0]):
             store.inbox.replace(transaction, claim.ids[0], items.redact_item(raw))
+            if items.was_redacted(raw):
+                store.purges.after_repeat(transaction)
             with contextlib.suppress(InputError, RecursionError):
                 if isinstance(item := items.parse_item(raw), Batch):
                     store.inbox.count_in_receipt(transaction, item.receipt, claim.ids[0], SET_ASIDE)
@@ -44,10 +50,13 @@ def _store_item(store: Store, claim: Claim) -> None:
     id = claim.ids[0]
     raw = store.inbox.item(id)
     item = None if raw is None else items.parse_item(raw)
+    was_redacted = raw is not None and items.was_redacted(raw)
 
     def write(transaction: Transaction) -> None:
         if item:
             store_item(store, transaction, id, item)
+        if was_redacted:  # its producer wrote it to Valkey's files as it was
+            store.purges.after_repeat(transaction)
         store.inbox.remove(transaction, id)
         store.backlogs["store"].finish(transaction, claim)
 
@@ -78,9 +87,11 @@ def unforgotten(store: Store, transaction: Transaction, turns: Sequence[Turn], o
 def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
     """Upsert a batch's turns, and return how many are new."""
     known = store.catalog.conversation(batch.origin.conversation, transaction)
-    offered = {turn.id: turn for turn in batch.turns}
+    offered = {turn.id: turn for turn in _without_stored_copies(store, transaction, batch.turns)}
     stored = store.turns.get(list(offered), transaction)
     turns = [turn for turn in offered.values() if turn.id not in stored or _amends(turn, stored[turn.id])]
+    if known and batch.origin.client in _CLIENTS_WITHOUT_IDS:
+        turns = _without_redacted_twins(store, transaction, turns)
     if any(ERASED in turn.text for turn in stored.values()):
         store.purges.after_repeat(transaction)
     turns = [turn for turn in unforgotten(store, transaction, turns, batch.origin.owner) if not is_erased(turn)]
@@ -139,6 +150,40 @@ def derive_memory(conversation: Conversation, **fields: object) -> Memory:
     """Make a memory that has the conversation's origin."""
     origin = {name: getattr(conversation, name) for name in ("project", "owner", "session_id", "client", "source")}
     return Memory(conversation=conversation.pk, **origin, **fields)  # type: ignore[arg-type]
+
+
+def _without_stored_copies(store: Store, transaction: Transaction, turns: Sequence[Turn]) -> list[Turn]:
+    """Leave out the repeats that are stored under another of their ids."""
+    other_ids = [id for turn in turns for id in turn.other_ids]
+    copies = store.turns.get(other_ids, transaction) if other_ids else {}
+    if any(ERASED in turn.text for turn in copies.values()):
+        store.purges.after_repeat(transaction)
+    return [
+        replace(turn, other_ids=(), circumstances=None) for turn in turns if copies.keys().isdisjoint(turn.other_ids)
+    ]
+
+
+def _without_redacted_twins(store: Store, transaction: Transaction, turns: list[Turn]) -> list[Turn]:
+    """Leave out turns that are stored as other rules redacted them. Their ids come from their text, and so differ."""
+    if not turns:
+        return []
+    positions = [turn.position for turn in turns]
+    stored = store.turns.between(turns[0].conversation, min(positions), max(positions))
+    by_place = {(turn.position, turn.role, turn.said_at_ms): turn for turn in stored}
+    kept = []
+    for turn in turns:
+        twin = by_place.get((turn.position, turn.role, turn.said_at_ms))
+        if twin is None or twin.id == turn.id or not _differ_by_redaction(turn.text, twin.text):
+            kept.append(turn)
+        elif ERASED in twin.text:
+            store.purges.after_repeat(transaction)
+    return kept
+
+
+def _differ_by_redaction(text: str, other: str) -> bool:
+    """Say whether one is redacted, and both agree up to the first thing that is redacted or erased."""
+    shorter, longer = sorted((each.partition(REDACTED)[0].partition(ERASED)[0] for each in (text, other)), key=len)
+    return (REDACTED in text or REDACTED in other) and longer.startswith(shorter)
 
 
 def _amends(turn: Turn, stored: Turn) -> bool:

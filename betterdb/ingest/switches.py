@@ -1,6 +1,7 @@
 """The off switches, and the record of what they kept out, so that no later read picks it up."""
 
-import fnmatch
+import functools
+import glob
 import os
 import threading
 from collections.abc import Sequence
@@ -12,9 +13,11 @@ from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Batch, ProjectLocation, Record, Turn
+from betterdb.core.records import Batch, Circumstances, ProjectLocation, Record, Turn
 from betterdb.core.times import Clock
+from betterdb.git import locations
 from betterdb.host.files import write_atomically
+from betterdb.ingest.path_matching import is_under, real_paths, resolve_pattern, spellings
 
 Reach = Literal["everything", "project", "pattern", "session"]
 
@@ -27,23 +30,34 @@ class Switch(Record, frozen=True, kw_only=True):
     """A project's folder, a glob, or a session id."""
     remote: str = ""
     """So that a project is off in all its clones."""
+    resolved: str = ""
+    """Where a glob led through symbolic links when it was set, so that it holds after a link is removed."""
     from_ms: int
     until_ms: int | None = None
 
     def covers(self, location: ProjectLocation, folder: str, session_id: str) -> bool:
         if self.reach == "project":
-            is_inside = PurePosixPath(location.path or "-").is_relative_to(self.value)
+            globs = [glob.escape(path) for path in real_paths([self.value])]
+            is_inside = any(is_under(path, globs) for path in real_paths([location.path]))
             return is_inside or bool(self.remote and f"{location.remote}/".startswith(f"{self.remote}/"))
         if self.reach == "pattern":
-            return any(_matches(path, self.value) for path in (folder, location.worktree, location.path) if path)
+            return self._matches([folder, location.worktree, location.path])
         return self.reach == "everything" or self.value == session_id
 
-    def covers_files(self, turn: Turn, location: ProjectLocation) -> bool:
-        paths = (path for file in turn.files for path in (file, str(PurePosixPath(location.worktree, file))))
-        return self.reach == "pattern" and any(_matches(path, self.value) for path in paths)
+    def covers_files(self, files: Sequence[str], location: ProjectLocation) -> bool:
+        return self._matches([path for file in files for path in (file, str(PurePosixPath(location.worktree, file)))])
 
-    def was_off_at(self, ms: int) -> bool:
-        return self.from_ms <= ms and (self.until_ms is None or ms <= self.until_ms)
+    def was_off_for(self, turn: Turn) -> bool:
+        """Say whether it was off when the turn was said, or at any time when that may have been."""
+        earliest_ms = turn.circumstances.earliest_ms if turn.circumstances else None
+        since_ms = turn.said_at_ms if earliest_ms is None else earliest_ms
+        return self.from_ms <= turn.said_at_ms and (self.until_ms is None or since_ms <= self.until_ms)
+
+    def _matches(self, paths: Sequence[str]) -> bool:
+        if self.reach != "pattern" or not paths:
+            return False
+        globs = {each for pattern in (self.value, self.resolved) if pattern for each in spellings(pattern)}
+        return any(is_under(path, globs) for path in real_paths(paths))
 
 
 class Switches:
@@ -68,7 +82,10 @@ class Switches:
         with self._lock:
             if not self._open(reach, value):
                 since = self._clock() if from_ms is None else from_ms
-                self._save([*self._all, Switch(reach=reach, value=value, remote=remote, from_ms=since)])
+                resolved = resolve_pattern(value) if reach == "pattern" else ""
+                self._save(
+                    [*self._all, Switch(reach=reach, value=value, remote=remote, resolved=resolved, from_ms=since)]
+                )
 
     def turn_on(self, reach: Reach, value: str = "", *, at_ms: int | None = None) -> bool:
         """Turn capture on again, and return whether it was off."""
@@ -81,27 +98,51 @@ class Switches:
     def admit(self, batch: Batch, folder: str) -> Batch | None:
         """Return what may be kept of a batch, whose conversation was started in `folder`.
 
-        Withheld turns are remembered by id, because a fork repeats them and some clients record no times.
+        Each turn is judged by where and when it was first said. Withheld turns are remembered by id, because a fork
+        repeats them and some clients record no times.
         """
         if not self._all:
             return batch
-        origin = batch.origin
-        covering = [switch for switch in self._all if switch.covers(origin.location, folder, origin.session_id)]
-        off_now = [switch for switch in covering if switch.until_ms is None]
+        origin, at_start = batch.origin, Circumstances()
 
-        def was_off(turn: Turn) -> bool:
-            switches = (*covering, *(each for each in self._all if each.covers_files(turn, origin.location)))
-            return bool(batch.live and off_now) or any(switch.was_off_at(turn.said_at_ms) for switch in switches)
+        @functools.cache
+        def covering(circumstances: Circumstances) -> list[Switch]:
+            places = [(_locate(each, folder, origin.location), each) for each in circumstances.folders or (folder,)]
+            sessions = (origin.session_id, *circumstances.session_ids)
+            return [switch for switch in self._all if any(switch.covers(*at, id) for at in places for id in sessions)]
 
-        off = [turn for turn in batch.turns if turn.id not in self._withheld and was_off(turn)]
-        self._withhold([*(turn.id for turn in off), *(_call_id(turn) for turn in off if turn.call and turn.files)])
-        if any(switch.reach != "everything" for switch in off_now):
-            return None  # what was said before it was turned off can be imported once it is on again
-        turns = tuple(turn for turn in batch.turns if self._withheld.isdisjoint((turn.id, _call_id(turn))))
-        return replace(batch, turns=turns) if turns or batch.ended else None
+        def is_shut(switches: list[Switch]) -> bool:
+            """What was said there before it was turned off can be imported once it is on again."""
+            return any(switch.until_ms is None and switch.reach != "everything" for switch in switches)
+
+        kept: list[Turn] = []
+        off: list[str] = []
+        for turn in batch.turns:
+            circumstances = turn.circumstances or at_start
+            here = covering(circumstances)
+            switches = (*here, *(each for each in self._all if each.covers_files(turn.files, origin.location)))
+            is_off_now = batch.live and any(switch.until_ms is None for switch in here)
+            if is_off_now or any(switch.was_off_for(turn) for switch in switches):
+                if circumstances.earliest_ms is None:  # otherwise its original may yet show that it was on
+                    off += [turn.id, *([_call_id(turn)] if turn.call and turn.files else [])]
+            elif not is_shut(here):
+                kept.append(turn)
+        self._withhold([id for id in off if id not in self._withheld])
+        turns = tuple(turn for turn in kept if self._withheld.isdisjoint((turn.id, *turn.other_ids, _call_id(turn))))
+        if is_shut(covering(at_start)):
+            if not turns:
+                return None
+            moved_to = (turns[0].circumstances or at_start).folders[0]
+            origin = replace(origin, location=locations.locate(moved_to))
+        return replace(batch, origin=origin, turns=turns) if turns or batch.ended else None
 
     def _open(self, reach: Reach, value: str) -> list[Switch]:
-        return [switch for switch in self.off_now() if (switch.reach, switch.value) == (reach, value)]
+        names = {value, resolve_pattern(value)} - {""} if reach == "pattern" else {value}
+        return [
+            each
+            for each in self.off_now()
+            if each.reach == reach and (each.value in names or (each.resolved and each.resolved in names))
+        ]
 
     def _save(self, switches: list[Switch]) -> None:
         write_atomically(self._file, msgspec.json.format(msgspec.json.encode(switches)))
@@ -121,8 +162,8 @@ def _call_id(turn: Turn) -> str:
     return derive_id(turn.conversation, "call", turn.call)
 
 
-def _matches(path: str, pattern: str) -> bool:
-    """Say whether the path is, or lies under, a match. A pattern that is not absolute matches at any depth."""
-    pattern = pattern.removesuffix("/**").rstrip("/")
-    patterns = (pattern,) if pattern.startswith("/") else (pattern, f"*/{pattern}")
-    return any(fnmatch.fnmatchcase(path, glob) for each in patterns for glob in (each, f"{each}/*"))
+def _locate(folder: str, started_in: str, project: ProjectLocation) -> ProjectLocation:
+    """Return a folder's project. Where the conversation started, its transcript says more than the disk can."""
+    if folder == started_in or (project.is_gone and PurePosixPath(folder).is_relative_to(project.worktree)):
+        return project
+    return locations.locate(folder)

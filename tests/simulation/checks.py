@@ -21,6 +21,7 @@ def check_always(world):
     projects = {project.pk for project in store.catalog.projects()}
     for memory in memories.values():
         assert not world.forgotten.intersection(WORD.findall(memory.text)), f"a {memory.kind} has a forgotten word"
+        assert not world.paused.intersection(WORD.findall(memory.text)), f"a {memory.kind} has a paused word"
         assert not memory.basis or memories.keys() >= set(memory.passages), "a digest outlived its source"
         assert memory.project in projects, "a memory is in no project"
     for generation in store.vectors.generations().in_use if memories else ():
@@ -32,7 +33,10 @@ def check_always(world):
 def check_words(world):
     store = world.truth
     raws = [raw for page in store.database.scan(keys.turn("")) for raw in store.database.get_many(page)]
-    turns = Counter(word for raw in raws for word in WORD.findall(msgspec.json.decode(raw, type=Turn).text))
+    decoded = [msgspec.json.decode(raw, type=Turn) for raw in raws]
+    turns = Counter(word for turn in decoded for word in WORD.findall(turn.text))
+    dates = {word: turn.said_at_ms for turn in decoded for word in WORD.findall(turn.text) if word in world.said_at_ms}
+    assert dates.items() <= world.said_at_ms.items(), "a turn has the time of its copy"
     memories = store.memories.newest(EVERYTHING, KINDS, 10_000)
     originals = [each for each in memories if not each.basis]
     saved = Counter(word for each in originals if not each.conversation for word in WORD.findall(each.text))
@@ -42,8 +46,8 @@ def check_words(world):
     assert not (lost := world.acknowledged - world.doubtful - set(stored)), f"lost: {sorted(lost)}"
     assert not (doubled := [word for word, count in stored.items() if count > 1]), f"doubled: {doubled}"
     assert quoted == turns, "the passages differ from the turns"
-    back = world.forgotten & set(WORD.findall(dump(store.database).decode()))
-    assert not back, f"forgotten, but back: {sorted(back)}"
+    back = (world.forgotten | world.paused) & set(WORD.findall(dump(store.database).decode()))
+    assert not back, f"forgotten or paused, but back: {sorted(back)}"
 
 
 def check_queues(world):

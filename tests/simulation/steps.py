@@ -25,6 +25,7 @@ from betterdb.memories.forget import erasing
 from betterdb.recall.search import Query, Searcher
 from betterdb.service.handlers.forget import forget as forget_operation
 from betterdb.upkeep import runs, schedule, use
+from tests.simulation import rewriting
 from tests.simulation.models import WIDTHS, WORD
 from tests.support.pipeline import EVERYTHING
 
@@ -154,6 +155,28 @@ def capture(world, process):
             location, path = ProjectLocation(name=project), _transcript(world, name)
             process.capture.read(path, process.spool.send, project=location, fallback=location, ended=ended, live=live)
             world.acknowledged.update(words)
+    location = ProjectLocation(name="shop")
+    for chat in world.random.sample(list(world.chats.values()), len(world.chats)):
+        if chat.path.exists():
+            words = chat.words - world.paused
+            process.capture.read(
+                chat.path, process.spool.send, project=location, fallback=location, ended=ended, live=live
+            )
+            world.acknowledged.update(words)
+            chat.captured = words
+
+
+@step(4, ("agent",))
+def say_and_rewrite(world, process):
+    """Talk in Gemini CLI or Codex, perhaps during a pause. Then the client may compress or fork the conversation."""
+    done = [rewriting.talk(world)]
+    if world.random.random() < 0.4:
+        world.offer(capture)
+    if world.random.random() < 0.6:
+        done.append(rewriting.rewrite(world, meanwhile=lambda: world.offer(capture)))
+    if world.random.random() < 0.5:
+        world.offer(capture)
+    return done
 
 
 @step(0.5, ("capturer",))
@@ -208,6 +231,7 @@ def forget_matching(world, process):
         forget_operation(context, ForgetRequest(matching=word, confirmed=True), "local")
     finally:  # a match takes its whole passage, which is a prompt and its reply
         exchanges = (world.written[name][at : at + 2] for name in CONVERSATIONS for at in range(0, 100, 2))
+        exchanges = (*exchanges, *(each for chat in world.chats.values() for each in chat.exchanges))
         world.doubtful.update(next((each for each in exchanges if word in each), [word]))
     world.forgotten.add(word)
     return word

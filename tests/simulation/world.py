@@ -10,6 +10,7 @@ from betterdb.core.errors import BetterDBError
 from betterdb.core.settings import Settings
 from betterdb.ingest.capture import Capture
 from betterdb.ingest.spool import Spool
+from betterdb.ingest.switches import Switches
 from betterdb.providers.choice import Models
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
@@ -33,7 +34,7 @@ class Process:
             Settings(), lambda _, name: Embedder(name, world.pulls, weather, self), Chat(weather, self)
         )
         self.models.choose = lambda: Embedder("narrow", world.pulls).identify()
-        self.capture = Capture(world.folder / "cursors")
+        self.capture = Capture(world.folder / "cursors", world.switches.admit)
         self.spool = Spool(world.folder / "spool", lambda item, first: self.store.inbox.push(item, first=first))
 
     @cached_property
@@ -46,10 +47,11 @@ class World:
         self.random = random.Random(seed)
         self.weather = Weather(self.random, self.take_a_step)
         self.folder = folder
-        for name in ("cursors", "spool", "transcripts"):
+        for name in ("cursors", "spool", "transcripts", "switches"):
             (folder / name).mkdir(parents=True)
         self.truth = Store(database, lambda: self.weather.now_ms)
         """The store as it really is, for the checks."""
+        self.switches = Switches(folder / "switches", lambda: self.weather.now_ms)
         self.pulls = Counter()
         self.sound_models = Models(Settings(), lambda _, name: Embedder(name, self.pulls), None)
         self.trace = []
@@ -58,6 +60,11 @@ class World:
         """The words of each conversation's whole lines."""
         self.torn = {}
         """The rest of a half-written line, and its word."""
+        self.chats = {}
+        """The conversations whose clients write things again, by file."""
+        self.paused = set()
+        """Words that were said during a pause."""
+        self.said_at_ms = {}
         self.acknowledged = set()
         self.forgotten = set()
         self.doubtful = set()

@@ -4,6 +4,8 @@ import json
 import subprocess
 import uuid
 
+from betterdb.core.times import to_iso
+
 SESSION = "11111111-1111-4111-8111-111111111111"
 
 
@@ -32,6 +34,43 @@ def tool_result(text, id="call-1", is_error=False, **more):
 def plain(*texts, at="2026-03-05T10:00:00Z"):
     """A user and an assistant, in turns."""
     return [{"role": ("user", "assistant")[n % 2], "content": text, "timestamp": at} for n, text in enumerate(texts)]
+
+
+def codex_rollout(session, at_ms, parent=None, cwd="/work/shop"):
+    """The first record of a Codex rollout in the older layout."""
+    meta = {"id": session, "cwd": str(cwd), "timestamp": to_iso(at_ms), "forked_from_id": parent}
+    return {"timestamp": to_iso(at_ms), "type": "session_meta", "payload": meta}
+
+
+def codex_said(role, text, at_ms):
+    event = {"type": "user_message" if role == "user" else "agent_message", "message": text}
+    return {"timestamp": to_iso(at_ms), "type": "event_msg", "payload": event}
+
+
+def codex_fork(session, records, at_ms):
+    """A fork that repeats these records with new times."""
+    copies = (each | {"timestamp": to_iso(at_ms)} for each in records)
+    return [codex_rollout(session, at_ms, records[0]["payload"]["id"], records[0]["payload"]["cwd"]), *copies]
+
+
+def gemini_chat(session=SESSION):
+    return {"sessionId": session, "projectHash": "0" * 64}
+
+
+def gemini_said(role, text, at_ms, id):
+    kind, content = ("user", [{"text": text}]) if role == "user" else ("gemini", text)
+    return {"id": id, "timestamp": to_iso(at_ms), "type": kind, "content": content}
+
+
+def gemini_compression(messages, kept, at_ms, name):
+    """What Gemini CLI appends to compress these messages and keep the last few. The removal comes last."""
+    summary = f"<state_snapshot>{json.dumps([each['content'] for each in messages])}</state_snapshot>"
+    return [
+        gemini_said("user", summary, at_ms, f"{name}-summary"),
+        gemini_said("assistant", "Got it. Thanks for the additional context!", at_ms, f"{name}-reply"),
+        *(each | {"id": f"{name}-{n}", "timestamp": to_iso(at_ms)} for n, each in enumerate(messages[-kept:])),
+        {"$patch": {"removeIds": [each["id"] for each in messages]}},
+    ]
 
 
 def append(path, records):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import msgspec
 
@@ -83,12 +83,14 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
 
 def _update_state(line: _Record, state: TranscriptState) -> None:
     state.folder = state.folder or line.cwd or ""
+    state.current_folder = line.cwd or state.current_folder
     state.branch = line.git_branch or state.branch
     if not state.session_id:
         # A resumed session may open with records that still carry the earlier session's id.
         stem = PurePath(state.path).stem
         state.session_id = stem if _UUID.fullmatch(stem) else line.session_id or stem
         state.is_subagent = bool(line.is_sidechain)
+        state.ancestors = [state.session_id] if state.is_subagent else []
         if state.is_subagent and line.message:  # one that was given no task only primes the client's cache
             state.is_noise = line.type == "assistant" or text_of(line.message.content) == "Warmup"
 
@@ -175,4 +177,8 @@ def _from_assistant(block: Json, line: _Record, state: TranscriptState) -> Messa
     return None
 
 
-FORMAT = TranscriptFormat("claude-code", _recognizes, _messages)
+def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
+    return [folder / f"{session_id}.jsonl" for folder in transcript.parents[:5]]
+
+
+FORMAT = TranscriptFormat("claude-code", _recognizes, _messages, transcripts_of=_transcripts_of)

@@ -3,20 +3,27 @@
 Speech is read from the events, because the items mix it with instructions and with what hooks injected.
 """
 
+import glob
 import re
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
 from betterdb.core.decoding import Json, decode_json
+from betterdb.core.times import parse_time
 from betterdb.git.repository import normalize_remote
 
 _IDE_REQUEST = "## My request for Codex:"
 PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 _REJECTED_PATCH = "apply_patch verification failed"
+_UNCOUNTED_COMMAND = re.compile(r"""betterdb["']? (?:search|remember|show|list|forget|log|brief)\b""")
+"""In the older layout a turn's id comes from its position, and stored positions do not count these commands."""
+_CALLS_KEPT = 50
+_SESSION_FOLDERS = ("sessions", "archived_sessions")
 _SHELLS = {"exec_command", "shell", "shell_command"}
 _WORKING_SUBAGENTS = {"review", "thread_spawn"}
 """The client's other subagents do its housekeeping, on copies of the conversation."""
@@ -29,17 +36,31 @@ def _recognizes(record: Json) -> bool:
 
 def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
     kind = record.get("type")
-    if kind == "session_meta" and not state.session_id:  # a fork repeats its parent's after its own
-        _update_state(record["payload"], state)
+    if kind == "session_meta":  # a fork repeats its ancestors' after its own
+        if not state.session_id:
+            _update_state(record["payload"], state)
+        _note_ancestors(record["payload"], state)
+    elif kind == "turn_context":
+        state.current_folder = text_of(record["payload"].get("cwd")) or state.current_folder
     elif kind in ("event_msg", "response_item") and not state.is_noise:
         read = _from_event if kind == "event_msg" else _from_model_item
         for message in read(record["payload"], state):
-            yield msgspec.structs.replace(message, time=record.get("timestamp"))
+            may_be_copy = state.is_fork and not message.key
+            yield msgspec.structs.replace(message, time=record.get("timestamp"), may_be_copy=may_be_copy)
+
+
+def _note_ancestors(meta: Json, state: TranscriptState) -> None:
+    named = (text_of(meta.get(field)) for field in ("id", "forked_from_id", "parent_thread_id"))
+    state.ancestors = list(dict.fromkeys([*state.ancestors, *(id for id in named if id not in ("", state.lineage))]))
+    if meta.get("id") != state.lineage:
+        began_ms = None if meta.get("forked_from_id") else parse_time(meta.get("timestamp"))
+        state.ancestors_began_ms = began_ms or 0
 
 
 def _update_state(meta: Json, state: TranscriptState) -> None:
     git, source = meta.get("git") or {}, meta.get("source")
-    state.session_id = text_of(meta.get("id"))
+    state.session_id = state.lineage = text_of(meta.get("id"))
+    state.is_fork = bool(meta.get("forked_from_id"))
     state.folder = text_of(meta.get("cwd"))
     state.branch = text_of(git.get("branch"))
     state.commit = text_of(git.get("commit_hash"))
@@ -96,16 +117,18 @@ def _from_model_item(item: Json, state: TranscriptState) -> Iterator[Message]:
         if output.startswith(_REJECTED_PATCH):
             yield Message(role="error", text=output, call=call)
         elif not has_events:
-            yield Message(role="error", text=_failure(output), call=call)
+            yield Message(role="error", text=_failure(output), call=call, is_left_out=call in state.left_out_calls)
     elif has_events:
         return
     elif tool == "apply_patch":
         yield _patch(PATCHED_FILE.findall(text_of(item.get("input"))), call)
     elif tool in _SHELLS and isinstance(given, dict):
-        if is_our_call("Bash", command := _command(given.get("cmd") or given["command"])):
+        if _UNCOUNTED_COMMAND.search(command := _command(given.get("cmd") or given["command"])):
             state.note_our_call(call)
-        else:
-            yield Message(role="action", text=command, tool="Bash", call=call)
+            return
+        if is_ours := is_our_call("Bash", command):
+            state.left_out_calls = [*state.left_out_calls[-_CALLS_KEPT:], call]
+        yield Message(role="action", text=command, tool="Bash", call=call, is_left_out=is_ours)
 
 
 def _prompt(text: str, state: TranscriptState) -> Message:
@@ -135,4 +158,11 @@ def _failure(output: str) -> str:
     return f"Exit code {code}\n{printed}" if code else ""
 
 
-FORMAT = TranscriptFormat("codex", _recognizes, _messages)
+def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
+    name = f"*{glob.escape(Path(session_id).name)}.jsonl"
+    home = next((folder.parent for folder in transcript.parents[:4] if folder.name in _SESSION_FOLDERS), None)
+    in_home = (file for folder in _SESSION_FOLDERS for file in (home / folder).rglob(name)) if home else ()
+    return sorted({*transcript.parent.glob(name), *in_home})
+
+
+FORMAT = TranscriptFormat("codex", _recognizes, _messages, transcripts_of=_transcripts_of)

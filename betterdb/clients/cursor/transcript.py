@@ -36,6 +36,7 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
         return
     path = PurePath(state.path)
     state.session_id, state.is_subagent = path.stem, path.parent.name == "subagents"
+    state.ancestors = [path.parent.parent.name] if state.is_subagent else []
     content = record["message"]["content"]
     if record["role"] == "user":
         messages = [_prompt(text_of(content), state)]
@@ -43,6 +44,11 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         messages = [message for block in blocks if (message := _from_assistant(block))]
     for number, message in enumerate(messages):
+        if not state.lineage:  # a duplicated chat has another name, but opens with the same prompt at the same time
+            project = (
+                state.path.partition("/agent-transcripts/")[0] if "/agent-transcripts/" in state.path else path.parent
+            )
+            state.lineage = derive_id(project, message.time, message.text) if message.time else path.stem
         yield msgspec.structs.replace(message, key=f"{path.stem}:{record['key']}:{number}")
 
 
@@ -94,4 +100,16 @@ def _slug(path: str) -> str:
     return re.sub("[^A-Za-z0-9]+", "-", path).strip("-")
 
 
-FORMAT = TranscriptFormat("cursor", _recognizes, _messages, replay=_replay, folder_of=_folder_of)
+def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
+    return [transcript.parent.parent / f"{session_id}.jsonl"]
+
+
+FORMAT = TranscriptFormat(
+    "cursor",
+    _recognizes,
+    _messages,
+    replay=_replay,
+    folder_of=_folder_of,
+    transcripts_of=_transcripts_of,
+    has_content_keys=True,
+)

@@ -1,6 +1,7 @@
 """Gemini CLI's chats: one JSON document in older versions, and since then a log of changes."""
 
 import contextlib
+import glob
 import hashlib
 import re
 from collections.abc import Iterator
@@ -9,66 +10,50 @@ from pathlib import Path
 import msgspec
 
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
+from betterdb.clients.gemini.replay import ATTACHED_FILES, HOOK_CONTEXT, IS_COPY, MAY_BE_COPY, is_header, replay
 from betterdb.core.decoding import Json
 from betterdb.core.strings import cut_blocks
 
-_HOOK_CONTEXT = (re.compile("<hook_context>"), re.compile("</hook_context>"))
 _WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*\s+- (.+)")
 _NOISE = ("<session_context>", "<state_snapshot>", "System: ")
-_ATTACHED_FILES = "--- Content from referenced files ---"
 FAILED_EXIT = re.compile(r"^Exit Code: -?[1-9]\d*$", re.MULTILINE)
 SHELL_NOISE = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: .*)$\n?|^Output: ", re.MULTILINE)
 _EDITORS = {"write_file", "replace"}
 
 
-def _recognizes(record: Json) -> bool:
-    return "sessionId" in record and "projectHash" in record
-
-
-def _replay(records: Iterator[Json]) -> list[Json]:
-    """Return the last copy of each message, in the order of first appearance. It is written again as it grows.
-
-    What was rewound or compressed away stays: it was said, and we may have stored it already.
-    """
-    standing: dict[str, Json] = {}
-    for record in records:
-        changes = record.get("$set")
-        listed = (changes if isinstance(changes, dict) else record).get("messages")
-        if _recognizes(record):
-            standing.setdefault("", record | {"messages": None})
-        elif "id" in record:
-            standing[str(record["id"])] = record
-        # Once talk has begun, a list that is set repeats it, or sums it up.
-        if isinstance(listed, list) and len(standing) <= 1:
-            standing |= {str(each.get("id", n)): each for n, each in enumerate(listed) if isinstance(each, dict)}
-    return list(standing.values())
-
-
 def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
-    if _recognizes(record):
-        state.session_id = text_of(record["sessionId"])
+    if is_header(record):
+        state.session_id = state.lineage = text_of(record["sessionId"])
         state.is_subagent = record.get("kind") == "subagent"
+        folder = Path(state.path).parent
+        state.ancestors = [folder.name] if state.is_subagent and folder.parent.name == "chats" else []
     elif record.get("type") in ("user", "gemini"):
         read = _from_user if record["type"] == "user" else _from_model
         for message in read(record, state):
-            key = f"{record['id']}:{message.role}:{message.call}"
-            yield msgspec.structs.replace(message, key=key, time=record.get("timestamp"))
+            yield msgspec.structs.replace(
+                message,
+                key=f"{record['id']}:{message.role}:{message.call}",
+                time=record.get("timestamp"),
+                is_left_out=message.is_left_out if message.call else bool(record.get(IS_COPY)),
+                may_be_copy=bool(record.get(MAY_BE_COPY)) and not state.ancestors,
+            )
 
 
 def _from_user(record: Json, state: TranscriptState) -> Iterator[Message]:
     # `displayContent` is what was typed, where `content` is what a command or an @file expanded to.
-    text = cut_blocks(text_of(record.get("displayContent") or record["content"]), *_HOOK_CONTEXT).strip()
+    text = cut_blocks(text_of(record.get("displayContent") or record["content"]), *HOOK_CONTEXT).strip()
     if text.startswith("<session_context>") and (workspace := _WORKSPACE.search(text)):
         state.folder = state.folder or workspace[1]
     if not text.startswith(_NOISE):
-        yield state.prompt(text.partition(_ATTACHED_FILES)[0])
+        yield state.prompt(text.partition(ATTACHED_FILES)[0])
 
 
 def _from_model(record: Json, state: TranscriptState) -> Iterator[Message]:
     yield Message(role="assistant", text=text_of(record.get("content")))
     for number, call in enumerate(record.get("toolCalls") or ()):
         if call.get("status") in ("success", "error"):
-            yield from _from_call(call, f"{record['id']}:{number}")
+            for message in _from_call(call, f"{record['id']}:{number}"):
+                yield msgspec.structs.replace(message, is_left_out=bool(call.get(IS_COPY)))
 
 
 def _from_call(call: Json, id: str) -> Iterator[Message]:
@@ -82,7 +67,7 @@ def _from_call(call: Json, id: str) -> Iterator[Message]:
         yield Message(role="action", text="", tool=tool, call=id, files=(path,), changes_files=tool in _EDITORS)
     elif tool == "write_todos" and call["status"] == "success":
         yield msgspec.structs.replace(todo_list(given["todos"], "description", tool), call=id)
-    output = cut_blocks(_output(call), *_HOOK_CONTEXT)
+    output = cut_blocks(_output(call), *HOOK_CONTEXT)
     # A command that fails still counts as a call that succeeded.
     if call["status"] == "error" or (command and FAILED_EXIT.search(output)):
         yield Message(role="error", text=SHELL_NOISE.sub("", output), call=id)
@@ -113,4 +98,10 @@ def _folder_of(transcript: Path, callers_folder: str) -> str:
     return next(matching, f"/gemini-{project.name[:8]}")
 
 
-FORMAT = TranscriptFormat("gemini", _recognizes, _messages, replay=_replay, folder_of=_folder_of)
+def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
+    return sorted(transcript.parent.parent.glob(f"session-*-{glob.escape(session_id[:8])}.json*"))
+
+
+FORMAT = TranscriptFormat(
+    "gemini", is_header, _messages, replay=replay, folder_of=_folder_of, transcripts_of=_transcripts_of
+)

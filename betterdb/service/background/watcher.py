@@ -96,6 +96,7 @@ class Watcher:
         location = batch.origin.location
         repository = find_repository(Path(location.worktree)) if location.is_repository else None
         commit, branch = (repository.commit, repository.branch) if repository else ("", "")
+        (branch,) = self._capture.lineages.without_echoes(batch.origin.client, batch.origin.session_id, [branch])
         turns = tuple(
             replace(turn, commit=turn.commit or commit, branch=turn.branch or branch)
             if self._clock() - turn.said_at_ms < _JUST_SAID_MS

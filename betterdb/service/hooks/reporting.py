@@ -27,12 +27,13 @@ def report(
         return
     now_ms = context.store.clock()
     conversation = derive_id(session.client, session.id, "tool events")
-    files = tuple(
-        redact(locations.relative(path, location, event.text("cwd") or session.folder)) for path in call.files
+    paths = (redact(locations.relative(path, location, event.text("cwd") or session.folder)) for path in call.files)
+    command, error, *files = context.capture.lineages.without_echoes(
+        session.client, session.id, (call.command, call.error or "Exit code 1", *paths)
     )
-    said: list[tuple[Role, str]] = [("action", call.command)]
+    said: list[tuple[Role, str]] = [("action", command)]
     if call.error is not None:
-        said.append(("error", call.error or "Exit code 1"))
+        said.append(("error", error))
     turns = tuple(
         Turn(
             id=derive_id(conversation, position, now_ms),
@@ -44,7 +45,7 @@ def report(
             said_at_ms=now_ms,
             tool=call.tool,
             call=derive_id(conversation, session.reported, now_ms),
-            files=files if role == "action" else (),
+            files=tuple(files) if role == "action" else (),
             changes_files=bool(files) and role == "action",
         )
         for position, (role, text) in enumerate(said, session.reported)

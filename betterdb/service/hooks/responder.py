@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -17,6 +18,7 @@ from betterdb.core.records import ProjectLocation
 from betterdb.core.redaction import redact
 from betterdb.core.times import DAY_MS
 from betterdb.git import locations
+from betterdb.ingest.lineage import Lineage
 from betterdb.recall.brief import BRIEF_TOKENS
 from betterdb.recall.injection import PROMPT_TOKENS, fit_to_budget, wrap
 from betterdb.service.context import Context
@@ -64,10 +66,12 @@ class Responder:
             if self._is_duplicate(event, payload, registration):
                 return b""
             session = self._update_session(event, context.store.clock())
+            if event.moment == "prompt":
+                context.capture.lineages.note_private(session.client, session.id, event.text("prompt")[:_PROMPT_CHARS])
             if event.moment in ("reply", "end") or not session.folder:
                 return b""
             location = locations.locate(session.folder)
-            if context.switches.is_off(location, session.folder, session.id):
+            if self._is_off(event, session, location):
                 return b""
             is_served = not (event.is_about_tool or event.agent)
             try:
@@ -83,6 +87,14 @@ class Responder:
                 return b""
             self._record(event, session, Delivery.of(items, text), context.store.clock(), briefs=is_served)
             return answer(event.client.name, event.name, text)
+
+    def _is_off(self, event: Event, session: Session, location: ProjectLocation) -> bool:
+        """Whether memory is off where the session started, or where its agent is now."""
+        switches = self._context.switches
+        if not switches.off_now():
+            return False
+        places = {folder: locations.locate(folder) for folder in event.folders} | {session.folder: location}
+        return any(switches.is_off(project, folder, session.id) for folder, project in places.items())
 
     def read_notes(self) -> None:
         """Apply the events that the relay noted while the service was away."""
@@ -126,6 +138,9 @@ class Responder:
         elif event.name.lower() == event.client.compaction_event:
             session.shown, session.needs_checkpoint = set(), True
             session.is_briefed, session.expects_brief = False, True
+        if event.roots:
+            for name in {session.id, Path(event.transcript).stem} - {""}:
+                context.capture.lineages.add(session.client, name, Lineage(folders=event.roots))
         session.note_transcripts(event)
         session.folder = session.folder or event.folder
         session.see(at_ms)
