@@ -12,7 +12,7 @@ _CONDITIONS = {
     "conversation": ("ID", "only the conversation with this session id, and its subagents"),
     "since": ("DATE", "only what was said from then on: 2026-03-05, or a time, which is UTC unless it has a zone"),
     "until": ("DATE", "only what was said up to then"),
-    "matching": ("TEXT", "only what holds this text, in any case"),
+    "matching": ("TEXT", "only what holds these whole words, in any case"),
 }
 
 
@@ -35,8 +35,7 @@ def forget(arguments: Arguments) -> None:
     result = ask(arguments, FORGET, service, confirmed=arguments.yes)
     if _counts(result) and not arguments.yes:
         if not arguments.json:
-            more = ["…"] if result.memories > len(result.matched) else []
-            say("\n".join([*map(describe_row, result.matched), *more, f"To forget: {_counts(result)}."]))
+            say("\n".join(_preview(result)))
         if not confirm("Forget for good?"):
             report(arguments, result)
             raise InputError("Nothing was removed. Add --yes to forget these memories.")
@@ -49,10 +48,20 @@ def forget(arguments: Arguments) -> None:
         raise NotFoundError("Nothing was removed: nothing matches. Check the conditions.")
 
 
+def _preview(result: ForgetResult) -> list[str]:
+    lines = [describe_row(hit) for hit in result.matched]
+    if result.shortened:
+        lines += ["These stay, and lose only the forgotten words:", *map(describe_row, result.shortened)]
+    if result.labels:
+        lines += ["These branch names and marks are taken off what stays:", *result.labels]
+    return [*lines, *result.notices, f"To forget: {_counts(result)}."]
+
+
 def _counts(result: ForgetResult) -> str:
     counts = [
         (result.memories, "memory", "memories"),
         (result.turns, "turn", "turns"),
         (result.queued, "queued item", "queued items"),
+        (len(result.labels), "branch name or mark", "branch names or marks"),
     ]
     return ", ".join(f"{count} {one if count == 1 else many}" for count, one, many in counts if count)

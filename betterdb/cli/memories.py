@@ -68,8 +68,8 @@ def archive(arguments: Arguments) -> None:
 
 
 def restore(arguments: Arguments) -> None:
-    """Bring a memory back from the archive."""
-    _report_change(arguments, ask(arguments, memories.RESTORE), "is out of the archive")
+    """Bring a memory back from the archive, or reopen a closed one."""
+    _report_change(arguments, ask(arguments, memories.RESTORE), "is open and out of the archive")
 
 
 def close(arguments: Arguments) -> None:

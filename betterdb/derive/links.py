@@ -55,6 +55,8 @@ class Links:
         others = {each.id: each for each in self.get(link.id for link in memory.links)}
         for link in memory.links:
             other = others.get(link.id)
+            if other is None and link.id in memory.replaced_by:
+                continue  # its successor was forgotten, and it stays replaced
             # Two projects that are being merged move page by page, so only the readers must agree.
             if other is None or (other.owner, other.scope) != (memory.owner, memory.scope):
                 self._set(memory.id, link.id, None)

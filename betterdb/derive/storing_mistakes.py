@@ -48,6 +48,8 @@ def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
     memories: list[Memory] = []
     for signature in {*found, *store.sightings.signatures(id)}:
         mistake = found.get(signature)
+        if turns and not mistake and store.memories.forgotten([mistake_id(id, signature)]):
+            continue  # its sighting stays, or another conversation would bring the forgotten mistake back
         ours = Sighting(mistake.times, bool(mistake.fix), mistake.run.action.said_at_ms) if mistake else None
         everywhere = store.sightings.of(signature, transaction)
         others = {other: seen for other, seen in everywhere.items() if other != id}

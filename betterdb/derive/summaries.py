@@ -10,7 +10,7 @@ from betterdb.core.batching import batched
 from betterdb.core.ids import derive_id
 from betterdb.core.kinds import Kind
 from betterdb.core.notes import Notes
-from betterdb.core.records import Memory
+from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.ingest.storing import derive_memory
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
@@ -23,7 +23,7 @@ MODEL = "model/"
 
 _FILES_SHOWN = 20
 _PASSAGES_LISTED = 200
-_SAME_THREAD = 0.6
+_SAME_ITEM = 0.6
 
 
 def summary_id(conversation: str) -> str:
@@ -92,17 +92,19 @@ def build_summary(store: Store, conversation: Conversation, notes: Notes, made_b
 
 
 def replace_summary(store: Store, transaction: Transaction, conversation: Conversation, new: Sequence[Memory]) -> None:
-    """A thread that was closed stays closed, even if the new summary words it a little differently. Pins stay."""
+    """Store a new summary with its items. What a user did to an item stays, even if it is now worded a little apart."""
     old = summary_parts(store, conversation.pk, transaction)
-    closed = [memory for memory in old if memory.closed]
+    items = [memory for memory in old if memory.kind != "summary"]
+    # Only a forget takes a summary and leaves its items. Those stay as they are.
+    follows_forget = len(items) == len(old) and any(memory.kind == "summary" for memory in new)
+    settled = [memory for memory in items if follows_forget or memory.closed or memory.archived == BY_REQUEST]
     put = [
         replace(memory, project=conversation.project)
         for memory in new
-        if memory.kind != "thread" or all(_overlap(memory.text, other.text) < _SAME_THREAD for other in closed)
+        if all(memory.kind != other.kind or _overlap(memory.text, other.text) < _SAME_ITEM for other in settled)
     ]
-    kept = {memory.id for memory in (*put, *closed)} | {
-        memory.id for memory in old if memory.pinned or memory.replaced_by
-    }
+    kept = {memory.id for memory in (*put, *settled)}
+    kept |= {memory.id for memory in old if memory.pinned or memory.replaced_by}
     store.memories.change(transaction, put=put, remove=[memory.id for memory in old if memory.id not in kept])
 
 

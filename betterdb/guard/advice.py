@@ -5,6 +5,7 @@ from betterdb.core.records import Visibility
 from betterdb.derive.storing_mistakes import earlier_fix
 from betterdb.guard.checkpoint import checkpoint
 from betterdb.guard.nearby import LINE_CHARS, about_file
+from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
@@ -18,7 +19,8 @@ def advise(store: Store, indexes: Indexes, visibility: Visibility, request: Advi
         text = "\n".join(f"- {line}" for line in lines)
         section = "Checkpoint of this conversation, before compaction"
         items.append(ContextItem("checkpoint", text, "after compaction", section))
-    if request.signature and (fix := earlier_fix(store, visibility, request.signature)) and not fix.replaced_by:
+    fix = earlier_fix(store, visibility, request.signature) if request.signature else None
+    if fix and may_inject(store.memories, fix):
         items.append(memory_item(fix, "the same error came back", section="This error was fixed before"))
     for path, components in request.files.items():
         found = about_file(store, indexes.keywords.reader(visibility), path, components)

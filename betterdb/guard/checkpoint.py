@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from betterdb.core.records import ERASED, Turn, Visibility
 from betterdb.core.strings import one_line
 from betterdb.derive.mistakes import mistake_id, mistakes_in, runs_in
+from betterdb.recall.injectable import may_inject
 from betterdb.store.store import Store
 from betterdb.text.outcomes import is_check
 from betterdb.text.tasks import open_tasks
@@ -57,8 +58,9 @@ def _tests_and_mistakes(store: Store, turns: Sequence[Turn]) -> Iterator[str]:
         yield f"Test state: `{one_line(last.action.text, 140)}` {'failed' if last.error else 'passed'}{since}."
     found = mistakes_in(turns, runs)
     ids = [mistake_id(each.run.action.conversation, each.failure.signature) for each in found]
-    forgotten = store.memories.forgotten(ids)
-    mistakes = [mistake for id, mistake in zip(ids, found, strict=True) if id not in forgotten]
+    withheld = store.memories.forgotten(ids)
+    withheld |= {id for id, memory in store.memories.get(ids).items() if not may_inject(store.memories, memory)}
+    mistakes = [mistake for id, mistake in zip(ids, found, strict=True) if id not in withheld]
     still_open = [each for each in mistakes if each.is_open]
     fixed = [each for each in mistakes if each.fix and not each.is_open]
     yield from (f"Open mistake: {one_line(each.text(each.times), 400)}" for each in still_open[-_MISTAKES:])

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from betterdb.core.kinds import NOTE_KINDS, Kind
 from betterdb.core.records import Filters, Memory
 from betterdb.core.times import DAY_MS
+from betterdb.recall.injectable import may_inject
 from betterdb.store.keyword_reader import KeywordReader
 from betterdb.store.store import Store
 
@@ -36,7 +37,7 @@ def about_file(store: Store, reader: KeywordReader, path: str, components: Seque
     found = []
     for memory in store.memories.get(list({id for ids in searches for id in ids})).values():
         match, why = _match(memory, file, labels)
-        if match and not (memory.closed or memory.archived or memory.replaced_by):
+        if match and may_inject(store.memories, memory):
             age_ms = 0 if memory.pinned else max(0, store.clock() - memory.created_at_ms)
             found.append((match + 0.4 * memory.importance + 0.2 * 0.5 ** (age_ms / _HALF_LIFE_MS), why, memory))
     return [(memory, why) for _, why, memory in sorted(found, key=lambda each: (-each[0], each[2].id))]

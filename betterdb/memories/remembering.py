@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from betterdb.core.errors import InputError
+from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.ids import derive_id
 from betterdb.core.kinds import Kind
 from betterdb.core.records import Memory, ProjectLocation
@@ -62,9 +62,11 @@ def new_saved_memory(store: Store, transaction: Transaction, owner: str, project
     return Memory(id=id, kind=kind, text=text, project=project, owner=owner, created_at_ms=now_ms, stored_at_ms=now_ms)
 
 
-def close(store: Store, id: str) -> None:
-    def write(transaction: Transaction) -> None:
-        if memory := store.memories.get([id], transaction).get(id):
-            store.memories.change(transaction, put=[replace(memory, closed=True)])
+def close(store: Store, id: str) -> Memory:
+    def write(transaction: Transaction) -> Memory:
+        if (memory := store.memories.get([id], transaction).get(id)) is None:
+            raise NotFoundError(f"{id} was removed meanwhile. Take an id from a search.")
+        store.memories.update_state(transaction, [closed := replace(memory, closed=True)])
+        return closed
 
-    store.transact(write)
+    return store.transact(write)

@@ -58,9 +58,15 @@ def archive(store: Store, id: str, owner: str) -> Memory:
 
 
 def restore(store: Store, id: str, owner: str) -> Memory:
-    return _change_own(
-        store, id, owner, lambda old, _: replace(unarchived(old), used_at_ms=store.clock()) if old.archived else old
-    )
+    """Make a memory current again: out of the archive, open, and no longer replaced by one that was forgotten."""
+
+    def restored(old: Memory, transaction: Transaction) -> Memory:
+        forgotten = set(old.replaced_by) - store.memories.get(old.replaced_by, transaction).keys()
+        links = tuple(link for link in old.links if link.id not in forgotten)
+        new = replace(unarchived(old), closed=False, links=links)
+        return old if new == old else replace(new, used_at_ms=store.clock())
+
+    return _change_own(store, id, owner, restored)
 
 
 def _change_own(store: Store, id: str, owner: str, change: Callable[[Memory, Transaction], Memory]) -> Memory:

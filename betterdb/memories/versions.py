@@ -18,7 +18,7 @@ _LONGEST = 200
 
 
 def correct(store: Store, id: str, text: str, owner: str) -> Memory:
-    """Save the text as the memory's successor, which takes over its tags, importance and pin."""
+    """Save the text as the memory's successor, which takes over its tags, importance, pin, branch, commit and files."""
     if not (text := redact(text)):
         raise InputError("The new text is empty, or all of it is private.")
 
@@ -28,8 +28,8 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
         old = reading.get_visible(store, id, owner)
         if old.owner != owner:
             raise InputError(f"{id} belongs to someone else. Store your own memory beside it.")
-        if old.replaced_by:
-            raise InputError(f"{id} was replaced by {old.replaced_by[-1]}. Update that one.")
+        if successors := links.get(old.replaced_by):
+            raise InputError(f"{id} was replaced by {successors[-1].id}. Update that one.")
         if old.text == text:
             return old
         if old.is_pinned_by_user:
@@ -38,6 +38,8 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
         new = new_saved_memory(store, transaction, owner, old.project, kind, text)
         said_at_ms = max(new.created_at_ms, old.created_at_ms + 1)
         new = replace(new, created_at_ms=said_at_ms, tags=old.tags, importance=max(old.importance, 0.8))
+        new = replace(new, branch=old.branch, commit=old.commit, files=old.files, uncommitted=old.uncommitted)
+        new = replace(new, renamed=old.renamed)
         known = links.find(new.id) or new
         pinned = old.pinned if old.is_pinned_by_user else known.pinned
         links.put(replace(known, created_at_ms=new.created_at_ms, scope=old.scope, author=old.author, pinned=pinned))

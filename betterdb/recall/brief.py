@@ -1,16 +1,16 @@
 """The brief that a conversation starts with: where the last one stopped, what is open, and what stands."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from betterdb.core.kinds import KINDS, TRAITS, Kind
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory, Visibility
 from betterdb.core.strings import one_line
 from betterdb.core.times import DAY_MS
+from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
 from betterdb.recall.reading import open_threads
-from betterdb.recall.succession import is_outdated
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 from betterdb.text.passages import quote
@@ -30,7 +30,7 @@ def brief(store: Store, visibility: Visibility, branch: str, session_id: str = "
     """Return items by priority. The sections take turns, so that a cut to the budget leaves some of each."""
     latest = store.catalog.conversations(visibility.project or "", _CONVERSATIONS_READ)
     ours = [each for each in latest if each.owner == visibility.owner and not each.is_subagent]
-    sections = {"Warnings": [], "Open threads": _live_threads(store, visibility, ours)[:_PER_SECTION]}
+    sections = {"Warnings": [], "Open threads": _live_threads(store, visibility, ours)}
     for title in dict.fromkeys(TRAITS[kind].brief_section for kind in KINDS if kind != "thread"):
         if title:
             sections[title] = _standing(store, visibility, [k for k in KINDS if TRAITS[k].brief_section == title])
@@ -39,8 +39,7 @@ def brief(store: Store, visibility: Visibility, branch: str, session_id: str = "
         for title, memories in sections.items()
     )
     in_turns = (item for row in itertools.zip_longest(*columns) for item in row if item)
-    pinned = {memory.id: memory for memory in store.memories.pinned(visibility) if not memory.closed}
-    pinned = {id: memory for id, memory in pinned.items() if not memory.replaced_by}
+    pinned = {memory.id: memory for memory in store.memories.pinned(visibility) if may_inject(store.memories, memory)}
     pins = [memory_item(each, "brief: pinned", section="Pinned", chars=_PINNED_CHARS) for each in pinned.values()]
     rest = {item.id: item for item in (*_where_we_stopped(store, ours, branch, session_id), *in_turns)}
     return [*pins, *(item for item in rest.values() if item.id not in pinned)]
@@ -49,18 +48,24 @@ def brief(store: Store, visibility: Visibility, branch: str, session_id: str = "
 def _live_threads(store: Store, visibility: Visibility, latest: Sequence[Conversation]) -> list[Memory]:
     """A task list is seldom ticked off to its end. Once work has gone on without it for a week, it is left out."""
     since_ms = max((each.last_said_at_ms for each in latest), default=0) - _THREAD_MS
-    return [each for each in open_threads(store, visibility) if not each.conversation or each.created_at_ms >= since_ms]
+    live = (each for each in open_threads(store, visibility) if not each.conversation or each.created_at_ms >= since_ms)
+    return _first_allowed(store, live)
+
+
+def _first_allowed(store: Store, memories: Iterable[Memory]) -> list[Memory]:
+    return list(itertools.islice((each for each in memories if may_inject(store.memories, each)), _PER_SECTION))
 
 
 def _standing(store: Store, visibility: Visibility, kinds: Sequence[Kind]) -> list[Memory]:
     """What was saved on purpose is more important than what a model noted, and otherwise the latest wins."""
-    latest = [memory for memory in store.memories.newest(visibility, kinds, _STANDING_READ) if not memory.replaced_by]
-    memories = [memory for memory in latest if not (memory.closed or memory.archived or memory.is_pinned_by_user)]
+    latest = store.memories.newest(visibility, kinds, _STANDING_READ)
+    memories = [memory for memory in latest if memory.is_current and not memory.is_pinned_by_user]
     distinct = {memory.text.casefold(): memory for memory in reversed(memories)}.values()
-    best = sorted(distinct, key=lambda each: (bool(each.stale), -each.importance, -each.created_at_ms))[:_PER_SECTION]
+    ordered = sorted(distinct, key=lambda each: (bool(each.stale), -each.importance, -each.created_at_ms))
+    best = _first_allowed(store, ordered)
     # The other side of a conflict comes right after it.
     sides = (each for memory in best for each in (memory, *store.memories.get(memory.conflicts_with[-2:]).values()))
-    return list({memory.id: memory for memory in sides}.values())
+    return list({memory.id: memory for memory in sides if may_inject(store.memories, memory)}.values())
 
 
 def _where_we_stopped(store: Store, latest: Sequence[Conversation], branch: str, session_id: str) -> list[ContextItem]:
@@ -74,16 +79,17 @@ def _ending(store: Store, conversation: Conversation, branch: str) -> list[Conte
     talk = sorted((last[role] for role in ("user", "assistant") if role in last), key=lambda turn: turn.position)
     if not talk:
         return []
-    passages = store.memories.get(store.memories.passage_ids(conversation.pk, talk[-1].exchange)).values()
+    passages = store.memories.get(store.memories.passage_ids(conversation.pk, talk[0].exchange)).values()
     quoting = [memory for memory in passages if any(span.turn == talk[-1].id for span in memory.spans)]
-    if not quoting or any(memory.replaced_by for memory in quoting):
+    shown = (memory for memory in passages if any(span.turn == turn.id for span in memory.spans for turn in talk))
+    if not quoting or not all(may_inject(store.memories, memory) for memory in shown):
         return []
     is_elsewhere = conversation.branch not in ("", branch)
     title = "The last conversation" + (f" (on branch {one_line(conversation.branch, 60)})" if is_elsewhere else "")
     text = "It ended: " + " ".join(one_line(quote(turn), 200 if turn.role == "user" else 450) for turn in talk)
     why = "brief: the last conversation"
     summaries = [memory for memory in store.memories.derived(conversation.pk) if memory.kind == "summary"]
-    summaries = [memory for memory in summaries if not is_outdated(store.memories, memory)]
+    summaries = [memory for memory in summaries if may_inject(store.memories, memory)]
     is_long = talk[0].position > 0
     gists = [memory_item(each, why, section=title, text=each.text.partition("\n")[0], chars=300) for each in summaries]
     first = min(quoting, key=lambda memory: (memory.position, memory.spans[0].start))

@@ -1,11 +1,10 @@
 """What is put into a conversation unasked, and how it is marked as quoted history."""
 
-import itertools
 import re
 from collections.abc import Sequence
 
 from betterdb.core.operations.hooks import ContextItem
-from betterdb.core.records import BY_REQUEST, Memory, Visibility
+from betterdb.core.records import Memory, Visibility
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import to_day
 from betterdb.recall.search import Query, Searcher
@@ -83,11 +82,11 @@ def for_prompt(searcher: Searcher, prompt: str, visibility: Visibility, session_
     """The best few memories of other conversations. If those were shown already, the next best do not move up."""
     query = Query(_ADDRESS.sub("", prompt[:_QUERY_CHARS]), visibility, limit=_CANDIDATES, timeout_s=_EMBED_TIMEOUT_S)
     earlier = [each for each in searcher.search(query).ranked if each.memory.session_id != session_id]
-    earlier = [each for each in earlier if each.memory.archived != BY_REQUEST]
-    best = list(itertools.islice((each for each in earlier if not searcher.is_outdated(each.memory)), _PER_PROMPT))
+    earlier = [each for each in earlier if searcher.may_inject(each.memory)]
+    best = earlier[:_PER_PROMPT]
     other_sides = {id for each in best for id in each.memory.conflicts_with}
     best += [each for each in earlier if each.memory.id in other_sides and each not in best][:_PER_PROMPT]
-    best = [each for each in best if each.relevant and not each.memory.closed and not _is_tool_output(each.memory)]
+    best = [each for each in best if each.relevant and not _is_tool_output(each.memory)]
     quoted = {each.memory.conversation for each in best if each.memory.spans}
     return [
         memory_item(each.memory, f"matches the prompt, score {each.score:.2f}")

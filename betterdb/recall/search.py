@@ -14,6 +14,7 @@ from betterdb.recall.archive import unarchived_first
 from betterdb.recall.candidates import Meaning, Words, gather
 from betterdb.recall.floor import Floor
 from betterdb.recall.hops import hop
+from betterdb.recall.injectable import may_inject
 from betterdb.recall.newer_statement import COMPARED, put_newer_statement_first
 from betterdb.recall.ranking import Ranked, rank
 from betterdb.recall.similarity import Embedded, QueryEmbedder
@@ -73,8 +74,8 @@ class Searcher:
         reranked = deep.rerank(self._cross_encoder, query.text, ranked, notices)
         return Found(self._current_first(query, reranked), notices)
 
-    def is_outdated(self, memory: Memory) -> bool:
-        return succession.is_outdated(self._store.memories, memory)
+    def may_inject(self, memory: Memory) -> bool:
+        return may_inject(self._store.memories, memory)
 
     def warm_up(self) -> None:
         if index := self._indexes.vectors:

@@ -59,9 +59,13 @@ def is_outdated(memories: Memories, memory: Memory) -> bool:
     """Say whether it was replaced, or is a summary that repeats something that was."""
     if memory.replaced_by or memory.kind != "summary" or not memory.conversation:
         return bool(memory.replaced_by)
-    held = set(terms(memory.text))
-    openings = (each.text.partition("\n")[0].removeprefix("User: ") for each in memories.replaced(memory.conversation))
-    return any(len(held & said) >= _REPEATED * len(said) for text in openings if (said := set(terms(text[:100]))))
+    return any(repeats(memory.text, each.text) for each in memories.replaced(memory.conversation))
+
+
+def repeats(text: str, other: str) -> bool:
+    """Say whether a text holds most of the words that another opens with."""
+    said = set(terms(other.partition("\n")[0].removeprefix("User: ")[:100]))
+    return bool(said) and len(said.intersection(terms(text))) >= _REPEATED * len(said)
 
 
 def _current_versions(memory: Memory, read: Read) -> list[Memory]:

@@ -7,7 +7,7 @@ from functools import partial
 import msgspec
 
 from betterdb.core.kinds import FACT_KINDS, KINDS, Kind
-from betterdb.core.records import Memory, Partition, Visibility, basis_of
+from betterdb.core.records import BY_REQUEST, Memory, Partition, Visibility, basis_of
 from betterdb.core.times import Clock
 from betterdb.store import keys
 from betterdb.store.backlog import FIRST, Backlog
@@ -18,7 +18,8 @@ from betterdb.store.unlinking import unlinked
 from betterdb.store.vectors import Vectors
 
 _PAGE = 500
-_decode = msgspec.json.Decoder(Memory).decode
+_DECODER = msgspec.json.Decoder(Memory)
+_ARCHIVED_BY_AGE = "unused for "
 _Stored = dict[str, Memory]
 """The memories that a write touches, by id, as they are stored before it."""
 
@@ -51,14 +52,27 @@ class Memories:
     ) -> None:
         """Upsert and remove. One that is put again keeps its state. Name a memory at most once in a transaction."""
         before = self.get([*(memory.id for memory in put), *remove], transaction)
-        self._write(transaction, before, [_keep_state(new, before.get(new.id)) for new in put], remove, urgent)
+        kept = [_keep_state(new, before.get(new.id) or _forerunner(new, before)) for new in put]
+        self._write(transaction, before, kept, remove, urgent)
+
+    def forget(self, transaction: Transaction, *, put: Sequence[Memory] = (), remove: Sequence[str] = ()) -> None:
+        """Remove memories, and write what is left of others as it is. What any of them replaced stays replaced."""
+        before = self.get([*(memory.id for memory in put), *remove], transaction)
+        self._write(transaction, before, put, remove, False, forgets=True)
 
     def update_state(self, transaction: Transaction, memories: Sequence[Memory]) -> None:
         """Write memories that were read in this transaction, with their new pins, tiers and uses."""
         self._write(transaction, self.get([memory.id for memory in memories], transaction), memories, (), False)
 
     def _write(
-        self, transaction: Transaction, before: _Stored, put: Sequence[Memory], remove: Sequence[str], urgent: bool
+        self,
+        transaction: Transaction,
+        before: _Stored,
+        put: Sequence[Memory],
+        remove: Sequence[str],
+        urgent: bool,
+        *,
+        forgets: bool = False,
     ) -> None:
         """Store `put` and delete `remove`, with all that follows for digests, links, lists and vectors."""
         put = [memory for memory in put if memory != before.get(memory.id)]
@@ -68,7 +82,7 @@ class Memories:
         put = self._without_stale_digests(transaction, before, [memory for memory in put if memory.id not in outdated])
         if not put and not gone:
             return
-        lost_links = unlinked(before, put, gone, partial(self._as_written, transaction))
+        lost_links = unlinked(before, put, gone, partial(self._as_written, transaction), forgets=forgets)
         before = before | self.get([id for id in lost_links if id not in before], transaction)
         put = list(({memory.id: memory for memory in put} | lost_links).values())
         self._to_link.add(transaction, lost_links, self._clock())
@@ -131,8 +145,13 @@ class Memories:
     ) -> dict[str, Memory]:
         """Return the digests of the memories that this write removes, rewords, replaces or hides: they go with it."""
         changed = [new.id for new in put if new.id in before and not _only_grows(before[new.id], new)]
-        sets = [keys.digests_of(id) for id in (*gone, *changed)]
-        transaction.watch(*sets)
+        return self.digests_of([*gone, *changed], transaction)
+
+    def digests_of(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, Memory]:
+        """Return the digests that draw on these memories."""
+        sets = [keys.digests_of(id) for id in ids]
+        if transaction:
+            transaction.watch(*sets)
         return self.get(sorted(texts(self._database.call("SUNION", *sets))), transaction) if sets else {}
 
     def _without_stale_digests(self, transaction: Transaction, before: _Stored, put: Sequence[Memory]) -> list[Memory]:
@@ -279,6 +298,26 @@ class Memories:
                 transaction.add("SREM", keys.replaced_in(memory.conversation), memory.id)
 
 
+def _decode(raw: bytes) -> Memory:
+    """Read a stored memory. 0.1.0 archived by age what was saved on purpose, and that does not count."""
+    memory = _DECODER.decode(raw)
+    if not memory.made_by and memory.archived.startswith(_ARCHIVED_BY_AGE):
+        return msgspec.structs.replace(memory, archived="")
+    return memory
+
+
+def _forerunner(new: Memory, before: _Stored) -> Memory | None:
+    """Return the pinned or archived passage that held a new passage's first words before its exchange was cut again."""
+    for start in new.spans[:1]:
+        for old in before.values():
+            is_chosen = old.pinned or old.archived == BY_REQUEST
+            if is_chosen and any(
+                each.turn == start.turn and each.start <= start.start < each.end for each in old.spans
+            ):
+                return msgspec.structs.replace(old, links=())
+    return None
+
+
 def _conversation_key(memory: Memory) -> str:
     return (keys.passages_of if memory.kind == "passage" else keys.derived_from)(memory.conversation)
 
@@ -307,7 +346,8 @@ def _keep_state(memory: Memory, old: Memory | None) -> Memory:
     pinned = memory.pinned or old.pinned
     # Only the words that were shared stay shared: a passage that has grown since is personal again.
     chosen = old if not memory.author and memory.text == old.text else memory
-    is_moved = memory.pinned or memory.archived or memory.created_at_ms > old.created_at_ms
+    is_held_back = memory.conversation and old.archived == BY_REQUEST  # deriving it again is not saying it anew
+    is_moved = memory.pinned or memory.archived or (memory.created_at_ms > old.created_at_ms and not is_held_back)
     tier = memory if is_moved and not old.pinned else old
     # These quote its words or files, so they last no longer than those.
     is_same = (memory.text, memory.files, memory.commit) == (old.text, old.files, old.commit)

@@ -42,6 +42,7 @@ class Planner:
         used = self.store.uses.pending()
         if "nightly" in self.jobs:
             moves += self._merges(partition, used)
+            moves += self._reindexed(partition, {move.after.id for move in moves})
         if "weekly" in self.jobs:
             moves += self._digests(partition, {move.after.id: move.after for move in moves})
             spared = {*used, *(each.id for move in moves for each in move.read)}
@@ -65,6 +66,12 @@ class Planner:
             for twin in twins:
                 after = replace(twin, archived=f"repeats {kept.id}", merged_into=kept.id)
                 yield Move(Action("merge", twin.id, (kept.id,)), after, (twin, kept))
+
+    def _reindexed(self, partition: Partition, merged: set[str]) -> Iterator[Move]:
+        """Bring back into the vector index what was saved on purpose, and 0.1.0 moved out by age."""
+        for memory in self._read(partition, KINDS, lambda each: each.cold and not each.made_by):
+            if memory.id not in merged:
+                yield Move(Action("promote", memory.id), replace(memory, cold=False), (memory,))
 
     def _digests(self, partition: Partition, merged: dict[str, Memory]) -> Iterator[Move]:
         read = self._read(partition, KINDS, lambda each: not each.spans or digests.may_state_a_habit(each))

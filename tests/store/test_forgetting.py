@@ -12,7 +12,8 @@ from betterdb.core.times import parse_time
 from betterdb.ingest import storing
 from betterdb.ingest.storing import store_next
 from betterdb.memories.forget.erasing import drop_project_if_empty, erase, erase_memories
-from betterdb.memories.forget.selecting import Selection, targets_in, words_pattern
+from betterdb.memories.forget.selecting import Selection, targets_in
+from betterdb.memories.forget.words import words_pattern
 from tests.support.forgetting import forget_where, holds
 from tests.support.transcripts import SESSION, append, assistant, plain, tool_result, tool_use, user
 

@@ -2,7 +2,8 @@
 
 from betterdb.memories.forget import pending
 from betterdb.memories.forget.erasing import erase
-from betterdb.memories.forget.selecting import Selection, targets_in, words_pattern
+from betterdb.memories.forget.selecting import Selection, targets_in
+from betterdb.memories.forget.words import words_pattern
 
 
 def forget_where(pipeline, matching=None, owner="local", **conditions):

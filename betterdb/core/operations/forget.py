@@ -19,7 +19,11 @@ class ForgetRequest(Request, frozen=True, kw_only=True):
 
 class ForgetResult(Answer, frozen=True, kw_only=True):
     matched: list[Hit]
-    """The first of the memories."""
+    """Every memory that goes."""
+    shortened: list[Hit] = []
+    """Passages that lose some of their words, and otherwise stay as they are."""
+    labels: list[str] = []
+    """Branch names and git's marks that are taken off what stays."""
     missing: list[str]
     memories: int
     turns: int
@@ -29,6 +33,10 @@ class ForgetResult(Answer, frozen=True, kw_only=True):
     removed: int
     """The memories, or 0 for a preview."""
     notices: list[str]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.memories or self.turns or self.queued or self.labels)
 
 
 FORGET = Operation("forget", ForgetRequest, ForgetResult, team="forwarded", in_viewer=True)

@@ -17,6 +17,7 @@ from betterdb.host.files import read_json, write_atomically
 from betterdb.host.home import Home
 from betterdb.host.logs import describe_error
 from betterdb.host.waiting import wait_until
+from betterdb.store import outside_valkey
 from betterdb.store.embedded_valkey import EmbeddedValkey
 from betterdb.store.indexes import Indexes
 from betterdb.store.purges import PurgeMark
@@ -42,6 +43,8 @@ class Purger:
         self._not_before = 0.0
         self._is_repairing = False
         self.problem: str | None = None
+        self.out_of_reach: list[str] = []
+        """A notice for each file of an outside Valkey that the last purge could not rewrite."""
         self.done = read_json(self._file, PurgeMark) or PurgeMark()
 
     def is_pending(self) -> bool:
@@ -72,7 +75,7 @@ class Purger:
 
         wait_until(lambda: is_purged() or self.problem, _TIMEOUT_S)
         notice = self.problem or "The service is still removing the forgotten text from its files."
-        return [] if is_purged() else [notice]
+        return list(self.out_of_reach) if is_purged() else [notice]
 
     def _repair_index(self) -> None:
         """Work on the index for a short while, so that the next purge need not wait for all of it."""
@@ -88,6 +91,8 @@ class Purger:
                     file.unlink()
         if self._valkey:
             self._valkey.rewrite_files()
+        else:
+            self.out_of_reach = outside_valkey.rewrite_files(self._store.database)
         if mark.forgets != self.done.forgets:
             self._indexes.catch_up()
             for brief in (self._home.path / "briefs").glob("*"):

@@ -9,6 +9,8 @@ from betterdb.core.batching import batched
 from betterdb.core.erased import is_erased, whole_span
 from betterdb.core.records import ERASED, Memory, Span, Turn, Visibility
 from betterdb.core.times import LAST_MS
+from betterdb.memories.forget.branches import labels_of
+from betterdb.memories.forget.sources import overlaps, source_spans
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 
@@ -54,11 +56,23 @@ class Target:
     is_whole: bool = False
     is_named: bool = False
     """Its memories were picked by id."""
+    labels: set[str] = field(default_factory=set)
+    """Branch names and git's marks that hold the words. What bears one stays, without it."""
+    labelled: list[str] = field(default_factory=list)
+    """The ids of the saved memories that bear one."""
 
 
-def words_pattern(text: str) -> re.Pattern[str]:
-    """Match the text as it is, but for case and the kind of white space."""
-    return re.compile(r"\s++".join(map(re.escape, text.split())), re.IGNORECASE)
+def targets_with_sources(store: Store, memories: Sequence[Memory]) -> list[Target]:
+    """As `targets_of`, and each derived memory takes the sentences that it came from. A summary has no such sentence."""
+    targets = {target.conversation: target for target in targets_of(store, memories)}
+    for memory in memories:
+        if memory.spans or memory.kind == "summary":
+            continue
+        origins = {each.conversation for each in (memory, *store.memories.get(memory.passages).values())}
+        for conversation in sorted(origins - {""}):
+            target = targets.setdefault(conversation, Target(conversation, [], is_named=True))
+            target.spans += source_spans(store, conversation, memory)
+    return list(targets.values())
 
 
 def targets_of(store: Store, memories: Sequence[Memory]) -> Iterator[Target]:
@@ -74,7 +88,7 @@ def targets_in(store: Store, selection: Selection) -> Iterator[Target]:
     for conversation in store.catalog.every_conversation():
         if conversation.project and selection.covers(conversation.owner, conversation.project, conversation.session_id):
             target = _in_conversation(store, conversation, selection)
-            if target.memories or target.spans or target.is_whole or _notes_match(store, target):
+            if target.memories or target.spans or target.is_whole or target.labels or notes_match(store, target):
                 yield target
     visibility = Visibility(project=selection.project, owner=selection.owner)
     pinned = [each for each in store.memories.pinned(visibility) if each.spans and selection.words]
@@ -84,9 +98,11 @@ def targets_in(store: Store, selection: Selection) -> Iterator[Target]:
     if selection.conversation is not None:
         return
     for ids in _pages(store, visibility):
-        saved = [each for each in store.memories.get(ids).values() if not each.conversation]
-        if found := [each for each in saved if each.owner == selection.owner and _matches(selection, each)]:
-            yield Target("", found)
+        stored = store.memories.get(ids).values()
+        saved = [each for each in stored if not each.conversation and each.owner == selection.owner]
+        labels = {each.id: found for each in saved if (found := _labels(selection, each))}
+        if (matching := [each for each in saved if _matches(selection, each)]) or labels:
+            yield Target("", matching, labels=set().union(*labels.values()), labelled=sorted(labels))
 
 
 def _pages(store: Store, visibility: Visibility) -> Iterator[list[str]]:
@@ -96,23 +112,37 @@ def _pages(store: Store, visibility: Visibility) -> Iterator[list[str]]:
 
 
 def _in_conversation(store: Store, conversation: Conversation, selection: Selection) -> Target:
-    found = {turn.id: spans for turn in store.turns.all(conversation.pk) if (spans := _spans(selection, turn))}
-    ids = store.memories.passage_ids(conversation.pk) if found else []
-    stored = (passage for page in batched(ids, _PAGE) for passage in store.memories.get(page).values())
-    passages = [each for each in stored if any(_overlaps(span, found.get(span.turn, ())) for span in each.spans)]
+    found: dict[str, list[Span]] = {}
+    labels: set[str] = set()
+    for turn in store.turns.all(conversation.pk):
+        if in_turn := _spans(selection, turn):
+            found[turn.id] = in_turn
+        if selection.words and selection.matches(turn.said_at_ms, turn.branch):
+            labels.add(turn.branch)
+    if selection.words and selection.matches(conversation.last_said_at_ms, conversation.branch):
+        labels.add(conversation.branch)
+    ids = store.memories.passage_ids(conversation.pk) if found or selection.words else []
+    stored = [passage for page in batched(ids, _PAGE) for passage in store.memories.get(page).values()]
+    passages = [each for each in stored if any(overlaps(span, found.get(span.turn, ())) for span in each.spans)]
     spans = [span for each in found.values() for span in each]
     if selection.words:  # the sentence around a name says as much as the name
         spans += (span for passage in passages for span in passage.spans)
-    derived = [memory for memory in store.memories.derived(conversation.pk) if _matches(selection, memory)]
+    derived = store.memories.derived(conversation.pk)
+    labels.update(label for memory in (*stored, *derived) for label in _labels(selection, memory))
+    memories = passages + [memory for memory in derived if _matches(selection, memory)]
     words = None if selection.has_period else selection.words
-    return Target(conversation.pk, passages + derived, spans, words, selection.takes_whole_conversations)
+    return Target(conversation.pk, memories, spans, words, selection.takes_whole_conversations, labels=labels)
+
+
+def _labels(selection: Selection, memory: Memory) -> set[str]:
+    return {label for label in labels_of(memory) if selection.words and selection.matches(memory.created_at_ms, label)}
 
 
 def _matches(selection: Selection, memory: Memory) -> bool:
     return selection.matches(memory.created_at_ms, memory.text, memory.pinned, *memory.tags, *memory.files)
 
 
-def _notes_match(store: Store, target: Target) -> bool:
+def notes_match(store: Store, target: Target) -> bool:
     """Say whether a model's notes hold the words: those on an early section may say what the summary does not."""
     if target.words is None:
         return False
@@ -129,10 +159,6 @@ def _spans(selection: Selection, turn: Turn) -> list[Span]:
     if turn.role == "todo":
         spans += (line for line, text in _tasks(turn) if selection.words.search(text))
     return spans
-
-
-def _overlaps(span: Span, others: Sequence[Span]) -> bool:
-    return any(span == other or (span.start < other.end and other.start < span.end) for other in others)
 
 
 def _unquoted_repeats(store: Store, conversation: str, memories: Sequence[Memory]) -> Iterator[Span]:

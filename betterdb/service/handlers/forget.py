@@ -3,27 +3,23 @@
 from msgspec.structs import replace
 
 from betterdb.core.operations.forget import FORGET, FORGET_TOOL, ForgetRequest, ForgetResult
+from betterdb.core.operations.hits import Hit
 from betterdb.core.strings import one_line
 from betterdb.memories.forget import forgetting
+from betterdb.memories.forget.former_store import former_store
 from betterdb.recall import tool_answers
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 
-_OUTSIDE_VALKEY = (
-    "The Valkey server's own files and backups may hold the text until they are rewritten. See docs/forgetting.md."
-)
-
 
 @handles(FORGET)
 def forget(context: Context, request: ForgetRequest, owner: str) -> ForgetResult:
-    result = forgetting.forget(context.store, context.home.path / "spool", request, owner)
+    with former_store(context.home, context.store, purges=request.confirmed) as former:
+        result = forgetting.forget(context.store, context.home.path / "spool", request, owner, former.store)
     if not request.confirmed:
-        return result
+        return replace(result, notices=former.notices)
     context.indexes.catch_up()
-    notices = context.purger.wait()
-    if context.valkey is None and (result.memories or result.turns or result.queued):
-        notices.append(_OUTSIDE_VALKEY)
-    return replace(result, notices=notices)
+    return replace(result, notices=[*context.purger.wait(), *former.notices])
 
 
 @handles(FORGET_TOOL)
@@ -32,6 +28,13 @@ def forget_tool(context: Context, request: ForgetRequest, owner: str) -> str:
     if not result.matched:
         return "Nothing was removed: there is no memory with that id."
     if result.removed:
-        return f"Forgot {result.matched[0].id}."
-    preview = f"{tool_answers.heading(result.matched[0])}\n{one_line(result.matched[0].text, 400)}"
-    return f"Nothing was removed yet. Call again with confirmed=true to forget this for good:\n{preview}"
+        return " ".join([f"Forgot {', '.join(hit.id for hit in result.matched)}.", *result.notices])
+    lines = ["Nothing was removed yet. Call again with confirmed=true to forget this for good:"]
+    lines += map(_describe, result.matched)
+    if result.shortened:
+        lines += ["These stay, and lose only the sentences that say it:", *map(_describe, result.shortened)]
+    return "\n".join([*lines, *result.notices])
+
+
+def _describe(hit: Hit) -> str:
+    return f"{tool_answers.heading(hit)}\n{one_line(hit.text, 400)}"

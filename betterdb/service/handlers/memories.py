@@ -63,8 +63,7 @@ def _files_named(text: str, repository: Repository, folder: str) -> list[str]:
 def close(context: Context, request: ById, owner: str) -> Hit:
     memory = reading.get_visible(context.store, request.id, owner)
     _check_closable(memory, owner)
-    remembering.close(context.store, memory.id)
-    return reading.hits(context.store, [memory])[0]
+    return _changed(context, remembering.close(context.store, memory.id))
 
 
 def _check_closable(memory: Memory, owner: str) -> None:

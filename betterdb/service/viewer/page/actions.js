@@ -21,6 +21,7 @@ export function memoryActions(memory) {
       ? button("Restore", () => change("restore", { id }, "Restored."), { key: "a" })
       : button("Archive", () => change("archive", { id }, "Archived."), { key: "a" }),
     canClose && button("Close", () => change("close", { id }, "Closed."), { key: "c" }),
+    memory.closed && button("Reopen", () => change("restore", { id }, "Reopened."), { key: "c" }),
     button("Forget", () => askToForget({ ids: [id] }, memory.text), { key: "x", look: "risky" }),
   ];
 }
@@ -56,17 +57,30 @@ async function change(operation, request, done) {
   reload();
 }
 
-export function extent({ memories, turns, queued }) {
-  const parts = [count(memories, "memory", "memories"), turns && `text of ${count(turns, "turn")}`];
-  return new Intl.ListFormat("en").format([...parts, queued && count(queued, "queued item")].filter(Boolean));
+export function extent({ memories, turns, queued, labels }) {
+  const parts = [
+    count(memories, "memory", "memories"),
+    turns && `text of ${count(turns, "turn")}`,
+    queued && count(queued, "queued item"),
+    labels.length && `the ${labels.length === 1 ? "label" : "labels"} ${labels.join(", ")}`,
+  ];
+  return new Intl.ListFormat("en").format(parts.filter(Boolean));
 }
 
-/** The service says first how much `request` would remove. */
-export async function askToForget(request, quote) {
-  const preview = await call("forget", request);
+function listed(heading, hits) {
+  const row = ({ kind, pinned, text }) =>
+    el("li", { dir: "auto" }, `${pinned ? "pinned " : ""}${kind}: ${clip(text, 120)}`);
+  return hits.length > 0 && el("div", null, el("p.muted", null, heading), el("ul.losses", null, hits.map(row)));
+}
+
+/** The service holds a confirmation to its latest preview, so one that is on the page already is not asked for again. */
+export async function askToForget(request, quote, shown) {
+  const preview = shown ?? (await call("forget", request));
   const body = [
     quote && el("blockquote.text", { dir: "auto" }, clip(quote, 400)),
     el("p", null, `This removes ${extent(preview)} from the disk. It cannot be undone.`),
+    listed("These go:", preview.matched),
+    listed("These stay, and lose only the forgotten words:", preview.shortened),
   ];
   async function work() {
     const { removed, notices } = await call("forget", { ...request, confirmed: true });

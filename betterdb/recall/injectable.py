@@ -1,0 +1,21 @@
+"""The one test of whether a memory may be put into a conversation unasked."""
+
+from betterdb.core.records import BY_REQUEST, Memory
+from betterdb.recall.succession import is_outdated, repeats
+from betterdb.store.memories import Memories
+
+
+def may_inject(memories: Memories, memory: Memory) -> bool:
+    """Say whether a memory is current, and would bring in nothing that its owner archived."""
+    if not memory.is_current:
+        return False
+    return memory.is_pinned_by_user or not (is_outdated(memories, memory) or _holds_archived(memories, memory))
+
+
+def _holds_archived(memories: Memories, memory: Memory) -> bool:
+    """Say whether it is the passage that an archived memory came from, or repeats one that it is related to."""
+    related = memories.derived(memory.conversation) if memory.conversation else []
+    if memory.basis or memory.kind == "summary":
+        related += memories.get(memory.passages).values()
+    archived = (each for each in related if each.archived == BY_REQUEST and (memory.basis or each.kind != "summary"))
+    return any(memory.basis or memory.id in each.passages or repeats(memory.text, each.text) for each in archived)
