@@ -1,5 +1,7 @@
 """Save and change: what a person does to one memory."""
 
+from collections.abc import Sequence
+
 from betterdb.cli.common import Arguments, Commands, add_command, add_project, ask, number_between, report
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import KINDS
@@ -32,14 +34,15 @@ def register(commands: Commands) -> None:
 def remember(arguments: Arguments) -> None:
     """Store one memory. It is durable and searchable on return."""
     saved = ask(arguments, memories.REMEMBER, text=" ".join(arguments.text), tags=arguments.tag)
-    report(arguments, saved, f"Remembered as {saved.id} in the project {saved.project}.")
+    report(arguments, saved, f"Remembered as {saved.id} in the project {saved.project}.", notices=saved.notices)
 
 
 def update(arguments: Arguments) -> None:
     """Correct a memory. The old text stays in its history."""
     saved = ask(arguments, memories.UPDATE, text=" ".join(arguments.text))
     is_unchanged = saved.id == arguments.id
-    report(arguments, saved, "It says that already." if is_unchanged else f"{saved.id} replaces {arguments.id}.")
+    outcome = "It says that already." if is_unchanged else f"{saved.id} replaces {arguments.id}."
+    report(arguments, saved, outcome, notices=saved.notices)
 
 
 def pin(arguments: Arguments) -> None:
@@ -48,7 +51,8 @@ def pin(arguments: Arguments) -> None:
     With no ID, list the project's pinned memories.
     """
     if arguments.id is not None:
-        _report_change(arguments, ask(arguments, memories.PIN, reason=arguments.reason or None), "is pinned")
+        hit = ask(arguments, memories.PIN, reason=arguments.reason or None)
+        _report_change(arguments, hit, "is pinned", hit.notices)
         return
     if arguments.reason:
         raise InputError("--reason needs the ID of the memory to pin.")
@@ -69,7 +73,7 @@ def archive(arguments: Arguments) -> None:
 
 def restore(arguments: Arguments) -> None:
     """Bring a memory back from the archive, or reopen a closed one."""
-    _report_change(arguments, ask(arguments, memories.RESTORE), "is open and out of the archive")
+    _report_change(arguments, ask(arguments, memories.RESTORE), "is out of the archive, and open")
 
 
 def close(arguments: Arguments) -> None:
@@ -78,5 +82,5 @@ def close(arguments: Arguments) -> None:
     report(arguments, hit, f"Closed: {one_line(hit.text, 100)}")
 
 
-def _report_change(arguments: Arguments, hit: Hit, outcome: str) -> None:
-    report(arguments, hit, f"{hit.id} {outcome}: {one_line(hit.text, 80)}")
+def _report_change(arguments: Arguments, hit: Hit, outcome: str, notices: Sequence[str] = ()) -> None:
+    report(arguments, hit, f"{hit.id} {outcome}: {one_line(hit.text, 80)}", notices=notices)

@@ -8,13 +8,23 @@ from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.ids import derive_id
 from betterdb.core.kinds import Kind
 from betterdb.core.records import Memory, ProjectLocation
-from betterdb.core.redaction import redact
+from betterdb.core.redaction import REDACTED, has_private_block, redact_saved
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
 
 def saved_id(owner: str, project: str, kind: Kind, text: str) -> str:
     return derive_id(owner, project, kind, text)
+
+
+def redaction_notices(*texts: str) -> list[str]:
+    """Tell whoever saves these texts what redaction takes out of them."""
+    notices = []
+    if any(map(has_private_block, texts)):
+        notices.append("A private block was left out.")
+    if any(redact_saved(text).count(REDACTED) > text.count(REDACTED) for text in texts):
+        notices.append(f"What looked like a secret was replaced by {REDACTED}.")
+    return notices
 
 
 def remember(
@@ -32,7 +42,7 @@ def remember(
     uncommitted: Sequence[str] = (),
 ) -> Memory:
     """Save a memory. Saving the same words again updates the one that is there."""
-    text = redact(text)
+    text = redact_saved(text)
     if not text:
         raise InputError("There is nothing to remember: the text is empty, or all of it is private.")
 
@@ -40,7 +50,7 @@ def remember(
         project = store.catalog.resolve(transaction, location)
         memory = replace(
             new_saved_memory(store, transaction, owner, project.pk, kind, text),
-            tags=tuple(dict.fromkeys(filter(None, map(redact, tags)))),
+            tags=tuple(dict.fromkeys(filter(None, map(redact_saved, tags)))),
             importance=importance,
             branch=branch,
             commit=commit,

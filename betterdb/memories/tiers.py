@@ -7,13 +7,10 @@ from msgspec.structs import replace
 from betterdb.core.errors import InputError
 from betterdb.core.limits import PINNED_BYTES
 from betterdb.core.records import BY_REQUEST, Memory, Visibility
-from betterdb.core.redaction import redact
-from betterdb.core.strings import one_line
+from betterdb.core.redaction import redact_saved
 from betterdb.recall import reading
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
-
-_REASON_CHARS = 200
 
 
 def unarchived(memory: Memory) -> Memory:
@@ -22,7 +19,7 @@ def unarchived(memory: Memory) -> Memory:
 
 def pin(store: Store, id: str, owner: str, reason: str = "") -> Memory:
     def pinned(memory: Memory, transaction: Transaction) -> Memory:
-        why = one_line(redact(reason), _REASON_CHARS) or memory.pinned or BY_REQUEST
+        why = " ".join(redact_saved(reason).split()) or memory.pinned or BY_REQUEST
         new = replace(unarchived(memory), pinned=why)
         if new.is_pinned_by_user and not memory.is_pinned_by_user:
             check_pinned_limit(store, transaction, memory, len(memory.text.encode()))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import TRAITS
 from betterdb.core.records import Memory
-from betterdb.core.redaction import redact
+from betterdb.core.redaction import redact_saved
 from betterdb.derive.linking import link, link_pair, said_order
 from betterdb.derive.links import Links
 from betterdb.memories.remembering import new_saved_memory
@@ -19,7 +19,7 @@ _LONGEST = 200
 
 def correct(store: Store, id: str, text: str, owner: str) -> Memory:
     """Save the text as the memory's successor, which takes over its tags, importance, pin, branch, commit and files."""
-    if not (text := redact(text)):
+    if not (text := redact_saved(text)):
         raise InputError("The new text is empty, or all of it is private.")
 
     def write(transaction: Transaction) -> Memory:

@@ -145,14 +145,13 @@ class Memories:
     ) -> dict[str, Memory]:
         """Return the digests of the memories that this write removes, rewords, replaces or hides: they go with it."""
         changed = [new.id for new in put if new.id in before and not _only_grows(before[new.id], new)]
-        return self.digests_of([*gone, *changed], transaction)
-
-    def digests_of(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, Memory]:
-        """Return the digests that draw on these memories."""
-        sets = [keys.digests_of(id) for id in ids]
-        if transaction:
-            transaction.watch(*sets)
+        sets = [keys.digests_of(id) for id in (*gone, *changed)]
+        transaction.watch(*sets)
         return self.get(sorted(texts(self._database.call("SUNION", *sets))), transaction) if sets else {}
+
+    def digests_of(self, ids: Sequence[str]) -> dict[str, Memory]:
+        """Return the digests that draw on these memories."""
+        return self.get(sorted(texts(self._database.call("SUNION", *map(keys.digests_of, ids))))) if ids else {}
 
     def _without_stale_digests(self, transaction: Transaction, before: _Stored, put: Sequence[Memory]) -> list[Memory]:
         """Leave out a new digest whose sources have changed since it was made, as in an older export."""

@@ -12,6 +12,7 @@ import msgspec
 import structlog
 
 from betterdb.core.batching import batched
+from betterdb.core.ids import derive_id, is_id
 from betterdb.core.records import LOCAL_OWNER, Visibility
 from betterdb.git import locations
 from betterdb.git.branches import Branches
@@ -39,6 +40,11 @@ class _Checked(msgspec.Struct):
 
     state: str = ""
     tips: dict[str, str] = {}
+    """Each branch's last known commit, by the digest of its name, so that a forgotten name is not kept here."""
+
+    def __post_init__(self) -> None:
+        """0.1.0 wrote the names themselves."""
+        self.tips = {key if is_id(key) else derive_id(key): commit for key, commit in self.tips.items()}
 
 
 @dataclass(frozen=True)
@@ -125,9 +131,10 @@ class GitChecks:
             folder = repository.worktree
             if not (head := run_git(folder, "rev-parse", "-q", "--verify", "HEAD").strip()):
                 return self._save(project, _Checked(state))  # there is no commit yet
-            branches = Branches(folder, head, checked.tips, repository.reflog)
-            checker = StalenessChecker(self._store, Commits(folder, head), branches)
-            checked.tips = dict(list(branches.tips.items())[-_TIPS_KEPT:])
+            branches = Branches(folder, head, {}, repository.reflog)
+            checker = StalenessChecker(self._store, Commits(folder, head), branches, checked.tips)
+            tips = checked.tips | {derive_id(name): commit for name, commit in branches.tips.items()}
+            checked.tips = dict(list(tips.items())[-_TIPS_KEPT:])
         self._checkers = dict(list(self._checkers.items())[1 - _REPOSITORIES_KEPT :]) | {project: (state, checker)}
         for ids in self._every_page(project) if is_whole else batched(sorted(changed or ()), _PAGE):
             checker.check(ids)

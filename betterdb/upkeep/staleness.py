@@ -2,11 +2,12 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from betterdb.core.ids import derive_id
 from betterdb.core.records import Memory
 from betterdb.core.strings import one_line
 from betterdb.core.times import DAY_MS
@@ -37,7 +38,9 @@ class _Fate(NamedTuple):
 class StalenessChecker:
     """Marks the memories that one state of one repository has made stale."""
 
-    def __init__(self, store: Store, commits: Commits, branches: Branches) -> None:
+    def __init__(self, store: Store, commits: Commits, branches: Branches, earlier_tips: Mapping[str, str]) -> None:
+        """`earlier_tips` holds the last known commit of each branch, by the digest of its name."""
+        self._earlier_tips = earlier_tips
         self._store = store
         self._commits = commits
         self._branches = branches
@@ -62,7 +65,8 @@ class StalenessChecker:
             self._store.transact(write)
 
     def _marked(self, memory: Memory) -> Memory:
-        if self._branches.is_unmerged(memory.branch, memory.commit):
+        last_known = self._earlier_tips.get(derive_id(memory.branch), memory.commit)
+        if self._branches.is_unmerged(memory.branch, last_known):
             reason = f"from the branch {one_line(memory.branch, 80)}, which was never merged"
             return replace(memory, stale=(reason,), renamed=())
         position = self._commits.position_of(memory.commit)

@@ -131,18 +131,19 @@ def test_links_cross_no_project_owner_or_scope(pipeline):
         correct(pipeline.store, new.id, "Use npm.", "someone")
 
 
-def test_forgetting_the_newer_fact_makes_the_older_current_and_leaves_no_trace(pipeline):
+def test_forgetting_the_newer_fact_keeps_the_older_replaced_and_leaves_no_trace(pipeline):
     old, new = say(pipeline, YARN, PNPM)
 
     erase_memories(pipeline.store, [new])
-    assert not now(pipeline, old).links
+    pipeline.link()
+    assert now(pipeline, old).replaced_by == (new.id,)
     assert b"pnpm" not in pipeline.dump()
 
     erase_memories(pipeline.store, [old])
     assert not re.search(b":node:|:edges", pipeline.dump())
 
 
-def test_forgetting_a_conversation_whose_memories_link_each_other_leaves_none(pipeline, tmp_path):
+def test_forgetting_a_conversations_change_of_mind_revives_nothing(pipeline, tmp_path):
     decisions = [{"text": text, "status": "done"} for text in (YARN, PNPM)]
     pipeline.chat.replies = [json.dumps(NOTES | {"decisions": decisions})]
     pipeline.ingest(append(tmp_path / "talk.jsonl", plain(YARN, "Fine.", PNPM, "Done.")))
@@ -151,8 +152,8 @@ def test_forgetting_a_conversation_whose_memories_link_each_other_leaves_none(pi
     assert {"passage", "decision"} == {memory.kind for memory in pipeline.memories() if memory.replaced_by}
 
     erase_memories(pipeline.store, pipeline.memories("passage")[:1])
-    assert not any(memory.links for memory in pipeline.memories())
-    assert len(pipeline.store.database.call("KEYS", "*:memory:*")) == len(pipeline.memories()) == 1
+    assert all(memory.replaced_by and "pnpm" not in memory.text for memory in pipeline.memories())
+    assert len(pipeline.store.database.call("KEYS", "*:memory:*")) == len(pipeline.memories()) == 2
 
 
 def test_a_correction_outlasts_a_new_summary(pipeline, tmp_path):

@@ -15,8 +15,8 @@ from betterdb.core.records import ProjectLocation
 from betterdb.core.times import DAY_MS
 from betterdb.core.version import __version__
 from betterdb.ingest.storing import store_next
-from betterdb.memories import tiers
 from betterdb.memories.versions import versions_of
+from betterdb.upkeep import runs
 from tests.support.forgetting import holds
 from tests.support.pipeline import EVERYTHING, Pipeline
 from tests.support.servers import Valkey
@@ -37,6 +37,8 @@ def check_every_field(pipeline, release):
     read = {memory.id: json.loads(msgspec.json.encode(memory)) for memory in pipeline.memories()}
     assert read.keys() == written.keys()
     for id, fields in written.items():
+        if not fields.get("made_by") and fields.get("archived", "").startswith("unused"):
+            fields["archived"] = None  # what was saved on purpose is back
         assert {name: read[id].get(name) for name in fields} == fields
 
 
@@ -55,9 +57,9 @@ def check_tiers(pipeline):
         pipeline.indexes.catch_up()
         return cold.id in pipeline.indexes.vectors.nearest(pipeline.embedder.embed([cold.text])[0], EVERYTHING, 3)
 
-    assert cold.cold and cold.archived and not is_indexed()
+    assert cold.cold and not cold.archived and not is_indexed()
     assert pipeline.search("staging database port", "shop", archived=True)[0].id == cold.id
-    tiers.restore(pipeline.store, cold.id, "local")
+    runs.carry_out(pipeline.store, EVERYTHING, ["nightly"], pipeline.chat)
     assert is_indexed()
 
 

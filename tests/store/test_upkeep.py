@@ -51,6 +51,13 @@ def said(pipeline, *texts, **more):
     return memories
 
 
+def derived(pipeline, *texts, **more):
+    """Memories as a model might have noted them: only those age."""
+    memories = [replace(memory, made_by="model/words") for memory in said(pipeline, *texts, **more)]
+    pipeline.store.transact(lambda transaction: pipeline.store.memories.update_state(transaction, memories))
+    return memories
+
+
 def digests(pipeline):
     return [memory for memory in pipeline.memories() if memory.basis]
 
@@ -76,7 +83,8 @@ def test_duplicates_merge_into_the_latest_and_an_undo_lasts(pipeline):
 
 
 def test_a_preview_changes_nothing_and_tells_what_the_run_does(pipeline):
-    said(pipeline, RULE, RULE + ".", *TOPIC, "Lunch is at noon")
+    said(pipeline, RULE, RULE + ".", *TOPIC)
+    derived(pipeline, "Lunch is at noon")
     pipeline.embed()
     pipeline.indexes.catch_up()
     pipeline.now_ms += 100 * DAY_MS
@@ -91,7 +99,8 @@ def test_a_preview_changes_nothing_and_tells_what_the_run_does(pipeline):
 
 def test_idleness_counts_from_import_or_last_use_and_spares_what_lasts(pipeline, tmp_path):
     pipeline.ingest(append(tmp_path / "old.jsonl", plain("Which port?", "Port 6543.", at="2020-01-01T00:00:00Z")))
-    pinned, used, injected = said(pipeline, "Money is cents", "Staging is Frankfurt", "Backups run hourly")
+    pinned, used, injected = derived(pipeline, "Money is cents", "Staging is Frankfurt", "Backups run hourly")
+    pipeline.remember("Never run migrations without a snapshot")
     pipeline.remember("Dropping the table lost a day", kind="mistake")
     tiers.pin(pipeline.store, pinned.id, "local")
 
@@ -111,7 +120,7 @@ def test_idleness_counts_from_import_or_last_use_and_spares_what_lasts(pipeline,
 
 def test_a_run_is_bounded_and_deletes_nothing(pipeline):
     said(pipeline, *(f"{RULE} {number}{end}" for number in range(60) for end in ("", ".")))
-    said(pipeline, *(f"Note{number}" for number in range(110)), project="blog", kind="thread")
+    derived(pipeline, *(f"Note{number}" for number in range(110)), project="blog", kind="thread")
 
     assert steps(maintain(pipeline, "nightly")) == ["merge"] * 50
     run = maintain(pipeline, "weekly", days=91, visibility=pipeline.visibility("blog"))
@@ -135,7 +144,7 @@ def test_the_archive_answers_only_when_asked_or_when_nothing_hot_does(pipeline):
 def test_a_cold_memory_leaves_the_vector_index_and_is_still_found_migrated_and_restored(server, request, tmp_path):
     pipeline = Pipeline(request.getfixturevalue(server), tmp_path)
     store = pipeline.store
-    old = pipeline.remember("The staging database port is 6543")
+    (old,) = derived(pipeline, "The staging database port is 6543")
     maintain(pipeline, "weekly", days=91)
     assert steps(maintain(pipeline, "monthly", days=640)) == ["unindex"]
     said(pipeline, "The staging mail relay is gone", "The database has two replicas")
@@ -266,7 +275,7 @@ def test_each_job_catches_up_once_after_a_long_sleep_for_every_owner(pipeline):
         return [job for run in pipeline.store.runs.latest("local", 100) for job in run.jobs]
 
     said(pipeline, "Lunch is at noon")
-    said(pipeline, "Tea is at four", owner="ana")
+    derived(pipeline, "Tea is at four", owner="ana")
     assert wake(0) == []
     assert wake(100) == wake(0) == ["monthly", "weekly", "nightly"]
     assert pipeline.store.memories.newest(Visibility(project=None, owner="ana"), ["decision"], 1)[0].archived

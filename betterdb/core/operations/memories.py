@@ -22,6 +22,16 @@ class RememberRequest(InProject, frozen=True, kw_only=True):
     """These two are read from the folder, unless a connected machine has done that."""
 
 
+class SavedWithNotices(Saved, frozen=True, kw_only=True):
+    notices: list[str] = []
+    """What was taken out of the text before it was saved."""
+
+
+class HitWithNotices(Hit, frozen=True, kw_only=True):
+    notices: list[str] = []
+    """What was taken out of the pin's reason before it was saved."""
+
+
 class PinRequest(ById, frozen=True, kw_only=True):
     reason: Name | None = None
 
@@ -37,10 +47,10 @@ class UpdateOrCloseRequest(ById, frozen=True, kw_only=True):
     close: bool = False
 
 
-REMEMBER = Operation("remember", RememberRequest, Saved, team="forwarded")
-UPDATE = Operation("update", UpdateRequest, Saved, team="forwarded", in_viewer=True)
+REMEMBER = Operation("remember", RememberRequest, SavedWithNotices, team="forwarded")
+UPDATE = Operation("update", UpdateRequest, SavedWithNotices, team="forwarded", in_viewer=True)
 CLOSE = Operation("close", ById, Hit, team="forwarded", in_viewer=True)
-PIN = Operation("pin", PinRequest, Hit, team="forwarded", in_viewer=True)
+PIN = Operation("pin", PinRequest, HitWithNotices, team="forwarded", in_viewer=True)
 UNPIN = Operation("unpin", ById, Hit, team="forwarded", in_viewer=True)
 PINNED = Operation("pinned", InProject, Listing, team="forwarded", in_viewer=True)
 ARCHIVE = Operation("archive", ById, Hit, team="forwarded", in_viewer=True)

@@ -77,7 +77,8 @@ def write_erased_turns(
     derived = resting_on(store, conversation.pk, [span for each in spans.values() for span in each], all_derived)
     passages = list(trimmed_passages(store, conversation.pk, turns, transaction))
     put = [left for _, left in passages if left]
-    put += _without_lost_files(store, list(before), [memory for memory in all_derived if memory not in derived])
+    staying = [memory for memory in all_derived if memory not in derived]
+    put += _without_lost_files(store, list(before), staying)
     emptied = [passage.id for passage, left in passages if left is None]
     store.turns.put(transaction, turns)
     store.sections.replace(transaction, conversation.pk, {})

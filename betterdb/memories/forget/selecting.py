@@ -63,7 +63,7 @@ class Target:
 
 
 def targets_with_sources(store: Store, memories: Sequence[Memory]) -> list[Target]:
-    """As `targets_of`, and each derived memory takes the sentences that it came from. A summary has no such sentence."""
+    """As `targets_of`, and each derived memory takes the sentences that it came from. A summary takes none."""
     targets = {target.conversation: target for target in targets_of(store, memories)}
     for memory in memories:
         if memory.spans or memory.kind == "summary":

@@ -66,7 +66,8 @@ def resting_on(store: Store, conversation: str, spans: Sequence[Span], derived: 
     def rests(memory: Memory) -> bool:
         if memory.kind == "summary" or lost_terms.intersection(terms(memory.text)) or _stating(memory, lost):
             return True
-        quoted = _quoted_spans(store, memory)
+        if not (quoted := _quoted_spans(store, memory)):
+            return not _stating(memory, kept)  # with no known source, it may rest on any turn
         is_touched = any(overlaps(span, erasing.get(span.turn, ())) for span in quoted)
         return is_touched and not _stating(memory, [each for each in kept if overlaps(each.span, quoted)])
 

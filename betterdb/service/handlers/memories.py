@@ -2,12 +2,21 @@
 
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import TRAITS
 from betterdb.core.operations import memories as operations
 from betterdb.core.operations.base import ById, InProject
-from betterdb.core.operations.hits import Hit, Listing, Saved
-from betterdb.core.operations.memories import PinRequest, RememberRequest, UpdateOrCloseRequest, UpdateRequest
+from betterdb.core.operations.hits import Hit, Listing
+from betterdb.core.operations.memories import (
+    HitWithNotices,
+    PinRequest,
+    RememberRequest,
+    SavedWithNotices,
+    UpdateOrCloseRequest,
+    UpdateRequest,
+)
 from betterdb.core.operations.team import ShareRequest
 from betterdb.core.records import Memory
 from betterdb.core.redaction import redact
@@ -24,7 +33,7 @@ from betterdb.text.entities import named_in
 
 
 @handles(operations.REMEMBER)
-def remember(context: Context, request: RememberRequest, owner: str) -> Saved:
+def remember(context: Context, request: RememberRequest, owner: str) -> SavedWithNotices:
     store = context.store
     location = location_of(store.catalog, request.folder, request.project)
     repository = find_repository(Path(location.worktree)) if location.is_repository else None
@@ -45,8 +54,13 @@ def remember(context: Context, request: RememberRequest, owner: str) -> Saved:
     if request.scope == "shared":
         share(store, ShareRequest(ids=(memory.id,)), owner)
     link(store, [memory.id])
+    return _saved(context, memory, request.text, *request.tags)
+
+
+def _saved(context: Context, memory: Memory, *given: str) -> SavedWithNotices:
     context.indexes.catch_up()
-    return Saved(id=memory.id, project=store.catalog.names([memory.project])[memory.project])
+    project = context.store.catalog.names([memory.project])[memory.project]
+    return SavedWithNotices(id=memory.id, project=project, notices=remembering.redaction_notices(*given))
 
 
 def _files_named(text: str, repository: Repository, folder: str) -> list[str]:
@@ -74,8 +88,10 @@ def _check_closable(memory: Memory, owner: str) -> None:
 
 
 @handles(operations.PIN)
-def pin(context: Context, request: PinRequest, owner: str) -> Hit:
-    return _changed(context, tiers.pin(context.store, request.id, owner, request.reason or ""))
+def pin(context: Context, request: PinRequest, owner: str) -> HitWithNotices:
+    reason = request.reason or ""
+    hit = _changed(context, tiers.pin(context.store, request.id, owner, reason))
+    return HitWithNotices(**asdict(hit), notices=remembering.redaction_notices(reason))
 
 
 @handles(operations.UNPIN)
@@ -106,17 +122,14 @@ def _changed(context: Context, memory: Memory) -> Hit:
 
 
 @handles(operations.UPDATE)
-def update(context: Context, request: UpdateRequest, owner: str) -> Saved:
-    store = context.store
-    memory = correct(store, request.id, request.text, owner)
-    context.indexes.catch_up()
-    return Saved(id=memory.id, project=store.catalog.names([memory.project])[memory.project])
+def update(context: Context, request: UpdateRequest, owner: str) -> SavedWithNotices:
+    return _saved(context, correct(context.store, request.id, request.text, owner), request.text)
 
 
 @handles(operations.STORE_INSIGHT)
 def store_insight(context: Context, request: RememberRequest, owner: str) -> str:
     saved = remember(context, request, owner)
-    return f"Stored as {saved.id} in the project {saved.project}."
+    return " ".join([f"Stored as {saved.id} in the project {saved.project}.", *saved.notices])
 
 
 @handles(operations.UPDATE_MEMORY)
@@ -127,8 +140,10 @@ def update_memory(context: Context, request: UpdateOrCloseRequest, owner: str) -
     if request.close:
         _check_closable(reading.get_visible(context.store, id, owner), owner)
     if request.text:
-        id = update(context, UpdateRequest(id=id, text=request.text), owner).id
+        saved = update(context, UpdateRequest(id=id, text=request.text), owner)
+        id = saved.id
         done.append("It says that already." if id == request.id else f"Stored as {id}, which replaces {request.id}.")
+        done += saved.notices
     if request.close:
         done.append(f"Closed {close(context, ById(id=id), owner).id}.")
     return " ".join(done)

@@ -30,7 +30,7 @@ function correct({ id, text }) {
   const input = el("textarea", { rows: 7, "aria-label": "The correct text", dir: "auto" }, text);
   async function work() {
     const saved = await call("update", { id, text: input.value });
-    toast(saved.id === id ? "Nothing was changed." : "Corrected.");
+    toast([saved.id === id ? "Nothing was changed." : "Corrected.", ...saved.notices].join(" "));
     drift({ memory: saved.id });
     reload();
   }
