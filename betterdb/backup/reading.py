@@ -13,7 +13,7 @@ from betterdb.core import limits
 from betterdb.core.errors import InputError
 from betterdb.core.ids import is_id
 from betterdb.core.records import ERASED, Generation, Memory, Turn
-from betterdb.core.redaction import redact, redact_json
+from betterdb.core.redaction import redact, redact_json, redact_stored
 from betterdb.core.strings import printable
 from betterdb.core.times import LAST_MS
 from betterdb.host.json_lines import read_lines
@@ -104,15 +104,9 @@ def _record(entry: ExportEntry) -> Imported:
 
 def _redacted_text(record: dict[str, Any]) -> dict[str, Any]:
     """Redact a record. Text with no secret keeps its erased parts and its length, which passages point into."""
-
-    def redacted(stretch: str) -> str:
-        return stretch if (safe := redact(stretch)) == stretch.strip() else safe
-
     texts = {name: value for name in ("text", "context") if isinstance(value := record.get(name), str)}
     rest: dict[str, Any] = redact_json({name: value for name, value in record.items() if name not in texts})
-    return rest | {
-        name: re.sub(f"[^{ERASED}]+", lambda found: redacted(found[0]), text) for name, text in texts.items()
-    }
+    return rest | {name: redact_stored(text) for name, text in texts.items()}
 
 
 def _check(*, ids: list[Any], owner: str = "local", ms: int = 0) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -14,7 +14,7 @@ from betterdb.core.decoding import decode_json
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.records import ERASED, Batch, Origin, ProjectLocation, Role, Turn
-from betterdb.core.redaction import redact, redact_json
+from betterdb.core.redaction import REDACTED, redact, redact_json
 from betterdb.core.strings import printable, shorten
 from betterdb.core.times import parse_time
 from betterdb.store.store import Store
@@ -101,9 +101,11 @@ def _decode_item(raw: bytes) -> Batch | TextItem:
 
 
 def redact_item(raw: bytes) -> bytes:
-    """Return an item as it may be kept once it is set aside."""
+    """Return an item as it may be kept once it is set aside. If it can be read, its private words' echoes go too."""
     with contextlib.suppress(RecursionError):
         if (value := decode_json(raw)) is not None:
+            with contextlib.suppress(InputError):
+                value = msgspec.to_builtins(parse_item(raw)) if "private" in str(value).lower() else value
             return msgspec.json.encode(redact_json(value))
     return redact(raw.decode(errors="replace")).encode()
 
@@ -136,8 +138,11 @@ def _new_turns(item: TextItem, conversation: str, store: Store) -> list[Turn]:
     # What is left of a cut turn cannot be compared with forgotten text, and so could bring it back.
     has_erasures = any(ERASED in turn.text for turn in earlier)
     position, exchange = (earlier[-1].position + 1, earlier[-1].exchange) if earlier else (0, 0)
+    repeats = _stored_under_other_ids([turn for turn, _ in offered], stored, earlier, is_first=not meta.segment)
     turns: list[Turn] = []
     for turn, is_fragment in offered:
+        if turn.id in repeats:
+            continue
         if turn.id in stored or (is_fragment and (has_erasures or any(turn.text in each.text for each in earlier))):
             continue
         if turn.role == "user" or position - exchange >= limits.EXCHANGE_TURNS:
@@ -146,6 +151,26 @@ def _new_turns(item: TextItem, conversation: str, store: Store) -> list[Turn]:
         turns.append(replace(turn, position=position, exchange=exchange, text=text, branch=branch))
         position += 1
     return turns
+
+
+def _stored_under_other_ids(
+    offered: Sequence[Turn], stored: Mapping[str, Turn], earlier: Sequence[Turn], *, is_first: bool
+) -> set[str]:
+    """Return the turns that were stored while redaction left more of them, and so have another id.
+
+    Such a turn is known by its place beside the turns that kept their ids. There it has the same words, or erased ones.
+    """
+    unmatched = {turn.position: turn for turn in earlier if turn.id not in stored}
+    offsets = {stored[turn.id].position - at for at, turn in enumerate(offered) if turn.id in stored}
+    repeats = set()
+    for at, turn in enumerate(offered):
+        for offset in offsets or ([0] if is_first else []):
+            twin = unmatched.get(at + offset)
+            if twin and twin.role == turn.role:
+                is_erased_twin = ERASED in twin.text and REDACTED in turn.text and bool(offsets)
+                if is_erased_twin or redact(twin.text) == turn.text:
+                    repeats.add(turn.id)
+    return repeats
 
 
 def unplaced_turns(item: TextItem, conversation: str, now_ms: int) -> Iterator[tuple[Turn, bool]]:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from betterdb.core.private_blocks import split_private
@@ -42,11 +42,18 @@ class _Word(NamedTuple):
 def private_keys(text: str, salt: str) -> list[str]:
     """Return salted hashes of the distinctive words and phrases that the text has only inside its private blocks."""
     split = split_private(printable(text))
-    if not split.blocks:
-        return []
-    said_openly = {_phrase(words) for words in _phrases(split.open_text)}
-    hidden = {_phrase(words) for block in split.blocks for words in _phrases(block) if _is_distinctive(words, block)}
-    return sorted(_key(phrase, salt) for phrase in hidden - said_openly)
+    return hidden_keys(split.blocks, split.open_text, salt) if split.blocks else []
+
+
+def hidden_keys(blocks: Sequence[str], open_text: str, salt: str, *, phrases: bool = True) -> list[str]:
+    """Return salted hashes of what is distinctive in `blocks`, and is not said in `open_text`."""
+    hidden = {
+        _phrase(words)
+        for block in blocks
+        for words in _phrases(block)
+        if (phrases or len(words) == 1 or words[0].is_character) and _is_distinctive(words, block)
+    }
+    return sorted(_key(phrase, salt) for phrase in hidden.difference(map(_phrase, _phrases(open_text))))
 
 
 def without_private_echoes(text: str, keys: Collection[str], salt: str) -> str:

@@ -1,4 +1,4 @@
-"""When upkeep is due, and the lane that works it off. The lane holds jobs' names, and ids of topic summaries."""
+"""When upkeep is due, and its lane, which holds jobs' names, summaries' ids and `redact:` pieces."""
 
 import contextlib
 from datetime import datetime, timedelta
@@ -15,7 +15,7 @@ from betterdb.store.backlog import Claim
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
-from betterdb.upkeep import digests, runs
+from betterdb.upkeep import digests, redacting, runs
 
 log = structlog.get_logger()
 
@@ -36,10 +36,11 @@ def schedule_due_jobs(store: Store) -> None:
                 store.backlogs["upkeep"].add(transaction, [job], at)
 
     store.transact(write)
+    redacting.schedule_if_rules_grew(store)
 
 
 def upkeep_next(store: Store, chat: ChatModel) -> bool:
-    """Run one job for every owner, or introduce one topic. Return False if nothing is due."""
+    """Run a job for every owner, redact a piece of the store, or introduce a topic. Return False if none is due."""
     return work_once(store, store.backlogs["upkeep"], partial(_work, store, chat))
 
 
@@ -48,6 +49,8 @@ def _work(store: Store, chat: ChatModel, claim: Claim) -> None:
         for owner in sorted({partition.owner for partition in store.memories.partitions()}):
             run = runs.carry_out(store, Visibility(project=None, owner=owner), jobs, chat)
             log.info("upkeep", run=run.id, job=jobs[0], outcome=run.outcome)
+    elif claim.ids[0].startswith(redacting.PIECE):
+        redacting.redact_piece(store, claim.ids[0])
     else:
         # The summary serves as it is, and the next weekly run asks again.
         with contextlib.suppress(ModelUnavailableError, ModelReplyError):
