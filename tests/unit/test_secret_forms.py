@@ -45,6 +45,8 @@ ANY_PASSWORD = [
     'os.getenv("DB_PASSWORD", "§")',
     "ENV DB_PASSWORD §",
     "requirepass §",
+    'ConvertTo-SecureString "§" -AsPlainText',
+    "net use Z: /user:ana §",
     "machine example.com login ci password §",
     "amqp://guest:§@broker:5672/",
     "requests.get(url, auth=('ci', '§'))",
@@ -81,6 +83,7 @@ CASES = [
     *((form, secret) for form in ANY_KEY for secret in (KEY, HEX)),
     *((form, SHORT) for form in IN_TALK),
     *((form, PUNCTUATED) for form in ("SECRET_KEY=§", "SECRET_KEY = '§'", "password: §", "tool --password '§'")),
+    ("use § as the password", "Winter" + "2031!"),
     ("pass\u200bword=\u202e§", WORD),
 ]
 
@@ -123,6 +126,7 @@ def test_a_credential_goes_whole_and_the_lines_around_it_stay(form, secret):
         "postgres://app:${PASSWORD}@db and ssh://git@example.com/shop",
         "The secret is in internal/auth/OAuth2Token.go",
         "Cookie: name=$VALUE",
+        'type="password" name="pw1"',
         "privateKey: Uint8Array; const privateKey = secp256k1.utils.makeKey()",
         "const SESSION_KEY = 'shop-cart-session'",
         'prompt --pwd "D:/shop" and Pwd: `\\a\\b`',

@@ -39,7 +39,8 @@ _NOT_SECRET = re.compile(
 _LINE_BREAK = r"[ \t]{0,8}\\?\n[ \t]{0,40}"
 _SIGN = re.compile(
     rf"""(?:\\?["'`])?\]?(?:\*\*|__)?(?:
-        (?P<pair>(?:,|</\w{{1,12}}>|\\n)?\s{{0,60}}+<?(?:\\?["'])?(?:value|default)(?:\\?["'])?[ ]?[:=>][ \t]{{0,8}})
+        (?P<pair>(?:,|</\w{{1,12}}>|\\n)?\s{{0,60}}+<?(?:\\?["'])?(?:value|default)(?:\\?["'])?
+          [ ]?[:=>][ \t]{{0,8}})
       | (?P<element>(?:[ ][\w:]{{1,30}}="[^"\n]{{0,80}}"){{0,4}}>\s{{0,40}}+(?:<!\[CDATA\[)?)
           (?=[^<\n]{{1,1000}}+\s{{0,40}}</)
       | (?P<typed>\??(?::[ ]?[&A-Za-z][\w.\[\]<>|&'?, ]{{0,40}}?|[ ](?:string|text)[ ]|\[\d{{0,4}}\][ ]?)=[ ]{{0,8}}
@@ -175,7 +176,7 @@ def _is_secret_in_prose(value: str, label: Label, form: str | None, is_quoted: b
         return form == "prose" and is_mixed(value) and looks_random(value, 12) and (len(value) > 20 or not is_id(value))
     if form == "prose":
         return (len(value) >= 6 and (is_mixed(value) or value.isdigit())) or (is_quoted and not is_code(value))
-    return len(value) >= 6 and is_mixed(value) and not is_id(value)
+    return len(value) >= 6 and is_mixed(value) and not is_id(value) and not re.match(r"[a-z-]+=.", value)
 
 
 def _is_bare_password(sign: re.Match[str], name: str, value: str, end: int) -> bool:

@@ -10,13 +10,19 @@ _CHARACTER = r"[A-Za-z0-9_+/!@#$%^&*~.-]"
 _CANDIDATE = re.compile(
     rf"(?<!{_CHARACTER})(?={_CHARACTER}{{8}})(?={_CHARACTER}{{1,30}}?[0-9A-Z]){_CHARACTER}++={{0,2}}(?![=(])"
 )
+_CHOSEN = re.compile(r"[A-Za-z]{3,20}(?:\d{1,6}[!@#$%&]{1,3}|[!@$%&]\d{2,6})")
+"""A word with a number and a symbol, as people make passwords."""
 _WORD = r"(?:(?<![A-Za-z])|(?-i:(?<=[a-z])(?=[A-Z])))(?:%s)(?-i:(?![a-z]))"
-_STRONG_WORD = re.compile(
+_STRONG_CHOSEN = re.compile(r"[A-Za-z]{3,20}(?:\d{1,6}[!@#$%&]{1,3}|[!@$%&]\d{2,6})")
+"""A word with a number and a symbol, as people make passwords."""
+_WORD = re.compile(
     _WORD % "pass(?:word|wd|phrase|code|wort)s?|pw|secrets?|credentials?|creds|(?:api|access|license)[ _-]?keys?"
     + "|log(?:ged)? ?in|sign in|mot de passe|contraseña|пароль|密码|密钥|パスワード|비밀번호",
     re.IGNORECASE,
 )
-_WEAK_WORD = re.compile(_WORD % "token|(?<!public.)(?<!cache )key|auth|authenticate|bearer", re.IGNORECASE)
+_WEAK_CHOSEN = re.compile(r"[A-Za-z]{3,20}(?:\d{1,6}[!@#$%&]{1,3}|[!@$%&]\d{2,6})")
+"""A word with a number and a symbol, as people make passwords."""
+_WORD = re.compile(_WORD % "token|(?<!public.)(?<!cache )key|auth|authenticate|bearer", re.IGNORECASE)
 _HINTS = ["pass", "pw", "secret", "cred", "key", "log", "sign in", "token", "auth", "bearer", "contraseña", "пароль"]
 _HINTS += ["密", "パスワード", "비밀번호"]
 """Parts of those words. Looking for these first spares most texts the search."""
@@ -36,7 +42,12 @@ def values_near_credential_words(text: str) -> Iterator[TextSpan]:
         return
     for found in _CANDIDATE.finditer(text):
         value = found[0].strip(".*")
-        if not looks_random(value) or is_id(value) or is_placeholder(value) or is_code(value):
+        if (
+            not (looks_random(value) or _CHOSEN.fullmatch(value))
+            or is_id(value)
+            or is_placeholder(value)
+            or is_code(value)
+        ):
             continue
         start = found.end() - len(found[0].lstrip(".*"))
         before = _PARAGRAPH_BREAK.split(text[max(0, start - _REACH) : start])[-1]

@@ -22,14 +22,16 @@ _BEFORE_PASSWORD = {
     r"htpasswd": r"-[a-zA-Z]{0,4}b[a-zA-Z]{0,4} \S{1,200}+ \S{1,100}+ ",
     r"rabbitmqctl": r"(?:add_user|change_password) \S{1,100}+ ",
     r"curl|https?|xh": f"(?:-[a-zA-Z]{{0,4}}[uU]|-a|--(?:proxy-)?user|--auth)(?:{_GAP})?{_USER}:",
+    r"net use": r"/user:\S{1,100}+ (?!/)",
     r"smbclient": f"-U{_GAP}{_USER}%",
 }
 _NAMES = "|".join(f"({command})" for command in _BEFORE_PASSWORD)
 _COMMAND = re.compile(rf"\b(?=[a-z7][\w-]{{1,14}}+\s)(?:{_NAMES})(?=\s)")
 _FLAGS = [re.compile(_REST_OF_COMMAND + flag) for flag in _BEFORE_PASSWORD.values()]
 _BEFORE_VALUE = re.compile(
-    r"""\b(?=[iIaHBNle.])(?:(?i:identified(?:[ ]with[ ]\w{1,40})?[ ]by[ ](?:password[ ])?)(?=["'`]|\S{0,30}\d)
+    r"""\b(?=[iIaHBNCle.])(?:(?i:identified(?:[ ]with[ ]\w{1,40})?[ ]by[ ](?:password[ ])?)(?=["'`]|\S{0,30}\d)
       | (?:auth=\(|HTTPBasicAuth\(|BasicAuth\(|NetworkCredential\(|\.?login\()["'][^"'\n]{1,100}+["'],[ ]?(?=["'])
+      | ConvertTo-SecureString[ ](?:-String[ ])?(?=["'])
       | echo[ ](?=\S{1,200}+[ ]?\|[ ]?(?:sudo[ ]-S|(?:sudo[ ])?chpasswd
           |[^\n|]{0,100}--(?:password-stdin|with-token))))""",
     re.VERBOSE,
@@ -54,7 +56,7 @@ _AUTHORIZATION = re.compile(r"(?i:authorization)[\"']?\s?[:=]\s{0,3}[\"']?([\w.~
 
 def placed_values(text: str) -> Iterator[TextSpan]:
     starts = [found.end() for found in _BEFORE_VALUE.finditer(text)]
-    for command in _COMMAND.finditer(text) if " -" in text or "rabbitmqctl" in text else ():
+    for command in _COMMAND.finditer(text) if any(hint in text for hint in (" -", "/user:", "rabbitmqctl")) else ():
         if flag := _FLAGS[(command.lastindex or 1) - 1].match(text, command.end()):
             starts.append(flag.end())
     spans = [value[0] for start in starts if text[start : start + 1] != "-" and (value := value_at(text, start))]

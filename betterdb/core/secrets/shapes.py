@@ -18,8 +18,8 @@ _TOKEN = re.compile(
       | (?:github_pat_|glpat-|pypi-AgE|xox[abeprs]-|xapp-|ya29\.|GOCSPX-|AGE-SECRET-KEY-)[\w-]{16,}+
       | sk-(?=[\w-]{0,60}[0-9A-Z])[\w-]{20,}+
       | (?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}+
-      | (?:shp(?:ss|ca|pa)_|do[or]_v1_|lin_api_|ntn_|sbp_|r8_|xai-|pplx-|nfp_|pul-|dapi|sq0(?:atp|csp)-|figd_|glsa_|glrt-
-           |dckr_pat_|hv[sb]\.|sntry[su]_|tskey-|ATATT3|PMAK-|nvapi-|sb_secret_|dp\.(?:st|pt)\.)
+      | (?:shp(?:ss|ca|pa)_|do[or]_v1_|lin_api_|ntn_|sbp_|r8_|xai-|pplx-|nfp_|pul-|dapi|sq0(?:atp|csp)-|figd_
+           |glsa_|glrt-|dckr_pat_|hv[sb]\.|sntry[su]_|tskey-|ATATT3|PMAK-|nvapi-|sb_secret_|dp\.(?:st|pt)\.)
         (?=[\w-]{0,40}\d)[\w=-]{26,}+
       | \d{8,10}:AA[\w-]{33}
       | (?<=discord\.com/api/webhooks/)\d{10,22}/[\w-]{30,}+
