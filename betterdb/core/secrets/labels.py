@@ -51,7 +51,8 @@ _SIGN = re.compile(
       | (?P<argument>(?:,[ ]?|\())(?=\\?["'])
       | (?P<cell>[ ]{{0,40}}+\|[ ]{{1,40}}+)(?=[^\s|]{{1,200}}+[ ]{{0,40}}+\|)
       | (?P<prose>(?:[ ](?:for|of|to|on|at|in)(?:[ ][^\s,;]{{1,40}}+){{1,5}}?)?
-          (?:[ ](?:is|was|ist|est|es|to|as|will[ ]be|should[ ]be|-|—|→)(?:[ ](?:now|still|just|set[ ]to))?:?|:)[ ]|[是は][ ]?)
+          (?:[ ](?:is|was|ist|est|es|to|as|will[ ]be|should[ ]be|-|—|→)(?:[ ]
+          (?:now|still|just|set[ ]to))?:?|:)[ ]|[是は][ ]?)
       | (?P<space>[ \t]{{1,8}}+(?:\\\n[ \t]{{0,40}}+)?)
     )""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,

@@ -13,16 +13,12 @@ _CANDIDATE = re.compile(
 _CHOSEN = re.compile(r"[A-Za-z]{3,20}(?:\d{1,6}[!@#$%&]{1,3}|[!@$%&]\d{2,6})")
 """A word with a number and a symbol, as people make passwords."""
 _WORD = r"(?:(?<![A-Za-z])|(?-i:(?<=[a-z])(?=[A-Z])))(?:%s)(?-i:(?![a-z]))"
-_STRONG_CHOSEN = re.compile(r"[A-Za-z]{3,20}(?:\d{1,6}[!@#$%&]{1,3}|[!@$%&]\d{2,6})")
-"""A word with a number and a symbol, as people make passwords."""
-_WORD = re.compile(
+_STRONG_WORD = re.compile(
     _WORD % "pass(?:word|wd|phrase|code|wort)s?|pw|secrets?|credentials?|creds|(?:api|access|license)[ _-]?keys?"
     + "|log(?:ged)? ?in|sign in|mot de passe|contraseña|пароль|密码|密钥|パスワード|비밀번호",
     re.IGNORECASE,
 )
-_WEAK_CHOSEN = re.compile(r"[A-Za-z]{3,20}(?:\d{1,6}[!@#$%&]{1,3}|[!@$%&]\d{2,6})")
-"""A word with a number and a symbol, as people make passwords."""
-_WORD = re.compile(_WORD % "token|(?<!public.)(?<!cache )key|auth|authenticate|bearer", re.IGNORECASE)
+_WEAK_WORD = re.compile(_WORD % "token|(?<!public.)(?<!cache )key|auth|authenticate|bearer", re.IGNORECASE)
 _HINTS = ["pass", "pw", "secret", "cred", "key", "log", "sign in", "token", "auth", "bearer", "contraseña", "пароль"]
 _HINTS += ["密", "パスワード", "비밀번호"]
 """Parts of those words. Looking for these first spares most texts the search."""
