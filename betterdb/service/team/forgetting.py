@@ -27,7 +27,7 @@ _ERASURES_TIMEOUT_S = 20
 def _forget(context: Context, request: ForgetRequest, owner: str) -> ForgetResult:
     results, fault = _in_both(context, FORGET, request)
     result = results[0] if len(results) == 1 else _added(*results)
-    if fault and not (result.memories or result.turns or result.queued):
+    if fault and result.is_empty:
         raise fault
     return replace(result, notices=[*result.notices, _left_on_server(fault)]) if fault else result
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from betterdb.core.erased import erase_spans, erased_spans, fingerprint, is_erased, whole_span, with_erasures_of
+from betterdb.core.erased import erase_spans, erased_spans, fingerprint, is_erased, whole_span
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.team import Erasure, Erasures, MemoryDigest
@@ -45,7 +45,8 @@ class ServerErasures:
     def _strip(self, turn: Turn) -> Turn:
         spans: list[Span] = []
         for owner, turns in self._by_owner.items():
-            if erasure := turns.get(own_id(owner, turn.id)) or turns.get(fingerprint(turn, owner)):
+            keys = (*(own_id(owner, id) for id in (turn.id, *turn.other_ids)), fingerprint(turn, owner))
+            for erasure in filter(None, map(turns.get, keys)):
                 lines_up = erasure.length == len(turn.text)
                 spans += [Span(turn.id, *each) for each in erasure.stretches] if lines_up else [whole_span(turn)]
         return erase_spans(turn, spans, LOCAL_OWNER) if spans else turn
@@ -63,8 +64,12 @@ def erasures_of(store: Store, owner: str) -> Erasures:
 
 def without_forgotten(store: Store, batch: Batch) -> Batch:
     """Return a batch as it may leave the machine: less what was forgotten in the machine's own store."""
-    stored = store.turns.get([turn.id for turn in batch.turns])
-    turns = [with_erasures_of(turn, stored.get(turn.id, turn), LOCAL_OWNER) for turn in batch.turns]
+    stored = store.turns.get([id for turn in batch.turns for id in (turn.id, *turn.other_ids)])
+    turns = []
+    for turn in batch.turns:
+        copies = (stored[id] for id in (turn.id, *turn.other_ids) if id in stored)
+        spans = [span for copy in copies for span in erased_spans(turn, copy)]
+        turns.append(erase_spans(turn, spans, LOCAL_OWNER) if spans else turn)
     kept = store.transact(lambda transaction: unforgotten(store, transaction, turns, LOCAL_OWNER))
     return replace(batch, turns=tuple(replace(turn, fingerprint="") for turn in kept if not is_erased(turn)))
 
