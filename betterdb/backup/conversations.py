@@ -1,36 +1,38 @@
 """Imports one conversation. Its passages are cut anew from its turns, and then take on what the export knew of them."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
+from betterdb.backup.outcome import Added, Removals
 from betterdb.backup.reading import ImportedMemory
 from betterdb.backup.vectors import VectorImport
 from betterdb.core.erased import erased_spans, is_erased, with_erasures_of
 from betterdb.core.errors import InputError
 from betterdb.core.notes import Notes
-from betterdb.core.records import Memory, Span, Turn
+from betterdb.core.records import Memory, Turn
 from betterdb.derive.summaries import EXTRACTOR, MODEL, replace_summary, summary_parts
 from betterdb.ingest.storing import QUIET_MS, rewrite_turns, schedule_derivation, unforgotten
-from betterdb.memories.forget.erasing import erase
-from betterdb.memories.forget.selecting import Target
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
 
 class ConversationImport:
-    def __init__(self, store: Store, offered: Conversation, vectors: VectorImport, added: Counter[str]) -> None:
+    def __init__(
+        self, store: Store, offered: Conversation, vectors: VectorImport, added: Added, removals: Removals
+    ) -> None:
         self.id = offered.pk
         self.notes: dict[str, Notes] = {}
         self._store = store
         self._offered = offered
         self._vectors = vectors
         self._added = added
+        self._removals = removals
         self._derived: list[ImportedMemory] = []
         self._old_passages = set(store.memories.passage_ids(self.id))
+        self._old_derived = {memory.id for memory in store.memories.derived(self.id)}
         self._has_grown = False
         # A conversation that only an import has written takes on the export's pins, tiers and scopes.
         self._is_new = store.catalog.conversation(self.id) is None or store.catalog.is_importing(self.id)
@@ -38,13 +40,13 @@ class ConversationImport:
         self._forgets: int | None = offered.forgets if self._is_new else 0
 
     def add_turns(self, turns: Sequence[Turn]) -> None:
-        self._erase_what_they_forgot(turns)
+        self._note_what_they_forgot(turns)
         new = self._store.transact(partial(self._add_turns, turns))
         offered = {turn.id: turn.text for turn in turns}
         if any(turn.text != offered[turn.id] for turn in new):
             self._forgets = None
         self._has_grown = self._has_grown or bool(new)
-        self._added["turns"] += sum(not is_erased(turn) for turn in new)
+        self._added.turns += sum(not is_erased(turn) for turn in new)
 
     def add_memories(self, page: Sequence[ImportedMemory]) -> None:
         self._derived += (each for each in page if each.memory.kind != "passage")
@@ -55,23 +57,21 @@ class ConversationImport:
     def end(self, *, is_whole: bool) -> None:
         """Add what was derived from the conversation. `is_whole` says that no entry of the export was lost."""
         store = self._store
-        self._added["memories"] += len(set(store.memories.passage_ids(self.id)) - self._old_passages)
-        self._added["memories"] += store.transact(self._add_derived)
+        store.transact(self._add_derived)
+        self._added.memories |= set(store.memories.passage_ids(self.id)) - self._old_passages
+        self._added.memories |= {each.memory.id for each in self._derived} - self._old_derived
         self._vectors.put(self._derived)
         if is_whole and self._is_new:
             store.transact(lambda transaction: store.catalog.set_importing(transaction, self.id, False))
-        here = store.catalog.conversation(self.id)
-        if here and here.project and not self._offered.project and all(map(is_erased, store.turns.all(self.id))):
-            erase(store, Target(self.id, [], is_whole=True))
+        if not self._offered.project:
+            self._removals.conversations.append(self.id)
 
-    def _erase_what_they_forgot(self, turns: Sequence[Turn]) -> None:
+    def _note_what_they_forgot(self, turns: Sequence[Turn]) -> None:
         offered = {turn.id: turn for turn in turns}
-        spans: defaultdict[str, list[Span]] = defaultdict(list)
         for stored in self._store.turns.get(list(offered)).values():
             if with_erasures_of(stored, offered[stored.id], self._offered.owner).text != stored.text:
-                spans[stored.conversation] += erased_spans(stored, offered[stored.id])
-        for conversation, erased in spans.items():  # a fork's turns may be filed under another conversation here
-            erase(self._store, Target(conversation, [], erased))
+                # A fork's turns may be filed under another conversation here.
+                self._removals.spans[stored.conversation] += erased_spans(stored, offered[stored.id])
 
     def _add_turns(self, turns: Sequence[Turn], transaction: Transaction) -> list[Turn]:
         store, offered = self._store, self._offered
@@ -107,15 +107,15 @@ class ConversationImport:
         ]
         self._store.memories.change(transaction, put=restored)
 
-    def _add_derived(self, transaction: Transaction) -> int:
+    def _add_derived(self, transaction: Transaction) -> None:
         store = self._store
         conversation = store.catalog.conversation(self.id, transaction)
         if conversation is None or not conversation.project:
-            return 0
+            return
         if self._has_grown:
             schedule_derivation(store, transaction, conversation, store.clock())
         if conversation.forgets != self._forgets:
-            return 0
+            return
         ids = [each.memory.id for each in self._derived]
         forgotten, stored = store.memories.markers(ids, transaction), store.memories.get(ids, transaction)
         offered = {
@@ -127,13 +127,12 @@ class ConversationImport:
         others = [memory for memory in offered.values() if memory not in parts]
         new = [memory for memory in others if memory.id not in stored]
         store.memories.change(transaction, put=others if self._is_new else new)  # a worker may have been quicker
-        gain = _summary_quality(parts) - _summary_quality(summary_parts(store, self.id))
-        if parts and (gain > 0 or (gain == 0 and self._is_new)):
+        ours = summary_parts(store, self.id)
+        gain = _summary_quality(parts) - _summary_quality(ours)
+        if parts and (gain >= 0 if self._is_new else gain > 0 and not any(part.pinned for part in ours)):
             replace_summary(store, transaction, conversation, parts)
-            new += (memory for memory in parts if memory.id not in stored)
         if self.notes and not store.sections.get(self.id):
             store.sections.replace(transaction, self.id, self.notes)
-        return len(new)
 
 
 def _summary_quality(parts: Sequence[Memory]) -> int:

@@ -10,8 +10,9 @@ VERSION = 1
 """Raise it when an older release would misread an export. A new field with a default needs no new version."""
 
 Type = Literal[
-    "header", "embedder", "project", "alias", "forgotten", "conversation", "turn", "notes", "memory", "item", "end"
-]
+    "header", "switch", "withheld", "rules", "embedder", "project", "alias", "forgotten",
+    "conversation", "turn", "notes", "memory", "item", "end",
+]  # fmt: skip
 
 
 class ExportEntry(Record, frozen=True):

@@ -1,6 +1,7 @@
 """Lists everything in the store as export entries, whoever owns it: only a user of the store's own machine can ask."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -17,20 +18,25 @@ from betterdb.store.store import Store
 _PAGE = 500
 
 
-def export_entries(store: Store) -> Iterator[ExportEntry]:
+def export_entries(
+    store: Store, before: Iterable[ExportEntry] = (), after: Iterable[ExportEntry] = ()
+) -> Iterator[ExportEntry]:
+    """Yield a whole export: the store's entries, between those from elsewhere."""
+    now = to_iso(store.clock())
+    header = entries.Header(format=entries.FORMAT, version=entries.VERSION, written_by=__version__, written_at=now)
     count = 0
-    for entry in _entries(store):
+    for entry in itertools.chain([_entry("header", header)], before, _entries(store), after):
         count += 1
         yield entry
     yield _entry("end", entries.End(count))
 
 
-def saved_memories(store: Store, project: str | None = None) -> list[Memory]:
+def saved_memories(store: Store, owner: str | None = None) -> list[Memory]:
     """Return the memories that come from no conversation, the oldest first."""
     saved = {
         memory.id: memory
         for partition in store.memories.partitions()
-        if project in (None, partition.project)
+        if owner in (None, partition.owner)
         for ids in store.memories.ids(partition)
         for memory in store.memories.get(ids).values()
         if not memory.conversation
@@ -39,9 +45,6 @@ def saved_memories(store: Store, project: str | None = None) -> list[Memory]:
 
 
 def _entries(store: Store) -> Iterator[ExportEntry]:
-    now = to_iso(store.clock())
-    header = entries.Header(format=entries.FORMAT, version=entries.VERSION, written_by=__version__, written_at=now)
-    yield _entry("header", header)
     # Read first: an item that is stored meanwhile is then exported twice, rather than not at all.
     items = [*reversed(list(store.inbox.newest_first())), *store.inbox.admitted()]
     if live := store.vectors.generations().live:
@@ -53,13 +56,13 @@ def _entries(store: Store) -> Iterator[ExportEntry]:
     for id, ms in store.memories.every_marker().items():
         yield _entry("forgotten", entries.Marker(id, ms))
     for conversation in store.catalog.every_conversation():
-        yield from _conversation(store, conversation, live)
+        yield from conversation_entries(store, conversation, live)
     yield from _memories(store, [each.id for each in saved_memories(store)], live)
     for raw in dict.fromkeys(items):
         yield _entry("item", entries.QueuedItem(redact_item(raw).decode()))
 
 
-def _conversation(store: Store, conversation: Conversation, live: Generation | None) -> Iterator[ExportEntry]:
+def conversation_entries(store: Store, conversation: Conversation, live: Generation | None) -> Iterator[ExportEntry]:
     id = conversation.pk
     yield ExportEntry("conversation", conversation.model_dump())
     for turn in store.turns.all(id):

@@ -1,7 +1,6 @@
-"""Merges records into the store. What is there already stays as it is, and a forget on either side wins."""
+"""Merges records into the store. What is there stays: what the source has forgotten goes only in a step of its own."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
@@ -9,12 +8,13 @@ from msgspec.structs import replace
 
 from betterdb.backup.conversations import ConversationImport
 from betterdb.backup.entries import Alias, Marker, QueuedItem, SectionNotes
+from betterdb.backup.outcome import Added, Removals
 from betterdb.backup.reading import Imported, ImportedMemory
 from betterdb.backup.vectors import VectorImport
 from betterdb.core.batching import batched
 from betterdb.core.errors import InputError
 from betterdb.core.records import Generation, Memory, ProjectLocation, Turn
-from betterdb.memories.forget.erasing import drop_project_if_empty, erase_memories
+from betterdb.memories.forget.erasing import drop_project_if_empty
 from betterdb.memories.remembering import saved_id
 from betterdb.providers.choice import Models
 from betterdb.store.catalog import Conversation, Project
@@ -28,7 +28,8 @@ class Import:
     """One import. Every step can be repeated, so one that was cut short is finished by running it again."""
 
     def __init__(self, store: Store, models: Models, report: Callable[[str], None]) -> None:
-        self.added: Counter[str] = Counter()
+        self.added = Added(store)
+        self.removals = Removals(store)
         self._store = store
         self._report = report
         self._is_whole = True
@@ -52,6 +53,15 @@ class Import:
                     self._report(f"Entries were passed over: {error}.")
                 yield
         self._end_conversation()
+        self._drop_forgotten_projects()
+
+    def remove_forgotten(self) -> tuple[int, int]:
+        """After `run`, forget here what the source has forgotten. Return the numbers of memories and turns."""
+        counts = self.removals.carry_out()
+        self._drop_forgotten_projects()
+        return counts
+
+    def _drop_forgotten_projects(self) -> None:
         for project in self._store.memories.forgotten([id for id in self._projects.values() if id]):
             drop_project_if_empty(self._store, project)
 
@@ -69,7 +79,9 @@ class Import:
             case Conversation() as conversation:
                 self._end_conversation()
                 conversation.project = self._project(conversation.project)
-                self._conversation = ConversationImport(self._store, conversation, self._vectors, self.added)
+                self._conversation = ConversationImport(
+                    self._store, conversation, self._vectors, self.added, self.removals
+                )
             case Turn() as turn:
                 self._importer_of(turn.conversation).add_turns([each for each in page if isinstance(each, Turn)])
             case SectionNotes() as section:
@@ -77,7 +89,7 @@ class Import:
             case ImportedMemory(memory) if memory.conversation:
                 self._importer_of(memory.conversation).add_memories(memories)
             case ImportedMemory():
-                self.added["memories"] += self._store.transact(partial(self._add_saved, memories))
+                self.added.memories |= self._store.transact(partial(self._add_saved, memories))
                 self._vectors.put(memories)
             case QueuedItem() as item:
                 self._store.inbox.push(item.text.encode())
@@ -101,23 +113,27 @@ class Import:
         catalog = self._store.catalog
         catalog.watch_project(transaction, project.pk)
         location = ProjectLocation(name=project.name, path=project.path, remote=project.remote)
-        if known := catalog.project(project.pk) or catalog.find(location):
+        known = catalog.project(project.pk) or catalog.find(location)
+        if project.remote and not project.path and not (known and known.pk == project.pk):  # as a team's server has it
+            by_name = known if known and not known.remote else None
+            known = next((each for each in catalog.projects() if each.remote == project.remote), by_name)
+        if known:
             return known.pk
         catalog.save_project(transaction, project)
         return project.pk
 
     def _add_markers(self, markers: dict[str, int]) -> None:
         store = self._store
-        here = store.memories.get(list(markers)).values()
-        said_again = {each.id for each in here if not each.conversation and each.created_at_ms > markers[each.id]}
-        erase_memories(store, [memory for memory in here if memory.id not in said_again])
+        here = store.memories.get(list(markers))
+        said_again = {id for id, each in here.items() if not each.conversation and each.created_at_ms > markers[id]}
+        self.removals.markers |= {id: markers[id] for id in here if id not in said_again}
         known = store.memories.markers(list(markers))
-        newer = {id: ms for id, ms in markers.items() if id not in said_again and ms > known.get(id, -1)}
+        newer = {id: ms for id, ms in markers.items() if id not in here and ms > known.get(id, -1)}
         store.transact(lambda transaction: store.memories.put_markers(transaction, newer))
         # A project that was forgotten over there is not in the export, but may be left empty here.
         self._projects |= {id: id for id in store.catalog.names(markers) if id not in self._projects}
 
-    def _add_saved(self, page: Sequence[ImportedMemory], transaction: Transaction) -> int:
+    def _add_saved(self, page: Sequence[ImportedMemory], transaction: Transaction) -> set[str]:
         store = self._store
         offered = [replace(each.memory, project=self._project(each.memory.project)) for each in page]
         # The same words, saved here, have another id if the project has.
@@ -134,7 +150,7 @@ class Import:
         new = {memory.id: memory for memory in offered if is_new(memory)}
         store.memories.change(transaction, put=list(new.values()))
         store.memories.mark_forgotten(transaction, [id for id in new if id in markers], forgotten=False)
-        return len(new)
+        return set(new)
 
 
 def _group(record: Imported) -> object:

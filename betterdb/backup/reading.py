@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import msgspec
 from pydantic import ValidationError
 
+from betterdb.backup.data_folder import FOLDER_RECORDS, FolderRecord
 from betterdb.backup.entries import FORMAT, VERSION, Alias, End, ExportEntry, Header, Marker, QueuedItem, SectionNotes
 from betterdb.core import limits
 from betterdb.core.errors import InputError
@@ -29,7 +30,18 @@ class ImportedMemory:
     vector: bytes = b""
 
 
-Imported = Generation | Project | Alias | Marker | Conversation | Turn | SectionNotes | ImportedMemory | QueuedItem
+Imported = (
+    Generation
+    | Project
+    | Alias
+    | Marker
+    | Conversation
+    | Turn
+    | SectionNotes
+    | ImportedMemory
+    | QueuedItem
+    | FolderRecord
+)
 
 
 def read_export(file: BinaryIO, report: Callable[[str], None]) -> Iterator[Imported]:
@@ -73,6 +85,8 @@ def _record(entry: ExportEntry) -> Imported:
     match entry.type:
         case "embedder":
             return msgspec.convert(record, Generation, strict=False)
+        case type if type in FOLDER_RECORDS:  # paths and ids must stay exact; rules are redacted as they are merged
+            return msgspec.convert(record, FOLDER_RECORDS[type])
         case "item":  # redacted again as it leaves the queue
             return QueuedItem(printable(msgspec.convert(record, QueuedItem).text))
         case "project":

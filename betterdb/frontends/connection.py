@@ -10,12 +10,14 @@ import msgspec
 from betterdb.clients import relay
 from betterdb.core import errors
 from betterdb.core.operations.base import AnswerT, Operation, Progress, RequestT
-from betterdb.core.settings import EMBEDDER_VARIABLES
+from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
 from betterdb.frontends import launcher
-from betterdb.host import service_info
+from betterdb.frontends.settings_check import Difference, compare_settings
 from betterdb.host.home import Home
 
 _SILENCE_S = 600
+_INSPECTIONS = ("status", "tools/status", DOCTOR.name)
+"""These look at the service as it runs, whatever its settings."""
 
 
 class _Line(msgspec.Struct):
@@ -28,15 +30,16 @@ class _Line(msgspec.Struct):
 class Connection:
     """Calls the service of a data folder, and starts it if need be.
 
-    `notify` is told, once, if the service runs with other settings than ours, those in `may_differ` aside.
+    A service with another store or model than ours is restarted, or the call is refused. `notify` is told, once, of
+    any other difference. The settings in `may_differ` are not compared.
     """
 
     def __init__(self, home: Home, notify: Callable[[str], None], may_differ: Collection[str] = ()) -> None:
         self.home = home
         self._may_differ = may_differ
         self._notify = notify
-        self._settings = home.settings()
-        self._has_compared = False
+        self._told: Difference | None = None
+        home.settings()  # raises if one is not valid
 
     def call(
         self,
@@ -45,9 +48,23 @@ class Connection:
         on_progress: Callable[[Progress], None] | None = None,
     ) -> AnswerT:
         """Return the operation's answer, or raise the error that the service gave."""
+        connection, difference = self._open(is_inspection=operation.name in _INSPECTIONS)
+        with connection:
+            answer = self._exchange(connection, operation, request, on_progress)
+        if isinstance(answer, Diagnosis) and difference and difference.action == "refuse":
+            answer.findings.append(Finding.of("service", difference.message))
+        return answer
+
+    def _exchange(
+        self,
+        connection: socket.socket,
+        operation: Operation[RequestT, AnswerT],
+        request: RequestT,
+        on_progress: Callable[[Progress], None] | None,
+    ) -> AnswerT:
         # JSON cannot hold lone surrogates, so they are replaced.
         body = json.dumps(msgspec.to_builtins(request), ensure_ascii=False).encode(errors="replace")
-        with self._open() as connection, suppress(OSError, msgspec.DecodeError):
+        with suppress(OSError, msgspec.DecodeError):
             relay.post(connection, f"/v1/{operation.name}".encode(), body)
             reply = connection.makefile("rb")
             while reply.readline().strip():  # the headers end at a blank line
@@ -62,23 +79,22 @@ class Connection:
                     on_progress(line.progress)
         raise errors.OutageError("The service ended or went silent before it answered. Nothing is lost: try again.")
 
-    def _open(self) -> socket.socket:
+    def _open(self, *, is_inspection: bool) -> tuple[socket.socket, Difference | None]:
         launcher.stop_other_version(self.home)
+        if not is_inspection:
+            launcher.stop_if(self.home, self._needs_restart)
         connection = launcher.connect_or_start(self.home)
         connection.settimeout(_SILENCE_S)
-        self._compare_settings()
-        return connection
+        # Compared after connecting, as another caller may have been the one to start the service.
+        difference = compare_settings(self.home, self._may_differ)
+        if difference and difference.action != "tell" and not is_inspection:
+            connection.close()
+            raise errors.InputError(f"Nothing was done. {difference.message}")
+        if difference and difference != self._told:
+            self._told = difference
+            self._notify(difference.message)
+        return connection, difference
 
-    def _compare_settings(self) -> None:
-        info = None if self._has_compared else service_info.read_service_info(self.home)
-        self._has_compared = True
-        ours = service_info.settings_hashes(self._settings)
-        names = [n for n in ours if info and ours[n] != info.settings.get(n) and n not in self._may_differ]
-        stored = service_info.read_generations(self.home) if names else None
-        if stored and stored.live and stored.accepts(self._settings.embedder):
-            names = [name for name in names if name not in EMBEDDER_VARIABLES]
-        if names:
-            self._notify(
-                f"The running service has other values for {', '.join(names)}, and goes on using them. "
-                "Run `betterdb stop` to have yours used."
-            )
+    def _needs_restart(self) -> bool:
+        difference = compare_settings(self.home, self._may_differ)
+        return difference is not None and difference.action == "restart"

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 
 from betterdb.core.errors import BetterDBError
 from betterdb.host import service_info
@@ -68,15 +69,20 @@ def stop(home: Home) -> bool:
 
 
 def stop_other_version(home: Home) -> None:
-    """Stop a service of another version. Callers take turns, so that none stops what another has just started."""
+    """Stop a service of another version, unless it serves a team."""
 
     def is_other() -> bool:
         info = service_info.read_service_info(home)
-        return info is not None and info.version != service_info.installed_version()
+        return info is not None and not info.is_team_server and info.version != service_info.installed_version()
 
-    if is_other():
+    stop_if(home, is_other)
+
+
+def stop_if(home: Home, condition: Callable[[], bool]) -> None:
+    """Stop the service if the condition holds. Callers take turns, so that none stops what another has just started."""
+    if condition():
         with locked(home.folder("run") / "start.lock"):
-            if is_other():
+            if condition():
                 stop(home)
 
 

@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -51,8 +51,13 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True, mode: 
 
 
 @contextlib.contextmanager
-def replacing(path: Path, *, durable: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """Yield a file that replaces `path` atomically once it is written. With `durable`, that survives a power cut."""
+def replacing(
+    path: Path, *, durable: bool = True, mode: int = 0o600, check: Callable[[], None] | None = None
+) -> Iterator[BinaryIO]:
+    """Yield a file that replaces `path` atomically once it is written. With `durable`, that survives a power cut.
+
+    `check` is called at the last moment, and may raise to leave `path` as it is.
+    """
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -61,6 +66,8 @@ def replacing(path: Path, *, durable: bool = True, mode: int = 0o600) -> Iterato
             file.flush()
             if durable:
                 os.fsync(descriptor)
+        if check:
+            check()
         Path(temporary).replace(path)
     finally:
         Path(temporary).unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import msgspec
@@ -9,7 +10,7 @@ import msgspec
 from betterdb.core import version
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Generations
-from betterdb.core.settings import Settings
+from betterdb.core.settings import PREFIX, Settings
 from betterdb.host.files import read_json, write_atomically
 from betterdb.host.home import Home
 
@@ -19,6 +20,9 @@ class ServiceInfo(msgspec.Struct, frozen=True):
     version: str
     settings: dict[str, str]
     """Digests, because a setting may hold a password."""
+    variables: frozenset[str] = frozenset()
+    """The settings that it has from its environment."""
+    is_team_server: bool = False
 
 
 def lock_file(home: Home) -> Path:
@@ -40,8 +44,14 @@ def settings_hashes(settings: Settings) -> dict[str, str]:
     return {name: derive_id(value) for name, value in used.items()}
 
 
+def variables_set() -> frozenset[str]:
+    """Return the names of our variables that this process has a value for."""
+    return frozenset(name for name, value in os.environ.items() if name.startswith(PREFIX) and value)
+
+
 def write_service_info(home: Home, settings: Settings) -> None:
-    info = ServiceInfo(os.getpid(), version.__version__, settings_hashes(settings))
+    """Describe this process, which is the service. It has arguments only if it serves a team."""
+    info = ServiceInfo(os.getpid(), version.__version__, settings_hashes(settings), variables_set(), len(sys.argv) > 1)
     write_atomically(home.folder("run") / "service.json", msgspec.json.encode(info), durable=False)
 
 

@@ -156,6 +156,14 @@ class Switches:
                 os.fsync(file.fileno())
                 self._withheld.update(ids)
 
+    def merge(self, switches: Sequence[Switch], withheld: Sequence[str]) -> None:
+        """Add the periods and withheld ids of a backup. A period that is known here stays as it is."""
+        self._withhold([id for id in withheld if id not in self._withheld])
+        with self._lock:
+            known = {(each.reach, each.value, each.from_ms) for each in self._all}
+            if new := [each for each in switches if (each.reach, each.value, each.from_ms) not in known]:
+                self._save([*self._all, *new])
+
 
 def _call_id(turn: Turn) -> str:
     """Return an id that a call shares with its error, which names no file but may quote the call's."""

@@ -41,7 +41,14 @@ def problems(context: Context, timeout_s: float = 0) -> list[str]:
             "The TypeScript BetterDB Memory uses this Valkey database too, and its consumer would take our items. "
             "Uninstall it, or put another database number in BETTERDB_VALKEY_URL."
         )
+    # Last, as they may stand for long, and a conversation is told only of the first problem.
+    found += (fault for _, fault in durability_faults(context))
     return found
+
+
+def durability_faults(context: Context) -> list[tuple[str, str]]:
+    """List how an outside Valkey would lose writes. The embedded one is started with safe settings."""
+    return [] if context.valkey else context.store.health.durability_faults()
 
 
 def switched_off(context: Context) -> list[str]:

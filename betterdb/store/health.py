@@ -42,10 +42,30 @@ class Health:
         raw = self._database.call("HGET", keys.SUCCESSES, lane)
         return int(raw) if raw else None
 
-    def server_info(self) -> dict[str, object]:
-        """Return Valkey's INFO, or nothing if that is forbidden. Managed servers mostly allow it, unlike CONFIG."""
+    def durability_faults(self) -> list[tuple[str, str]]:
+        """List the ways in which Valkey would lose acknowledged writes, each after the name of `doctor`'s check.
+
+        Only what the server shows counts. Managed servers mostly allow INFO and hide CONFIG, which is no fault.
+        """
+        info, faults = self._ask_if_allowed("INFO"), []
+        if info.get("aof_enabled") == 0:
+            cause = "Valkey keeps no append-only file, so a crash loses all that came after its last snapshot, if any."
+            faults.append(("persistence", f"{cause} Set `appendonly yes` and `appendfsync always` in its settings."))
+        elif info.get("aof_last_write_status", "ok") != "ok" or (
+            info.get("aof_rewrite_scheduled") and info.get("aof_last_bgrewrite_status") == "err"
+        ):
+            faults.append(("persistence", "Valkey fails to write its append-only file. Check its disk and its log."))
+        elif (sync := self._ask_if_allowed("CONFIG GET", "appendfsync").get("appendfsync", "always")) != "always":
+            cause = f"Valkey has `appendfsync {sync}`, so a power cut loses the latest writes that it acknowledged."
+            faults.append(("persistence", f"{cause} Set `appendfsync always` in its settings."))
+        if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+            cause = f"Valkey's memory policy is {policy}, so it drops keys silently when it is full."
+            faults.append(("eviction", f"{cause} Set `maxmemory-policy noeviction` in its settings."))
+        return faults
+
+    def _ask_if_allowed(self, *command: str) -> dict[str, object]:
         try:
-            return dict(self._database.call("INFO"))
+            return dict(self._database.call(*command))
         except (ResponseError, StoreUnavailableError):
             return {}
 

@@ -29,7 +29,8 @@ def test_faults_of_the_service(product, ollama, request):
     id = start(product, ollama, valkey.url)
 
     assert "noeviction" in checks(product, "persistence", "eviction")
-    call("CONFIG", "SET", "appendonly", "yes", "maxmemory-policy", "noeviction")
+    assert len(product.ask("status")["problems"]) == 2
+    call("CONFIG", "SET", "appendonly", "yes", "maxmemory-policy", "noeviction", "appendfsync", "always")
     checks(product)
 
     models, ollama.models = ollama.models, {}
@@ -63,7 +64,7 @@ def test_faults_of_the_service(product, ollama, request):
 
 def test_faults_of_the_search_modules_index(product, ollama, module_database):
     call = module_database.call
-    call("CONFIG", "SET", "appendonly", "yes")
+    call("CONFIG", "SET", "appendonly", "yes", "appendfsync", "always")
     id = start(product, ollama, module_database.url)
     checks(product)
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections import Counter
 
 import msgspec
 import pytest
@@ -59,7 +60,8 @@ def load(pipeline, content, errors=None):
     report = pytest.fail if errors is None else errors.append
     run = Import(pipeline.store, pipeline.models, report)
     list(run.run(read_export(io.BytesIO(content), run.report)))
-    return +run.added
+    run.remove_forgotten()
+    return +Counter(memories=run.added.count_memories(), turns=run.added.turns)
 
 
 def edited(content, type, **fields):

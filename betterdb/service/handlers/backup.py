@@ -2,27 +2,36 @@
 
 import contextlib
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-import msgspec
-
+from betterdb.backup import team_records
+from betterdb.backup.data_folder import PersonalRules, Withheld, folder_entries
+from betterdb.backup.export_file import ExportFile, UnconfirmedLossError
 from betterdb.backup.exporting import export_entries
 from betterdb.backup.importing import Import
-from betterdb.backup.markdown import markdown_blocks
 from betterdb.backup.reading import Imported, read_export
 from betterdb.backup.typescript import read_typescript
-from betterdb.core.errors import InputError, StoreUnavailableError
-from betterdb.core.operations.backup import EXPORT, IMPORT, Transferred, TransferRequest
+from betterdb.core.errors import InputError, OutageError, RateLimitError, StoreUnavailableError
+from betterdb.core.operations.backup import (
+    EXPORT,
+    IMPORT,
+    OWN_RECORDS,
+    OwnRecords,
+    OwnRecordsRequest,
+    Transferred,
+    TransferRequest,
+)
 from betterdb.core.operations.base import Progress
-from betterdb.core.records import ERASED
 from betterdb.core.settings import valkey_url, without_password
-from betterdb.host.files import replacing
+from betterdb.guard.rule_merging import merge_rules
+from betterdb.ingest.switches import Switch
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
+from betterdb.service.problems import switched_off
+from betterdb.service.team.client import TeamClient
 from betterdb.store.database import Database
-from betterdb.store.store import Store
 
 _PROGRESS_S = 0.2
 _ERRORS_KEPT = 20
@@ -35,40 +44,88 @@ def export(context: Context, request: TransferRequest, owner: str) -> Iterator[P
         raise InputError(f"{request.file} is not a regular file. Name a file to write.")
     if path.is_relative_to(context.home.path):
         raise InputError(f"{path} is in the data folder, where a forget would not reach it. Export to another place.")
-    counts: Counter[str] = Counter()
-    chunks: Iterator[bytes]
-    if path.suffix.lower() in (".md", ".markdown"):
-        chunks = (f"{block}\n\n".encode() for block in markdown_blocks(store, counts))
-    else:
-        chunks = _lines(store, counts)
+    from_team = team_records.as_local(partial(_team_page, context, context.team)) if context.team else ()
     total = store.memories.total(owner)
     try:
-        with replacing(path) as file:
-            for _ in _now_and_then(map(file.write, chunks)):
-                yield Progress(step="exporting", done=counts["memory"], total=total)
+        entries = export_entries(store, folder_entries(context.home, context.rule_files.personal), from_team)
+        file = ExportFile(path, force=request.force, confirms=request.confirms)
+        for _ in _now_and_then(file.write(entries, store.clock())):
+            yield Progress(step="exporting", done=file.counts["memory"], total=max(total, file.counts["memory"]))
+    except UnconfirmedLossError as error:
+        yield Transferred(unconfirmed=error.loss)
     except OSError as error:
         raise InputError(
             f"Could not write {path}: {error.strerror}. Check the folder, its rights and the disk."
         ) from None
-    yield Transferred(memories=counts["memory"], turns=counts["turn"], errors=[])
+    else:
+        yield Transferred(memories=file.counts["memory"], turns=file.counts["turn"])
+
+
+@handles(OWN_RECORDS, "server")
+def own_records(context: Context, request: OwnRecordsRequest, owner: str) -> OwnRecords:
+    return team_records.page(context.store, owner, request.after)
+
+
+def _team_page(context: Context, client: TeamClient, after: str) -> OwnRecords:
+    while not context.stopping.is_set():
+        try:
+            return client.call(OWN_RECORDS, OwnRecordsRequest(after=after))
+        except RateLimitError:
+            time.sleep(_PROGRESS_S)
+        except OutageError as error:
+            raise OutageError(f"Nothing was exported, as it would lack what is on the server. {error}") from error
+    raise OutageError("The service is stopping, and nothing was exported. Try again.")
 
 
 @handles(IMPORT)
 def import_(context: Context, request: TransferRequest, owner: str) -> Iterator[Progress | Transferred]:
     errors: list[str] = []
+    notices: list[str] = []
 
     def report(error: str) -> None:
         if len(errors) < _ERRORS_KEPT and error not in errors:
             errors.append(error)
 
-    run = Import(context.store, context.models, report)
+    run, off_before = Import(context.store, context.models, report), switched_off(context)
     source = _from_typescript if "://" in request.file else _from_file
     with source(context, request, owner, run.report) as (records, progress):
-        for _ in _now_and_then(run.run(records)):
+        for _ in _now_and_then(run.run(_restoring_data_folder(context, records, report, notices))):
             yield progress()
+    notices += (f"Memory is now off for: {each}." for each in switched_off(context) if each not in off_before)
+    loss, removed = run.removals.describe(), (0, 0)
+    if loss is None or request.force or request.confirms == loss.id:
+        loss, removed = None, run.remove_forgotten()
     context.indexes.catch_up()
-    context.purger.wait()
-    yield Transferred(memories=run.added["memories"], turns=run.added["turns"], errors=errors)
+    notices += context.purger.wait()
+    yield Transferred(
+        memories=run.added.count_memories(),
+        turns=run.added.turns,
+        errors=errors,
+        removed_memories=removed[0],
+        removed_turns=removed[1],
+        unconfirmed=loss,
+        notices=notices,
+    )
+
+
+def _restoring_data_folder(
+    context: Context, records: Iterator[Imported], report: Callable[[str], None], notices: list[str]
+) -> Iterator[Imported]:
+    """Merge the records that belong in the data folder, and yield those that belong in the store."""
+    for record in records:
+        match record:
+            case Switch():
+                context.switches.merge([record], [])
+            case Withheld():
+                context.switches.merge([], record.ids)
+            case PersonalRules():
+                try:
+                    if added := merge_rules(context.rule_files.personal, record.text):
+                        notices.append(f"Personal rules added to {context.rule_files.personal}: {added}.")
+                except InputError as error:
+                    report(f"The personal rules were passed over: {error}. Repair them, and import again.")
+            case _:
+                yield record
 
 
 Source = Iterator[tuple[Iterator[Imported], Callable[[], Progress]]]
@@ -99,12 +156,6 @@ def _from_typescript(context: Context, request: TransferRequest, owner: str, rep
         reason = str(error).replace("BETTERDB_VALKEY_URL", "the address").rstrip(".")
         raise InputError(f"Could not import from {without_password(url)}: {reason}.") from None
     yield iter(records), lambda: Progress(step="importing", done=0, total=len(records))
-
-
-def _lines(store: Store, counts: Counter[str]) -> Iterator[bytes]:
-    for entry in export_entries(store):
-        counts[entry.type] += entry.record.get("text") != ERASED
-        yield msgspec.json.encode(entry) + b"\n"
 
 
 def _now_and_then(steps: Iterator[object]) -> Iterator[None]:

@@ -37,20 +37,7 @@ def doctor(context: Context, request: Request, owner: str) -> Diagnosis:
 
 
 def _valkey(context: Context) -> Iterator[Finding]:
-    """Check the settings of an outside Valkey."""
-    info = {} if context.valkey else context.store.health.server_info()
-    if info.get("aof_enabled") == 0:
-        yield Finding(
-            check="persistence",
-            problem="Valkey keeps no append-only file, so a crash loses all that came after its last snapshot, if any.",
-            remedy="Set `appendonly yes` in its configuration.",
-        )
-    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
-        yield Finding(
-            check="eviction",
-            problem=f"Valkey's memory policy is {policy}, so it drops keys silently when it is full.",
-            remedy="Set `maxmemory-policy noeviction` in its configuration.",
-        )
+    return (Finding.of(check, fault) for check, fault in problems.durability_faults(context))
 
 
 def _workers(context: Context) -> Iterator[Finding]:
