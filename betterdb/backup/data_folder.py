@@ -40,7 +40,7 @@ def folder_entries(home: Home, rules_file: Path) -> Iterator[ExportEntry]:
         yield ExportEntry("withheld", {"ids": ids})
     if rules := redact(_text(rules_file)):
         yield ExportEntry("rules", {"text": rules})
-    for file in sorted((home.path / "spool").rglob("*.json")):
+    for file in sorted([*home.path.glob("spool/*.json"), *home.path.glob("team-spool/*/[!.]*")]):
         if item := _text(file):
             yield ExportEntry("item", {"text": redact_item(item.encode()).decode()})
 
