@@ -127,7 +127,11 @@ def _secret_after(sign: re.Match[str], label: Label, name: str, before: str) -> 
     # In `print("Password: ", name)` the quote ends a string, and starts none.
     if len(value) < 3 or is_placeholder(value) or (re.match(r"[\s,)]", value) if is_quoted else is_code(value)):
         return None
-    if name.lower().lstrip("-") == "pwd" and sign[0] != "=" and not re.fullmatch(r"(?=.*\d)[^\s/\\]{6,}", value):
+    if (
+        re.split(r"[.-]", name.lower())[-1] == "pwd"
+        and sign[0] != "="
+        and not re.fullmatch(r"(?=.*\d)[^\s/\\]{6,}", value)
+    ):
         return None  # the working directory
     is_stated = form in ("pair", "element", "typed", "assigned") or (form == "fallback" and "=" not in sign[0])
     if form == "argument":
@@ -171,7 +175,7 @@ def _is_random_key(value: str, name: str) -> bool:
 
 
 def _is_secret_in_prose(value: str, label: Label, form: str | None, is_quoted: bool) -> bool:
-    if re.search(r"\.[a-z]{1,4}(?::\d+)?$|^\d+[-a-z]{1,12}$|(?i:^(?:sha|aes|utf|base|argon|pbkdf|md)-?\d)", value):
+    if re.search(r"\.[a-z]{1,4}(?::[\d-]+)?$|^\d+[-a-z]{1,12}$|(?i:^(?:sha|aes|utf|base|argon|pbkdf|md)-?\d)", value):
         return False
     if label == "secret":
         return form == "prose" and is_mixed(value) and looks_random(value, 12) and (len(value) > 20 or not is_id(value))
