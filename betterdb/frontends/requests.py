@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from betterdb.core.operations.base import Operation, RequestT
+from betterdb.frontends.caller import command_caller
 
 
 def build_request(operation: Operation[RequestT, Any], arguments: Mapping[str, Any], **fields: Any) -> RequestT:
@@ -16,5 +17,7 @@ def build_request(operation: Operation[RequestT, Any], arguments: Mapping[str, A
     given = {name: value for name, value in {**arguments, **fields}.items() if name in names and value is not None}
     if "folder" in names and "folder" not in given:
         given["folder"] = str(Path.cwd())
+    if "caller" in names and "caller" not in given:
+        given["caller"] = command_caller(str(Path.cwd()))
     values: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
     return operation.request(**values)

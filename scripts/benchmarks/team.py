@@ -136,7 +136,14 @@ def run(scratch: Path, cleanup: contextlib.ExitStack, seconds: float, pause_s: f
     cleanup.callback(launcher.stop, laptop)
     offline = Client("offline", secret := token("offline"), urls)
     env = os.environ | {"BETTERDB_HOME": str(laptop.path)}
-    subprocess.run([BETTERDB, "connect", away.url], input=secret, text=True, env=env, check=True, capture_output=True)
+    subprocess.run(
+        [BETTERDB, "connect", away.url, "--project", str(scratch)],
+        input=secret,
+        text=True,
+        env=env,
+        check=True,
+        capture_output=True,
+    )
     away.end()
 
     start = time.monotonic()
@@ -152,7 +159,7 @@ def run(scratch: Path, cleanup: contextlib.ExitStack, seconds: float, pause_s: f
     elapsed = time.monotonic() - start
     drained = wait_for(lambda: status()["queued"] == 0)
     lost, doubled = map(sum, zip(*(client.audit() for client in clients), strict=True))
-    spooled, offline.sent = len(list((laptop.path / "spool").iterdir())), OFFLINE_TURNS
+    spooled, offline.sent = len(list(laptop.path.glob("team-spool/*/*.json"))), OFFLINE_TURNS
     away.start()
     caught_up = wait_for(lambda: offline.audit() == (0, 0))
 

@@ -92,6 +92,7 @@ def _index(context: Context) -> Iterator[Finding]:
 
 
 def _team(context: Context) -> Iterator[Finding]:
+    yield from (Finding.of("team", problem) for problem in context.team_problems())
     try:
         if context.team:
             context.team.call(MEMBERSHIP, Request(), timeout_s=_TEAM_TIMEOUT_S)

@@ -67,13 +67,14 @@ def hits(context: Context, ranked: Sequence[Ranked], *, explain: bool = False) -
     plain = reading.hits(context.store, [each.memory for each in ranked], [each.score for each in ranked])
     if not explain:
         return plain
-    return [replace(hit, explanation=_explanation(each)) for hit, each in zip(plain, ranked, strict=True)]
+    return [replace(hit, explanation=_explanation(each, hit)) for hit, each in zip(plain, ranked, strict=True)]
 
 
-def _explanation(ranked: Ranked) -> Explanation:
+def _explanation(ranked: Ranked, hit: Hit) -> Explanation:
+    """Explain a score. A teammate's hit shows no uses, and so no factor for them."""
     return Explanation(
         adds={name: round(value, 4) for name, value in ranked.adds.items()},
-        multiplies={name: round(value, 4) for name, value in ranked.multiplies.items()},
+        multiplies={name: round(value, 4) for name, value in ranked.multiplies.items() if name != "use" or hit.uses},
         relevance=round(ranked.relevance, 2),
     )
 

@@ -167,7 +167,7 @@ class Responder:
         wants_brief = event.moment == "start" or (not session.is_briefed and session.expects_brief)
         prompt = _typed_prompt(event) if event.moment == "prompt" else ""
         recalled = recall_at(context, location, session.folder, session.id, wants_brief=wants_brief, prompt=prompt)
-        reports = wants_brief and not session.is_briefed and not context.team
+        reports = wants_brief and not session.is_briefed and not context.team_for(location)
         notice = next(iter(problems(context)), "") if reports else ""
         brief = [item for item in fit_to_budget(recalled.brief, BRIEF_TOKENS, notice) if item.id not in session.shown]
         shown = session.shown | {item.id for item in brief}
