@@ -41,6 +41,8 @@ class Conversation(CatalogEntry, index=True):  # type: ignore[call-arg]
     client: str
     source: str
     is_subagent: bool = False
+    is_headless: bool = False
+    """A script's run, with no person in it."""
     branch: str = ""
     last_said_at_ms: int = 0
     revision: int = 0
