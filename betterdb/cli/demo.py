@@ -10,6 +10,7 @@ from betterdb.cli.descriptions import describe_ingest
 from betterdb.core.operations.ingest import INGEST
 from betterdb.core.operations.search import SEARCH
 from betterdb.core.settings import PREFIX
+from betterdb.core.times import day_of
 from betterdb.frontends import launcher
 from betterdb.frontends.connection import Connection
 from betterdb.host.home import Home
@@ -50,6 +51,6 @@ def _show(arguments: Arguments, service: Connection, folder: str) -> None:
     for question in QUESTIONS:
         say(f"\n? {question}")
         for hit in ask(arguments, SEARCH, service, folder=folder, project="shop", query=question, limit=1).hits:
-            say(f"  {hit.created_at[:10]}, in the conversation “{hit.session_id}”:")
+            say(f"  {day_of(hit.created_at)}, in the conversation “{hit.session_id}”:")
             for line in hit.text.splitlines():
                 say(textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="      "))

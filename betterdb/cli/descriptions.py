@@ -3,6 +3,7 @@
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.ingest import IngestResult
 from betterdb.core.strings import one_line
+from betterdb.core.times import day_of
 
 
 def describe_ingest(result: IngestResult) -> str:
@@ -13,4 +14,4 @@ def describe_ingest(result: IngestResult) -> str:
 
 def describe_row(hit: Hit) -> str:
     mark = "(replaced) " if hit.replaced_by else ""
-    return f"{hit.id}  {hit.created_at[:10]}  {hit.kind:8}  {mark}{one_line(hit.text, 80)}"
+    return f"{hit.id}  {day_of(hit.created_at)}  {hit.kind:8}  {mark}{one_line(hit.text, 80)}"

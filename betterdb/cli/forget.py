@@ -10,7 +10,7 @@ from betterdb.host.home import Home
 _CONDITIONS = {
     "project": ("NAME", "only this project (default: every project)"),
     "conversation": ("ID", "only the conversation with this session id, and its subagents"),
-    "since": ("DATE", "only what was said from then on: 2026-03-05, or a time, which is UTC unless it has a zone"),
+    "since": ("DATE", "only what was said from then on: 2026-03-05 or 2026-03-05T10:00, in your time zone"),
     "until": ("DATE", "only what was said up to then"),
     "matching": ("TEXT", "only what holds these whole words, in any case"),
 }

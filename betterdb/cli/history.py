@@ -4,6 +4,7 @@ from betterdb.cli.common import Arguments, Commands, add_command, add_limit, add
 from betterdb.core.operations.history import ABOUT, HISTORY
 from betterdb.core.operations.hits import Hit
 from betterdb.core.strings import one_line
+from betterdb.core.times import day_of
 
 _TEXT_CHARS = 400
 
@@ -40,6 +41,6 @@ def about(arguments: Arguments) -> None:
 def _entry(hit: Hit, *links: str, around: str = "") -> str:
     """Return a heading, and the part of the memory's text that holds `around`."""
     notes = "; ".join((*links, *hit.marks))
-    heading = f"{hit.created_at[:10]}  {hit.id}  {hit.kind}" + (f"  ({notes})" if notes else "")
+    heading = f"{day_of(hit.created_at)}  {hit.id}  {hit.kind}" + (f"  ({notes})" if notes else "")
     start = max(0, hit.text.lower().find(around.lower()) - _TEXT_CHARS // 2)
     return f"{heading}\n    {'…' if start else ''}{one_line(hit.text[start:], _TEXT_CHARS)}"

@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
     add_command(actions, "init", init, "rules init")
     parser = add_command(actions, "add", add, "rules add 'SQL is written only under src/db.' --component db")
     parser.add_argument("text", metavar="TEXT")
-    parser.add_argument("--level", choices=("must", "should"), default="must", help="default: must")
+    parser.add_argument("--level", type=str.lower, choices=("must", "should"), default="must", help="default: must")
     parser.add_argument("--component", default="", metavar="NAME", help="default: the whole repository")
     parser.add_argument("--source", default="", metavar="PATH", help="the document that states the rule")
     parser.add_argument("--personal", action="store_true", help="for you alone, in every project")

@@ -7,6 +7,7 @@ from betterdb.cli.descriptions import describe_row
 from betterdb.core.kinds import KINDS
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.search import LIST, SEARCH, SHOW
+from betterdb.core.times import day_of
 
 
 def register(commands: Commands) -> None:
@@ -72,5 +73,12 @@ def _explained(hit: Hit) -> str:
 
 
 def _heading(hit: Hit) -> str:
-    facts = (hit.id, hit.created_at[:10], hit.kind, hit.project, hit.branch, hit.author and f"shared by {hit.author}")
+    facts = (
+        hit.id,
+        day_of(hit.created_at),
+        hit.kind,
+        hit.project,
+        hit.branch,
+        hit.author and f"shared by {hit.author}",
+    )
     return "  ".join(filter(None, (*facts, hit.tier))) + "".join(f"\n  ! {mark}" for mark in hit.marks)

@@ -9,6 +9,7 @@ from pathlib import Path
 from betterdb.cli.common import Arguments, Commands, add_command, ask, number_between, report
 from betterdb.core.errors import InputError
 from betterdb.core.operations import team
+from betterdb.core.times import day_of
 from betterdb.frontends import launcher
 from betterdb.git.repository import find_repository
 from betterdb.host.children import python_module
@@ -104,7 +105,7 @@ def share(arguments: Arguments) -> None:
 
 
 def _show_tokens(arguments: Arguments, answer: team.Tokens) -> None:
-    rows = (f"{each.id}  {each.created_at[:10]}  {_holder(each)}" for each in answer.tokens)
+    rows = (f"{each.id}  {day_of(each.created_at)}  {_holder(each)}" for each in answer.tokens)
     report(arguments, answer, "\n".join(rows) or "No tokens.")
 
 

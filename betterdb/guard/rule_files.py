@@ -69,19 +69,21 @@ def matcher(*globs: str) -> GitIgnoreSpec:
 
 def parse(content: bytes) -> RuleMap:
     try:
-        rule_map = msgspec.convert(_printable_values(tomllib.loads(content.decode("utf-8-sig"))), RuleMap)
+        rule_map = msgspec.convert(_tidied(tomllib.loads(content.decode("utf-8-sig"))), RuleMap)
         rule_map.components_of("")  # compiles the globs
     except (ValueError, RecursionError) as error:
         raise InputError(one_line(str(error).replace("`$.", "`"), 200)) from error
     return rule_map
 
 
-def _printable_values(value: object) -> object:
-    """Drop hidden characters from every string. This comes after parsing, as TOML can write them as escapes."""
+def _tidied(value: object, key: str = "") -> object:
+    """Drop hidden characters, which TOML can write as escapes, and take a level in any case."""
+    if key == "level" and isinstance(value, str):
+        return value.strip().lower()
     if isinstance(value, dict):
-        return {printable(key): _printable_values(each) for key, each in value.items()}
+        return {printable(key): _tidied(each, key) for key, each in value.items()}
     if isinstance(value, list):
-        return [_printable_values(each) for each in value]
+        return [_tidied(each) for each in value]
     return printable(value) if isinstance(value, str) else value
 
 

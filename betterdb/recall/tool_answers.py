@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.search import Detail
 from betterdb.core.strings import count_tokens, one_line
+from betterdb.core.times import day_of
 
 _SHORTEST_HIT_TOKENS = 60
 _RESERVE_TOKENS = 30
@@ -13,7 +14,7 @@ _RESERVE_TOKENS = 30
 def heading(hit: Hit) -> str:
     source = f"{hit.client} {hit.session_id[:8]}" if hit.session_id else hit.source or "saved"
     source = f"shared by {hit.author}" if hit.author else source
-    labels = (hit.created_at[:10], hit.kind, one_line(hit.project, 60), one_line(hit.branch, 60), source)
+    labels = (day_of(hit.created_at), hit.kind, one_line(hit.project, 60), one_line(hit.branch, 60), source)
     return f"[{hit.id}] " + " · ".join(filter(None, (*labels, hit.tier, one_line("; ".join(hit.marks), 300))))
 
 

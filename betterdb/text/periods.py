@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date
 
 from dateutil.relativedelta import relativedelta
 
-from betterdb.core.times import DAY_MS, to_ms
+from betterdb.core.times import DAY_MS, local_date, midnight_ms
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -58,13 +58,13 @@ class Period:
 
 
 def find_period(query: str, now_ms: int) -> Period | None:
-    """Return the first period that the query names, if any. Days are those of UTC, like the dates that hits show."""
+    """Return the first period that the query names, if any. Days are the user's, like the dates that hits show."""
     for pattern, read in _READERS:
         if match := pattern.search(query):
             try:
-                today = datetime.fromtimestamp(now_ms // 1000, UTC).date()
+                today = local_date(now_ms)
                 start, end = read({name: text.lower() for name, text in match.groupdict("").items()}, today)
-                start_ms, end_ms = _midnight(start), _midnight(end)
+                start_ms, end_ms = midnight_ms(start), midnight_ms(end)
             except (ValueError, OverflowError):  # such as 31 June
                 continue
             side = re.search(r"\b(since|after|before)\b", query[max(0, match.start() - 7) : match.end()].lower())
@@ -74,10 +74,6 @@ def find_period(query: str, now_ms: int) -> Period | None:
                 start_ms, end_ms = sides[side[1]]
             return Period(start_ms, end_ms, match[0])
     return None
-
-
-def _midnight(day: date) -> int:
-    return to_ms(datetime.combine(day, time()))
 
 
 def _calendar(found: dict[str, str], today: date) -> _Days:

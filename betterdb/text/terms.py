@@ -14,7 +14,11 @@ _WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]+|[{_MARKS}]+)++(?:\+\+|
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONE_SYMBOL = re.compile(r"(?<!\S)[^\w\s]{1,3}(?!\S)")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_HASH = re.compile(r"(?=.*[a-f])(?=.*\d)[0-9a-f]{7,64}")
+_SHORT_HASH = 7
 _LONGEST = 80
+_to_ascii = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw()).filter(tantivy.Filter.ascii_fold()).build().analyze
 
 _stem = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
@@ -25,7 +29,7 @@ _stem = (
 
 
 def terms(text: str) -> list[str]:
-    """Return stemmed words, with the parts of identifiers. Scripts without spaces give characters and their pairs."""
+    """Return stemmed words without accents, and identifiers' parts. Unspaced scripts give characters and pairs."""
     found: list[str] = []
     for word in _WORD.findall(unicodedata.normalize("NFKC", text)):
         if not word.isascii() and _IS_UNSPACED.match(word):
@@ -43,7 +47,13 @@ def lone_symbols(text: str) -> list[str]:
 
 @functools.lru_cache(20_000)
 def _word_terms(word: str) -> tuple[str, ...]:
+    if not word.isascii():  # people leave accents out as they type
+        word = "".join(_to_ascii(_ACCENT.sub("", unicodedata.normalize("NFD", word))))
+    if _HASH.fullmatch(word.lower()):
+        # Every abbreviation starts alike. A longer one that is all digits is indexed as the number that it looks like.
+        longer = (word[:length] for length in range(_SHORT_HASH + 1, 13) if word[:length].isdigit())
+        return tuple(_stem(" ".join((word[:_SHORT_HASH].lower(), *longer))))
     parts = _PART.findall(word) if word.isascii() else word.split("_")
-    forms = [form.lower() for form in (word.replace("_", ""), *(parts if len(parts) > 1 else ()))]
+    forms = [form.casefold() for form in (word.replace("_", ""), *(parts if len(parts) > 1 else ()))]
     is_acronym = len(word) > 1 and word.isupper()  # US, IT
     return tuple(_stem(" ".join(BASE_FORMS.get(f, f) for f in forms if is_acronym or f not in FUNCTION_WORDS)))

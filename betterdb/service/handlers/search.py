@@ -14,7 +14,7 @@ from betterdb.core.operations.search import Detail, ListRequest, SearchRequest, 
 from betterdb.core.records import LOCAL_OWNER, Filters
 from betterdb.core.redaction import redact
 from betterdb.core.strings import one_line, printable
-from betterdb.core.times import LAST_MS, parse_time_range
+from betterdb.core.times import LAST_MS, day_of, parse_time_range
 from betterdb.git import locations
 from betterdb.recall import reading, tool_answers
 from betterdb.recall.floor import PLAUSIBLE
@@ -165,7 +165,7 @@ def list_open_threads(context: Context, request: InProject, owner: str) -> str:
     )
     labels = {"warning": "Warning: "}
     lines = [
-        f"- [ ] {labels.get(hit.kind, '')}{one_line(hit.text, 300)} ({hit.created_at[:10]}, {hit.id})"
+        f"- [ ] {labels.get(hit.kind, '')}{one_line(hit.text, 300)} ({day_of(hit.created_at)}, {hit.id})"
         for hit in reading.hits(store, [memory for memory in memories if not memory.closed and not memory.replaced_by])
     ]
     return tool_answers.assemble_lines(lines, context.settings.token_budget) or "There are no open threads."

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 
 from betterdb.core.operations.base import Answer, Request
-from betterdb.core.times import DAY_MS, MINUTE_MS, to_day, to_iso
+from betterdb.core.times import DAY_MS, MINUTE_MS, to_iso
 from betterdb.service.context import Context
 
 _DAYS = 30
@@ -59,4 +59,4 @@ def cost(context: Context, request: CostRequest, owner: str) -> list[Day]:
         tokens[day] += receipt.delivery.tokens
         injections[day] += 1
     days = range(today - _DAYS + 1, today + 1)
-    return [Day(day=to_day(day * DAY_MS), tokens=tokens[day], injections=injections[day]) for day in days]
+    return [Day(day=to_iso(day * DAY_MS)[:10], tokens=tokens[day], injections=injections[day]) for day in days]

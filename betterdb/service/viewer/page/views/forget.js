@@ -10,8 +10,8 @@ import { button, empty, field, title } from "../widgets.js";
 const FIELDS = {
   matching: ["Containing", "whole words"],
   conversation: ["Conversation", "session id"],
-  since: ["Since (UTC)", "2026-03-01"],
-  until: ["Until (UTC)", "2026-03-31"],
+  since: ["Since", "2026-03-01"],
+  until: ["Until", "2026-03-31"],
 };
 
 export const forget = { label: "Forget", frame, draw };
