@@ -2,6 +2,7 @@
 #   echo "VALKEY_PASSWORD=$(openssl rand -hex 24)" >> .env && chmod 600 .env    # once
 #   docker compose up -d --scale worker=2
 #   . ./.env && export BETTERDB_VALKEY_URL="redis://:$VALKEY_PASSWORD@127.0.0.1:${VALKEY_PORT:-6379}"
+#   export BETTERDB_OLLAMA_URL="127.0.0.1:${OLLAMA_PORT:-11434}" BETTERDB_EMBED_MODEL="${BETTERDB_EMBED_MODEL:-mxbai-embed-large}"
 name: betterdb-memory
 
 services:

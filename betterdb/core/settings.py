@@ -16,7 +16,7 @@ _VALKEY_SCHEMES = {"valkey": "redis", "valkeys": "rediss", "redis": "redis", "re
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: PREFIX + name.upper()):
     valkey_url: str | None = None
-    ollama_url: str = "http://localhost:11434"
+    ollama_url: str | None = None
     embed_provider: Literal["ollama", "builtin", "openai"] | None = None
     embed_model: str | None = None
     embed_dim: Annotated[int, msgspec.Meta(gt=0)] | None = None
@@ -62,18 +62,7 @@ def _checked(settings: Settings) -> Settings:
         raise InputError(
             f"{PREFIX}SUMMARIZE_PROVIDER is {settings.summarize_provider}. Set {PREFIX}SUMMARIZE_MODEL too."
         )
-    for name, url in (("EMBED_URL", settings.embed_url), ("SUMMARIZE_URL", settings.summarize_url)):
-        if url and not _is_web_address(url):
-            raise InputError(f"{PREFIX}{name} is not valid. Write it as https://host/v1 or http://host:port/v1.")
     return settings
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 def valkey_url(url: str, name: str) -> str:

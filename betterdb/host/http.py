@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import socket
+import urllib.request
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
@@ -43,9 +44,30 @@ def http_client(url: str, headers: Mapping[str, str]) -> httpx.Client:
     """Return a client for `url` that follows no redirect.
 
     Only https:// to another machine takes the environment's proxy, which then sees nothing but the host's name.
+    Raise InputError if that proxy, or the environment's certificates, cannot be used.
     """
     parts = urlsplit(url)
     is_encrypted = parts.scheme == "https"
     may_use_proxy = is_encrypted and not is_this_machine(parts.hostname or "")
-    direct = None if may_use_proxy else httpx.HTTPTransport(trust_env=is_encrypted)  # for SSL_CERT_FILE
-    return httpx.Client(headers=headers, transport=direct, follow_redirects=False)
+    proxy = _proxy_for(parts.netloc.rpartition("@")[2]) if may_use_proxy else None
+    try:
+        transport = httpx.HTTPTransport(proxy=proxy, trust_env=is_encrypted)  # for SSL_CERT_FILE
+    except OSError:
+        raise InputError(
+            "The certificates could not be loaded. Correct SSL_CERT_FILE or SSL_CERT_DIR, and run `betterdb stop`."
+        ) from None
+    except (ValueError, ImportError, httpx.InvalidURL):  # not quoted, as the proxy's address may hold a password
+        raise InputError(
+            "The proxy in https_proxy or all_proxy cannot be used. "
+            "Write it as http://host:port or socks5://host:port, and run `betterdb stop`."
+        ) from None
+    return httpx.Client(headers=headers, transport=transport, follow_redirects=False)
+
+
+def _proxy_for(host: str) -> str | None:
+    """Return the proxy for https:// to a host. httpx would fail on any variable that it cannot parse, used or not."""
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get("https") or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(host):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import structlog
 from msgspec.structs import replace
 
+from betterdb.core.errors import ModelMismatchError
 from betterdb.core.records import Generation, Generations
 from betterdb.providers.choice import Models
+from betterdb.store import worker_notes
 from betterdb.store.backlog import Backlog, Claim
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
@@ -26,6 +28,20 @@ def live_generation(store: Store, models: Models) -> Generation:
     generations = store.vectors.generations()
     models.check_settings(generations)
     return generations.live or first_generation(store, models)
+
+
+def announce_settings(store: Store, models: Models) -> None:
+    """Tell the store's services which embedder these workers wait for, or that their settings disagree with it."""
+    generations, choice = store.vectors.generations(), models.settings.embedder
+    if generations.live is None and (choice.provider or choice.model):
+        worker_notes.announce_choice(store.database, choice)
+    try:
+        models.check_settings(generations)
+    except ModelMismatchError as error:
+        problem = f"A `betterdb worker` waits, and embeds nothing. {error}"
+        if worker_notes.workers_stall(store.database) is None:
+            log.warning("stalled", lane="embed", error=str(error))
+        worker_notes.report_stall(store.database, problem)
 
 
 def reembed_next(store: Store, models: Models) -> bool:
@@ -91,7 +107,7 @@ def _embed_batch(store: Store, models: Models, backlog: Backlog, generation: Gen
 
 def first_generation(store: Store, models: Models) -> Generation:
     """Choose the embedder of a store that has none, and return the live generation."""
-    chosen = replace(models.choose(), number=1)
+    chosen = replace(models.choose(worker_notes.workers_choice(store.database)), number=1)
 
     def record(transaction: Transaction) -> Generation:
         generations = store.vectors.generations(transaction)

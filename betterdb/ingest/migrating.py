@@ -15,7 +15,7 @@ from betterdb.core.times import SECOND_MS
 from betterdb.store.backlog import FIRST, Claim
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
-from betterdb.store.module_index import ModuleIndex, drop_index, has_search_module
+from betterdb.store.module_index import drop_index, open_module_index
 from betterdb.store.store import Store
 
 _STEERING = ["migration"]
@@ -34,7 +34,9 @@ def begin(store: Store, target: Generation, overruled: Sequence[EmbedderChoice] 
             # A number is never used twice, or a slow worker could put an abandoned model's vector under it.
             chosen = replace(target, number=max([state.issued, *(each.number for each in state.in_use)]) + 1)
             state = replace(state, issued=chosen.number, **{"next" if state.live else "live": chosen})
-        state = replace(state, overruled=tuple(each for each in dict.fromkeys(overruled) if not each.fits(chosen)))
+        # What earlier migrations overruled stays so, since this one may be cancelled.
+        left_behind = (*state.overruled, *(each for each in overruled if not each.fits(chosen)))
+        state = replace(state, overruled=tuple(dict.fromkeys(left_behind)))
         store.vectors.set_generations(transaction, state)
         store.backlogs["migrate"].add(transaction, _STEERING, FIRST)
         store.health.clear_stalls(transaction, "migrate", "reembed")
@@ -95,7 +97,7 @@ def _steer(store: Store, claim: Claim) -> None:
 def _is_ready(store: Store, target: Generation) -> bool:
     """Say whether every memory has its new vector, and add to the backlog those that lack it."""
     # The module's index is made first, so that it takes in each vector as it is written.
-    index = ModuleIndex(store.database, target, store.vectors) if has_search_module(store.database) else None
+    index = open_module_index(store.database, target, store.vectors)
     if store.backlogs["reembed"].size():
         return False
     count, is_whole = 0, True
@@ -130,4 +132,4 @@ def _switched(store: Store, transaction: Transaction, state: Generations) -> Gen
 def _without_next(store: Store, transaction: Transaction, state: Generations) -> Generations:
     store.backlogs["reembed"].clear(transaction)
     retired = (*state.retired, *([state.next.number] if state.next else []))
-    return replace(state, next=None, listed=0, overruled=(), retired=retired)
+    return replace(state, next=None, listed=0, retired=retired)

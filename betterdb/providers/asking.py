@@ -1,5 +1,8 @@
 """Asks a chat model for a reply of a given type."""
 
+import contextlib
+import json
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,18 +18,37 @@ T = TypeVar("T", bound=msgspec.Struct)
 def ask(chat: ChatModel, instructions: str, text: str, reply_type: type[T], *, failures: int = 0) -> T:
     """Return the model's reply, clipped to the bounds of `reply_type`. An error never quotes the reply.
 
-    Earlier `failures` raise the temperature, since at 0 a retry would bring the same bad reply.
+    Earlier `failures` raise the temperature, since at 0 a retry would bring the same bad reply. They also put
+    the schema in the prompt, since some servers ignore the one that comes beside it.
     """
     generated = msgspec.json.schema(reply_type)
     schema = _strict(generated, generated["$defs"])
+    if failures:
+        instructions = with_schema(instructions, schema)
     reply = chat.complete(instructions, text, schema, 0.4 * failures).strip()
     if not reply.startswith("{"):
         reply = reply.rpartition("</think>")[2]
-    found = reply[reply.find("{") : reply.rfind("}") + 1].encode(errors="replace")
-    try:
-        return msgspec.convert(_fit(msgspec.json.decode(found), schema), reply_type)
-    except (msgspec.DecodeError, RecursionError):
-        raise ModelReplyError("The model's reply is not JSON of the shape that was asked for.") from None
+    for found in sorted(_json_objects(reply), key=len, reverse=True):
+        with contextlib.suppress(msgspec.DecodeError, RecursionError):
+            if fitted := _fit(msgspec.json.decode(found.encode(errors="replace")), schema):
+                return msgspec.convert(fitted, reply_type)
+    raise ModelReplyError("The model's reply is not JSON of the shape that was asked for.") from None
+
+
+def with_schema(instructions: str, schema: Json) -> str:
+    return f"{instructions}\n\nReply with one JSON object that fits this schema: {json.dumps(schema)}"
+
+
+def _json_objects(text: str) -> Iterator[str]:
+    """Yield the outermost JSON objects in a text. The prose round them may have braces of its own."""
+    decoder, end = json.JSONDecoder(), 0
+    while (start := text.find("{", end)) >= 0:
+        try:
+            end = decoder.raw_decode(text, start)[1]
+        except (ValueError, RecursionError):
+            end = start + 1
+        else:
+            yield text[start:end]
 
 
 def _strict(schema: Json, definitions: Json) -> Json:

@@ -51,11 +51,18 @@ class BuiltinEmbedder:
 
 
 def _load_model() -> tuple[Any, Any]:
-    vocabulary, weights = model_files(_REPOSITORY, _REVISION, "tokenizer.json", _WEIGHTS)
     # Imported here, because a process that embeds with Ollama, or not at all, is 40 MB smaller without them.
-    import onnxruntime
-    import tokenizers
+    try:
+        import onnxruntime
+        import tokenizers
+    except ImportError as error:
+        raise ModelUnavailableError(
+            "The built-in embedder needs ONNX Runtime, which is missing or does not load on this Python. "
+            "Install BetterDB Memory with Python 3.13, or use Ollama: `ollama pull mxbai-embed-large`, "
+            "then `betterdb migrate-embeddings --model mxbai-embed-large`."
+        ) from error
 
+    vocabulary, weights = model_files(_REPOSITORY, _REVISION, "tokenizer.json", _WEIGHTS)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(4, max(1, (os.cpu_count() or 1) // 2))
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

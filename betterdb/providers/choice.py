@@ -2,31 +2,57 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NoReturn
+from urllib.parse import urlsplit
 
-from betterdb.core.errors import BetterDBError, ModelMismatchError, ModelUnavailableError
+from msgspec.structs import replace
+
+from betterdb.core.errors import BetterDBError, InputError, ModelMismatchError, ModelUnavailableError
 from betterdb.core.records import EmbedderChoice, Generation, Generations
 from betterdb.core.settings import Settings
+from betterdb.host.http import is_this_machine
 from betterdb.providers import builtin, hosted
-from betterdb.providers.models import ChatModel, Embedder, Json
-from betterdb.providers.ollama import OllamaChat, OllamaEmbedder
+from betterdb.providers.models import ChatModel, Embedder, Floats, Json
+from betterdb.providers.ollama import OllamaChat, OllamaEmbedder, configured_address, full_url
+from betterdb.providers.screening import screen
 
 DEFAULT_EMBED_MODEL = "mxbai-embed-large"
 DEFAULT_CHAT_MODEL = "mistral:7b"
 NO_CHAT_MODEL = "none"
 
 _BUILTIN_NAMES = ("builtin", builtin.MODEL)
+_WIDTH_PROBE = "width"
 
 
+@dataclass
 class _NoChat:
-    name = NO_CHAT_MODEL
+    name: str
+    reason: str
 
     def check(self) -> NoReturn:
-        raise ModelUnavailableError("BETTERDB_SUMMARIZE_MODEL is `none`. Set it to a model to use one.")
+        raise ModelUnavailableError(self.reason)
 
     def complete(self, instructions: str, text: str, schema: Json, temperature: float) -> str:
         self.check()
+
+
+class _CheckedEmbedder:
+    """An embedder that has the width of every reply checked, since a server can change it under the same name."""
+
+    def __init__(self, embedder: Embedder, check_width: Callable[[int], None]) -> None:
+        self.batch_size = embedder.batch_size
+        self._embedder = embedder
+        self._check_width = check_width
+
+    def identify(self) -> Generation:
+        return self._embedder.identify()
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        vectors = self._embedder.embed(texts)
+        self._check_width(vectors.shape[1])
+        return vectors
 
 
 class Models:
@@ -42,21 +68,44 @@ class Models:
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Models":
+        """Set up the models. One that cannot be set up, as with a bad address or proxy, has an outage."""
+        address = configured_address(settings)
+
         def make_embedder(provider: str, model: str) -> Embedder:
-            if provider == "openai":
-                return hosted.make_embedder(settings, model)
-            return builtin.BuiltinEmbedder() if provider == "builtin" else OllamaEmbedder(settings.ollama_url, model)
+            try:
+                if provider == "openai":
+                    return hosted.make_embedder(settings, model)
+                return builtin.BuiltinEmbedder() if provider == "builtin" else OllamaEmbedder(address, model)
+            except InputError as error:
+                raise ModelUnavailableError(str(error)) from None
 
-        name = settings.summarize_model or DEFAULT_CHAT_MODEL
+        name, provider = settings.summarize_model or DEFAULT_CHAT_MODEL, settings.summarize_provider
+        chat: ChatModel
         if name == NO_CHAT_MODEL:
-            return cls(settings, make_embedder, _NoChat())
-        if settings.summarize_provider == "ollama":
-            return cls(settings, make_embedder, OllamaChat(settings.ollama_url, name))
-        return cls(settings, make_embedder, hosted.make_chat(settings, settings.summarize_provider, name))
+            chat = _NoChat(name, "BETTERDB_SUMMARIZE_MODEL is `none`. Set it to a model to use one.")
+        else:
+            try:
+                chat = OllamaChat(address, name) if provider == "ollama" else hosted.make_chat(settings, provider, name)
+            except InputError as error:
+                chat = _NoChat(name, str(error))
+        return cls(settings, make_embedder, chat)
 
-    def choose(self) -> Generation:
-        """Pick the embedder for a store that has none. A configured one is waited for, never replaced."""
+    def remote_ollama_url(self) -> str | None:
+        """Return Ollama's address if that is another machine's."""
+        try:
+            url = full_url(configured_address(self.settings))
+        except InputError:
+            return None
+        return None if is_this_machine(urlsplit(url).hostname or "") else url
+
+    def choose(self, workers_choice: EmbedderChoice | None = None) -> Generation:
+        """Pick the embedder for a store that has none. A configured one is waited for, never replaced.
+
+        If these settings leave it open, the one that other workers of the store are set up for counts as configured.
+        """
         choice = self.settings.embedder
+        if workers_choice and not choice.provider and not choice.model:
+            choice = workers_choice
         return _checked_width(choice, self._identify(_named(choice)))
 
     def migration_target(self, stored: Generations, choice: EmbedderChoice, model: str | None) -> Generation:
@@ -66,7 +115,7 @@ class Models:
             named = _named(EmbedderChoice(provider="builtin" if model in _BUILTIN_NAMES else provider, model=model))
             return self._identify(named)
         if stored.next and stored.accepts(choice):
-            return self._embedder(stored.next.provider, stored.next.model).identify()
+            return self._identify((stored.next.provider, stored.next.model))
         live, named = stored.live, _named(choice)
         # With no model named, a store keeps its own. Only the built-in one gives way to a better one.
         if live and choice.model is None and live.provider != "builtin" and choice.provider in (None, live.provider):
@@ -76,9 +125,15 @@ class Models:
     def embedder(self, stored: Generation) -> Embedder:
         """Return the embedder that made `stored`, having checked that it still is that model."""
         embedder = self._embedder(stored.provider, stored.model)
-        self._found[stored] = embedder.identify()
-        self._check_name(stored)
-        return embedder
+        found = embedder.identify()
+
+        def check_width(dim: int) -> None:
+            self._found[stored] = replace(found, dim=dim)
+            self._check_name(stored)
+
+        # Only a new reply can show that the stored width is back.
+        check_width(found.dim if found.dim == stored.dim else embedder.embed([_WIDTH_PROBE]).shape[1])
+        return _CheckedEmbedder(embedder, check_width)
 
     def check_settings(self, stored: Generations) -> None:
         """Raise if the settings ask for another embedder than the one that made the stored vectors."""
@@ -99,7 +154,7 @@ class Models:
 
         def ask() -> None:
             with contextlib.suppress(BetterDBError):
-                self.embedder(live)
+                self.embedder(live).embed([_WIDTH_PROBE])
 
         if timeout_s:
             asking = threading.Thread(target=ask, daemon=True)
@@ -110,15 +165,17 @@ class Models:
     def _check_name(self, stored: Generation) -> None:
         found = self._found.get(stored, stored)
         if not found.is_like(stored):
-            digests = f"digest {found.digest[:12]}, not {stored.digest[:12]}"
-            raise _mismatch(stored, f"that name now stands for another model, {found}, with {digests}")
+            digests = f", with digest {found.digest[:12]}, not {stored.digest[:12]}"
+            detail = "" if found.digest == stored.digest else digests
+            raise _mismatch(stored, f"that name now stands for another model, {found}{detail}")
 
     def _identify(self, named: tuple[str, str] | None) -> Generation:
-        """Describe the named embedder. With none named, that is Ollama's default, or else the built-in one."""
+        """Screen the named embedder. With none named, that is Ollama's default, or else the built-in one."""
         if named:
-            return self._embedder(*named).identify()
+            return screen(self._embedder(*named))
+        default = self._embedder("ollama", DEFAULT_EMBED_MODEL)  # a bad address is a fault, and no absence
         with contextlib.suppress(ModelUnavailableError):
-            return self._embedder("ollama", DEFAULT_EMBED_MODEL).identify()
+            return screen(default)
         return self._embedder("builtin", builtin.MODEL).identify()
 
     def _embedder(self, provider: str, model: str) -> Embedder:

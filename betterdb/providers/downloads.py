@@ -34,5 +34,5 @@ def _download(repository: str, revision: str, names: list[str], folder: Path) ->
     except Exception as error:  # the hub's client has no one family of errors
         raise ModelUnavailableError(
             f"Could not download {repository} from Hugging Face ({type(error).__name__}). "
-            "Check your network; the download is tried again by itself."
+            "Check your network and proxy variables; the download is tried again by itself."
         ) from error

@@ -3,12 +3,14 @@
 An error never quotes a reply, which may echo the key or the text, because errors are stored and logged.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
 import httpx
+from msgspec.structs import replace
 
 from betterdb.core.errors import ModelReplyError, ModelUnavailableError
 from betterdb.core.records import Generation
@@ -28,6 +30,10 @@ class RejectedError(ModelReplyError):
     """The endpoint works, but not with this input. For an embedding, that mostly means that it is too long."""
 
 
+class TimedOutError(ModelReplyError):
+    """The endpoint took the request, and did not answer in time."""
+
+
 @dataclass
 class Endpoint(ABC):
     """The HTTP API of one model. `where`, `unreachable` and `remedy` are the wording of its errors."""
@@ -38,6 +44,8 @@ class Endpoint(ABC):
     where: str
     unreachable: str
     remedy: str
+    _form: int = 0
+    """The first form of a request that the endpoint is not known to refuse."""
 
     @abstractmethod
     def check(self) -> None:
@@ -54,24 +62,39 @@ class Endpoint(ABC):
     def _outage(self, message: str) -> NoReturn:
         raise ModelUnavailableError(message) from None
 
-    def post(self, path: str, body: Json, trivial: Json, timeout_s: float) -> Json:
-        """Send `body`. If it fails with the `trivial` fields too, the endpoint is to blame and not the input."""
-        try:
-            return self.send("POST", path, body, timeout_s)
-        except ModelReplyError:
+    def post(self, path: str, forms: Sequence[Json], trivial: Json, timeout_s: float) -> Json:
+        """Send a request in the first of its `forms` that the endpoint takes.
+
+        If a form fails with the `trivial` fields too, the input is not to blame. If all do, that is an outage.
+        """
+        for number in range(self._form, len(forms)):
+            self._form = number
             try:
-                self.send("POST", path, body | trivial, timeout_s)
-            except ModelReplyError as error:
-                self._outage(f"{error} {self.remedy}")
-            raise
+                return self.send("POST", path, forms[number], timeout_s)
+            except ModelReplyError:
+                if (refusal := self._failure(path, forms[number] | trivial, timeout_s)) is None:
+                    raise
+            if isinstance(refusal, TimedOutError):
+                break
+        self._form = 0
+        return self._outage(f"{refusal} {self.remedy}")
+
+    def _failure(self, path: str, body: Json, timeout_s: float) -> ModelReplyError | None:
+        try:
+            self.send("POST", path, body, timeout_s)
+        except ModelReplyError as error:
+            return error
+        return None
 
     def send(self, method: str, path: str, body: Json | None, timeout_s: float) -> Json:
         timeout = httpx.Timeout(timeout_s, connect=self.connect_timeout_s)
+        content, headers = (json.dumps(body), {"Content-Type": "application/json"}) if body else (None, None)
+        url = self.url.rstrip("/") + path
         try:
-            response = self.client.request(method, self.url.rstrip("/") + path, json=body, timeout=timeout)
+            response = self.client.request(method, url, content=content, headers=headers, timeout=timeout)
         except httpx.ReadTimeout:
-            raise ModelReplyError(f"{self.where} did not answer in time.") from None
-        except (httpx.HTTPError, httpx.InvalidURL):
+            raise TimedOutError(f"{self.where} did not answer in time.") from None
+        except Exception:  # the errors of a host's name and of a SOCKS proxy are not among httpx's own
             self._outage(self.unreachable)
         try:
             reply = response.json()
@@ -79,7 +102,7 @@ class Endpoint(ABC):
             reply = None
         error = reply.get("error") if isinstance(reply, dict) else None
         if error or not response.is_success or not isinstance(reply, dict):
-            self._refuse(response, error if isinstance(error, dict) else {})
+            self._refuse(response, error if isinstance(error, dict) else {"message": error or response.text})
         return reply
 
 
@@ -96,7 +119,7 @@ class HttpEmbedder(ABC):
         """Embed the texts in one request."""
 
     def identify(self) -> Generation:
-        """Say what the model is right now. Its width is measured again only if its digest has changed."""
+        """Say what the model is right now. Under the same digest, its width is that of its latest reply."""
         digest = self.endpoint.digest()
         if self._known is None or self._known.digest != digest:
             try:
@@ -114,7 +137,10 @@ class HttpEmbedder(ABC):
         """Embed the texts. A batch that is too large is halved, and so is a text, whose halves are averaged."""
         try:
             if len(texts) <= self.batch_size:
-                return self._request(texts)
+                vectors = self._request(texts)
+                if self._known:
+                    self._known = replace(self._known, dim=vectors.shape[1])
+                return vectors
         except RejectedError:
             if len(texts) == 1:
                 if (half := len(texts[0]) // 2) < _SHORTEST_SPLIT:
@@ -125,7 +151,7 @@ class HttpEmbedder(ABC):
 
     def _post(self, path: str, texts: Sequence[str], **fields: object) -> Json:
         body = {"model": self.name, "input": list(texts), **fields}
-        return self.endpoint.post(path, body, {"input": ["test"]}, _EMBED_TIMEOUT_S)
+        return self.endpoint.post(path, [body], {"input": ["test"]}, _EMBED_TIMEOUT_S)
 
     def _measure(self) -> int:
         return int(self._request(["width"]).shape[1])
@@ -139,9 +165,13 @@ class HttpChat:
     def check(self) -> None:
         self.endpoint.check()
 
-    def _post(self, path: str, system: str | None, text: str, fields: Json, **trivial_fields: object) -> Json:
+    def _post(self, path: str, forms: Sequence[Json], **trivial_fields: object) -> Json:
         self.check()
-        messages = [{"role": "system", "content": system}] if system else []
-        body = {"model": self.name, "messages": [*messages, {"role": "user", "content": text}], **fields}
-        trivial = {"messages": [{"role": "user", "content": "Hi"}], **trivial_fields}
-        return self.endpoint.post(path, body, trivial, _CHAT_TIMEOUT_S)
+        # Some servers refuse to give JSON unless the prompt has that word.
+        trivial = {"messages": messages(None, "Reply with a short JSON object."), **trivial_fields}
+        return self.endpoint.post(path, [{"model": self.name, **form} for form in forms], trivial, _CHAT_TIMEOUT_S)
+
+
+def messages(system: str | None, text: str) -> list[Json]:
+    first = [{"role": "system", "content": system}] if system else []
+    return [*first, {"role": "user", "content": text}]

@@ -1,12 +1,14 @@
 """Embeddings from any OpenAI-compatible endpoint, and chat from one, from OpenRouter or from Anthropic."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from betterdb.core.errors import ModelReplyError, ModelUnavailableError
 from betterdb.core.settings import PREFIX, Settings
-from betterdb.providers.endpoint import HttpChat, HttpEmbedder
+from betterdb.providers.asking import with_schema
+from betterdb.providers.endpoint import HttpChat, HttpEmbedder, messages
 from betterdb.providers.hosted_endpoint import HostedEndpoint
 from betterdb.providers.models import ChatModel, Embedder, Floats, Json, unit_rows
 
@@ -22,6 +24,8 @@ _REPLY_TOKENS = 8_192
 """Many hosted models think before they answer, out of the same allowance."""
 _OWN_SERVER_REPLY_TOKENS = 2_048
 _BOUNDS = ("maxLength", "minLength", "maxItems", "minItems", "minimum", "maximum")
+_UNFINISHED = re.compile("length|max_|exceeded|filter|safety|refusal|error|abort|pause", re.IGNORECASE)
+"""Servers have many words for a whole reply, such as `stop`, `eos` or none. These are in those for the rest."""
 
 
 def make_embedder(settings: Settings, model: str) -> Embedder:
@@ -66,11 +70,7 @@ class OpenAIEmbedder(HttpEmbedder):
             rows = [by_index[at] for at in range(len(by_index))]
         except (LookupError, TypeError, AttributeError):
             rows = []
-        vectors = unit_rows(rows, len(texts))
-        if self._known and self._known.dim != vectors.shape[1]:
-            self._known = None
-            raise ModelUnavailableError(f"{self.name} now gives {vectors.shape[1]} dimensions. Run `betterdb status`.")
-        return vectors
+        return unit_rows(rows, len(texts))
 
 
 @dataclass
@@ -89,10 +89,19 @@ class OpenAIChat(HttpChat):
             "own": {"max_tokens": _OWN_SERVER_REPLY_TOKENS, "temperature": temperature},
         }
         shape = {"name": "reply", "strict": True, "schema": schema if self.dialect == "own" else _unbounded(schema)}
-        fields = {"response_format": {"type": "json_schema", "json_schema": shape}, **options[self.dialect]}
-        match self._post("/chat/completions", instructions, text, fields).get("choices"):
-            case [{"finish_reason": "stop", "message": {"content": str(content), **more}}, *_]:
-                if not more.get("refusal"):
+        described = messages(with_schema(instructions, schema), text)
+        forms: list[Json] = [
+            {
+                # An own server may take the schema and ignore it.
+                "messages": described if self.dialect == "own" else messages(instructions, text),
+                "response_format": {"type": "json_schema", "json_schema": shape},
+            },
+            {"messages": described, "response_format": {"type": "json_object"}},
+            {"messages": described},
+        ]
+        match self._post("/chat/completions", [form | options[self.dialect] for form in forms]).get("choices"):
+            case [{"message": {"content": str(content), **more}, **choice}, *_]:
+                if not more.get("refusal") and not _UNFINISHED.search(str(choice.get("finish_reason"))):
                     return content
         raise ModelReplyError(f"The reply of {self.name} was cut off, refused or empty.")
 
@@ -102,8 +111,8 @@ class AnthropicChat(HttpChat):
         # This version of the API refuses a temperature.
         shape = {"format": {"type": "json_schema", "schema": _unbounded(schema)}}
         fields = {"max_tokens": _REPLY_TOKENS, "system": instructions, "output_config": shape}
-        match self._post("/messages", None, text, fields):
-            case {"stop_reason": "end_turn", "content": list(blocks)}:
+        match self._post("/messages", [{"messages": messages(None, text), **fields}]):
+            case {"content": list(blocks), **more} if not _UNFINISHED.search(str(more.get("stop_reason"))):
                 for block in blocks:
                     if isinstance(block, dict) and block.get("type") == "text":
                         return str(block.get("text"))

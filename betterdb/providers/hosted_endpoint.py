@@ -1,5 +1,6 @@
 """The endpoint of a hosted API: its key, its errors, and how long to leave it alone after one."""
 
+import re
 import time
 from collections.abc import Callable, Mapping
 from typing import NoReturn
@@ -21,6 +22,9 @@ _STOPPED_WAIT_S = 300.0
 """The wait after a bad key or an empty account, which only a person can fix."""
 _LONGEST_WAIT_S = 3_600.0
 _MAYBE_THE_INPUT = (400, 403, 413, 422, 500)
+_TOO_LARGE = re.compile(r"too (?:large|long|big)|must be reduced|reduce your (?:message|input|prompt)", re.IGNORECASE)
+_OVER_QUOTA = re.compile(r"limit:? (\d{1,15})\b.{0,40}?requested:? ~?(\d{1,15})", re.IGNORECASE)
+_NO_SUCH_FORMAT = re.compile("response_format|json_schema|requested parameters")
 
 
 class HostedEndpoint(Endpoint):
@@ -37,6 +41,8 @@ class HostedEndpoint(Endpoint):
         allow_http: bool = False,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        if not _is_web_address(url):
+            raise InputError(f"{setting}_URL is not valid. Write it as https://host/v1 or http://host:port/v1.")
         # A key that is no valid header is never sent, since the HTTP library would quote it in its error.
         self._lacks_key = not (key.isascii() and key.isprintable()) if key else needs_key
         signed = {"Authorization": f"Bearer {key}"} if key and not self._lacks_key else {}
@@ -82,9 +88,13 @@ class HostedEndpoint(Endpoint):
             self._outage(f"{answered} The account is out of credit: top it up.", _STOPPED_WAIT_S)
         if status == 401:
             self._outage(f"{answered} Check {self._setting}_API_KEY.", _STOPPED_WAIT_S)
+        message = str(error.get("message"))
+        if status in (*_MAYBE_THE_INPUT, 429) and _is_too_large(message):  # no wait would help
+            raise RejectedError(f"{answered} The request is too large for it.")
+        if status in (404, 501) and _NO_SUCH_FORMAT.search(message):
+            raise RejectedError(answered)
         if status in _MAYBE_THE_INPUT and wait_s is None:
-            is_too_large = "too large" in str(error.get("message"))  # llama.cpp says so with a 500
-            raise RejectedError(answered) if status != 500 or is_too_large else ModelReplyError(answered)
+            raise ModelReplyError(answered) if status == 500 else RejectedError(answered)
         if status in (402, 408, 409, 429) or status >= 500:
             self._outage(f"{answered} It is tried again by itself.", wait_s)
         if response.is_success:
@@ -97,6 +107,20 @@ class HostedEndpoint(Endpoint):
         self._resume_at = self._clock() + (self._back_off_s if wait_s is None else wait_s)
         self._back_off_s = min(2 * self._back_off_s, _LONGEST_BACK_OFF_S)
         super()._outage(message)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _is_too_large(message: str) -> bool:
+    """Say whether an error's message means that this one request is over a limit, however little else is sent."""
+    amounts = _OVER_QUOTA.search(message)
+    return bool(_TOO_LARGE.search(message) or (amounts and int(amounts[2]) > int(amounts[1]) > 0))
 
 
 def _retry_after_s(headers: httpx.Headers) -> float | None:

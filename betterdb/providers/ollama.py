@@ -1,5 +1,9 @@
 """Embeddings and chat from an Ollama server."""
 
+import contextlib
+import ipaddress
+import os
+import re
 from collections.abc import Sequence
 from typing import NoReturn
 from urllib.parse import urlsplit
@@ -7,25 +11,41 @@ from urllib.parse import urlsplit
 import httpx
 
 from betterdb.core.errors import InputError, ModelReplyError, ModelUnavailableError
+from betterdb.core.settings import Settings
 from betterdb.host.http import http_client
-from betterdb.providers.endpoint import Endpoint, HttpChat, HttpEmbedder, RejectedError
+from betterdb.providers.endpoint import Endpoint, HttpChat, HttpEmbedder, RejectedError, TimedOutError, messages
 from betterdb.providers.models import Floats, Json, unit_rows
 
 _QUICK_TIMEOUT_S = 2
 _SHOW_TIMEOUT_S = 60
 _CONTEXT_TOKENS = 8_192
 _REPLY_TOKENS = 2_048
+_DEFAULT_URL = "http://localhost:11434"
+_LOOPBACK = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+"""OLLAMA_HOST also tells the server where to listen. One that listens everywhere is reached on loopback."""
+_DEAD_RUNNER = re.compile("no longer running|connection refused|actively refused")
+
+
+def configured_address(settings: Settings) -> str:
+    return settings.ollama_url or os.environ.get("OLLAMA_HOST", "").strip() or _DEFAULT_URL
 
 
 def full_url(address: str) -> str:
     """Complete an address as Ollama's own tools do: `box` is `http://box:11434`, but `http://box` is on port 80."""
+    address = address.strip("\"' ")
+    with contextlib.suppress(ValueError):
+        address = f"[{ipaddress.IPv6Address(address)}]"
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")
         port = parts.port if parts.scheme else parts.port or 11434
-        host = parts.hostname or "127.0.0.1"
+        host = _LOOPBACK.get(parts.hostname or "", parts.hostname)
+        if parts.scheme not in ("", "http", "https"):
+            raise ValueError(parts.scheme)
         return str(httpx.URL(scheme=parts.scheme or "http", host=host, port=port, path=parts.path.rstrip("/")))
     except (ValueError, httpx.InvalidURL):
-        raise InputError("BETTERDB_OLLAMA_URL is not valid. Write it as http://host:port.") from None
+        raise InputError(
+            "Ollama's address is not valid. Write BETTERDB_OLLAMA_URL, or else OLLAMA_HOST, as http://host:port."
+        ) from None
 
 
 class _OllamaEndpoint(Endpoint):
@@ -56,11 +76,22 @@ class _OllamaEndpoint(Endpoint):
             self._outage(f"{self.where} would send text for {self._model} to another machine. Choose a local model.")
         return str(found.get("digest", ""))
 
+    def post(self, path: str, forms: Sequence[Json], trivial: Json, timeout_s: float) -> Json:
+        """Blame the input only if it fails twice, as a runner that was down may be back for the trivial request."""
+        try:
+            return super().post(path, forms, trivial, timeout_s)
+        except TimedOutError:
+            raise
+        except ModelReplyError:
+            return super().post(path, forms, trivial, timeout_s)
+
     def _refuse(self, response: httpx.Response, error: Json) -> NoReturn:
         answered = f"{self.where} answered with status {response.status_code} for {self._model}."
         if response.is_success:
             raise ModelReplyError(f"{self.where} sent a reply that could not be read.")
         if response.status_code == 400:
+            if _DEAD_RUNNER.search(str(error.get("message"))):
+                self._outage(f"{answered} Its runner is down, and it is tried again by itself.")
             raise RejectedError(answered)
         if response.status_code == 500:
             raise ModelReplyError(answered)
@@ -91,7 +122,8 @@ class OllamaChat(HttpChat):
         options = {"num_ctx": _CONTEXT_TOKENS, "num_predict": _REPLY_TOKENS, "temperature": temperature}
         think = "low" if self.name.startswith("gpt-oss") else False  # gpt-oss ignores booleans
         fields = {"format": schema, "options": options, "think": think, "stream": False}
-        reply = self._post("/api/chat", instructions, text, fields, format=None, options=options | {"num_predict": 1})
+        form = {"messages": messages(instructions, text), **fields}
+        reply = self._post("/api/chat", [form], format=None, options=options | {"num_predict": 1})
         match reply:
             case {"message": {"content": str(content)}} if reply.get("done_reason") != "length":
                 return content

@@ -68,6 +68,14 @@ class Database:
         with self._translated():
             return self._client.execute_command(*command)
 
+    def call_optional(self, *command: Argument) -> Any:
+        """Call a command that we can do without. If this user may not, that is a `ResponseError`, and no outage."""
+        with self._translated():
+            try:
+                return self._client.execute_command(*command)
+            except exceptions.NoPermissionError:
+                raise exceptions.ResponseError("not permitted") from None
+
     def call_many(self, commands: Sequence[Command]) -> list[Any]:
         with self._translated(), self._client.pipeline(transaction=False) as pipeline:
             for command in commands:

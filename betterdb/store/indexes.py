@@ -14,7 +14,7 @@ from betterdb.host.logs import describe_error
 from betterdb.store.changes import Change
 from betterdb.store.exact_index import ExactIndex
 from betterdb.store.keywords import KeywordIndex
-from betterdb.store.module_index import ModuleIndex, has_search_module
+from betterdb.store.module_index import ModuleIndex, has_search_module, open_module_index
 from betterdb.store.store import Store
 
 log = structlog.get_logger()
@@ -78,9 +78,8 @@ class Indexes:
         return ModuleIndex.name if has_search_module(self._store.database) else ExactIndex.name
 
     def _open(self, generation: Generation) -> VectorIndex:
-        if has_search_module(self._store.database):
-            return ModuleIndex(self._store.database, generation, self._store.vectors)
-        return ExactIndex(self._vector_folder(generation), generation, self._store.vectors)
+        in_module = open_module_index(self._store.database, generation, self._store.vectors)
+        return in_module or ExactIndex(self._vector_folder(generation), generation, self._store.vectors)
 
     def _vector_folder(self, generation: Generation) -> Path:
         return self._folder / f"vectors-{generation.number}"

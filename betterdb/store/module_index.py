@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from typing import Any
 
 from valkey.exceptions import ResponseError
 
@@ -19,17 +20,29 @@ _BACKFILL_TIMEOUT_S = 3
 
 
 def has_search_module(database: Database) -> bool:
-    """Say whether Valkey has the search module. Managed servers often forbid MODULE LIST, so this calls the module."""
+    """Say whether Valkey has a search module that this user may call.
+
+    Managed servers often forbid MODULE LIST and FT._LIST, so this asks about an index that does not exist.
+    """
     try:
-        database.call("FT._LIST")
-    except ResponseError:
-        return False
+        database.call_optional("FT.INFO", keys.vector_index(0))
+    except ResponseError as error:
+        reason = str(error).lower()
+        return "index" in reason and "unknown command" not in reason
     return True
+
+
+def open_module_index(database: Database, generation: Generation, vectors: Vectors) -> "ModuleIndex | None":
+    """Return the generation's index, or None if there is no search module, or it refuses to make the index."""
+    with contextlib.suppress(ResponseError):
+        if has_search_module(database):
+            return ModuleIndex(database, generation, vectors)
+    return None
 
 
 def drop_index(database: Database, generation: int) -> None:
     with contextlib.suppress(ResponseError):  # there is no module, or no such index
-        database.call("FT.DROPINDEX", keys.vector_index(generation))
+        database.call_optional("FT.DROPINDEX", keys.vector_index(generation))
 
 
 class ModuleIndex:
@@ -43,13 +56,14 @@ class ModuleIndex:
         self._create()
 
     def _create(self) -> None:
-        if self._key.encode() in self._database.call("FT._LIST"):
+        if self._info():
             return
         source = ("ON", "HASH", "PREFIX", 1, keys.vector(self.generation.number, ""))
         vector = ("vector", "VECTOR", "HNSW", 6, "TYPE", "FLOAT32", "DIM", self.generation.dim)
         tags = ("project", "TAG", "owner", "TAG", "scope", "TAG")
+        schema = ("SCHEMA", *vector, "DISTANCE_METRIC", "COSINE", *tags)
         try:
-            self._database.call("FT.CREATE", self._key, *source, "SCHEMA", *vector, "DISTANCE_METRIC", "COSINE", *tags)
+            self._database.call_optional("FT.CREATE", self._key, *source, *schema)
         except ResponseError as error:
             if "already exists" not in str(error):
                 raise
@@ -61,15 +75,21 @@ class ModuleIndex:
 
     def is_ready(self) -> bool:
         """Say whether it has taken in the vectors that were stored before it was made."""
-        info = self._database.call("FT.INFO", self._key)
-        return not int(info[info.index(b"backfill_in_progress") + 1])
+        info = self._info()
+        return not _number(info, b"backfill_in_progress") and not _number(info, b"indexing")
+
+    def _info(self) -> list[Any]:
+        """Return the index's FT.INFO, which is empty if there is no such index."""
+        try:
+            return list(self._database.call("FT.INFO", self._key))
+        except ResponseError:
+            return []
 
     def fault(self) -> str | None:
         """Say what is wrong with the index, if anything. The module only counts the vectors that it cannot index."""
-        if self._key.encode() not in self._database.call("FT._LIST"):
+        if not (info := self._info()):
             return f"Valkey's vector index {self._key} is missing."
-        info = self._database.call("FT.INFO", self._key)
-        failures = int(info[info.index(b"hash_indexing_failures") + 1])
+        failures = _number(info, b"hash_indexing_failures")
         return f"Valkey failed {failures} times to add a vector to its index {self._key}." if failures else None
 
     def rebuild(self) -> None:
@@ -99,3 +119,8 @@ class ModuleIndex:
 
     def similarities(self, query: Floats, visibility: Visibility, ids: Sequence[str]) -> dict[str, float]:
         return self._vectors.similarities(self.generation, query, visibility, ids)
+
+
+def _number(info: list[Any], field: bytes) -> int:
+    """Return a field of FT.INFO, or 0 if it is not there: each kind of server has fields of its own."""
+    return int(float(info[info.index(field) + 1])) if field in info else 0

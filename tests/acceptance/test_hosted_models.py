@@ -1,6 +1,7 @@
 """The OpenAI-compatible, OpenRouter and Anthropic providers, against a mock on loopback."""
 
 import json
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,11 +11,12 @@ from betterdb.core.errors import InputError, ModelReplyError, ModelUnavailableEr
 from betterdb.core.notes import Notes
 from betterdb.core.records import Generation
 from betterdb.core.settings import parse_settings
+from betterdb.host import http
 from betterdb.providers import hosted
 from betterdb.providers.asking import ask
 from betterdb.providers.choice import Models
 from betterdb.providers.hosted_endpoint import HostedEndpoint
-from tests.support.models import NOTES, word_vector
+from tests.support.models import NOTES, closed_port, word_vector
 from tests.support.transcripts import append, plain
 
 KEY = "-".join(("sk", "made", "up", "0123456789"))
@@ -187,10 +189,71 @@ def test_a_refusal_of_everything_is_an_outage(api):
         notes(models(summarize_provider="anthropic", summarize_model="m").chat)
 
 
-@pytest.mark.parametrize("values", [{"summarize_provider": "anthropic"}, {"embed_url": "example.test/v1"}])
-def test_settings_that_cannot_work_are_refused(values):
-    with pytest.raises(InputError, match="BETTERDB_"):
-        models(**values)
+def test_a_hosted_chat_provider_needs_a_model():
+    with pytest.raises(InputError, match="BETTERDB_SUMMARIZE_MODEL"):
+        models(summarize_provider="anthropic")
+
+
+@pytest.mark.parametrize("reason", ["eos", "end_turn", "STOP", None])
+def test_a_whole_reply_is_taken_whatever_its_finish_reason_and_is_held_to_the_bounds(api, reason):
+    content = json.dumps(NOTES | {"patterns": list("abcdefg")})
+    api.replies = [(200, {"choices": [{"finish_reason": reason, "message": {"content": content}}]}, {})]
+
+    assert notes(models(summarize_provider="openai", summarize_model="m").chat).patterns == ("a", "b", "c")
+
+
+@pytest.mark.parametrize("message", ["Request too large for m", "Tokens per minute: Limit 300, Requested 900."])
+def test_a_request_that_is_over_the_whole_quota_is_split_or_blamed(api, message):
+    chosen = models(embed_provider="openai", summarize_provider="openai", summarize_model="m")
+    embedder = chosen.embedder(chosen.choose())
+    too_large = (429, {"error": {"message": message}}, {"Retry-After": 30})
+
+    api.replies = [too_large]
+    assert embedder.embed(["one", "two"]).shape == (2, 64)
+    assert [body["input"] for _, body, _ in api.requests[-2:]] == [["one"], ["two"]]
+    api.replies = [too_large]
+    with pytest.raises(ModelReplyError, match="too large"):
+        notes(chosen.chat)
+
+
+@pytest.mark.parametrize(("refusals", "form"), [(2, {"type": "json_object"}), (4, None)])
+@pytest.mark.parametrize("status", [400, 404, 500])
+def test_a_server_with_no_schemas_is_asked_in_a_plainer_form_from_then_on(api, status, refusals, form):
+    api.replies = [(status, {"error": {"message": "This response_format is unknown"}}, {})] * refusals
+    chat = models(summarize_provider="openai", summarize_model="m").chat
+
+    assert notes(chat).gist == notes(chat).gist == NOTES["gist"]
+    assert [body.get("response_format") for _, body, _ in api.requests[refusals:]] == [form, form]
+    assert "open_threads" in api.requests[-1][1]["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "url", "says"),
+    [
+        ({"all_proxy": "socks5://HERE"}, "https://HERE", "proxy|reached"),
+        ({"https_proxy": "gopher://HERE"}, "https://HERE", "https_proxy"),
+        ({"https_proxy": "http://127.0.0.1:port"}, "https://HERE", "https_proxy"),
+        ({"all_proxy": "gopher://HERE", "no_proxy": "::1/128,127.0.0.1"}, "https://HERE", "reached"),
+        ({"SSL_CERT_FILE": "absent.pem"}, "https://HERE", "SSL_CERT_FILE"),
+        ({}, "HERE/v1", "_URL is not valid"),
+        ({}, "http://[::1", "_URL is not valid"),
+    ],
+)
+def test_a_bad_proxy_certificate_or_address_is_only_that_models_outage(monkeypatch, variables, url, says):
+    monkeypatch.setattr(http, "is_this_machine", lambda host: False)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with closed_port() as nobody:
+        here = f"127.0.0.1:{nobody.getsockname()[1]}"
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value.replace("HERE", here))
+        url = url.replace("HERE", here)
+        chosen = models(
+            embed_provider="openai", embed_url=url, summarize_provider="openai", summarize_url=url, summarize_model="m"
+        )
+        for attempt in (chosen.choose, lambda: notes(chosen.chat)):
+            with pytest.raises(ModelUnavailableError, match=says):
+                attempt()
 
 
 def test_the_product_works_through_providers_and_keeps_no_key(api, product, tmp_path):

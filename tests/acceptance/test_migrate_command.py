@@ -42,13 +42,9 @@ def test_a_mismatch_is_named_and_a_migration_ends_it(product, ollama):
     product.run("remember", "Invoices are rounded once")
     product.await_embedded()
 
-    refusal = product.run("worker", status=1, env={"BETTERDB_EMBED_MODEL": "twin"}).stderr
-    assert all(word in refusal for word in ("words", "twin", "migrate-embeddings"))
-
     ollama.listed = {"digest": "pulled anew"}
-    assert "another model" in product.run("worker", status=1).stderr
     (problem,) = product.json("status")["problems"]
-    assert "migrate-embeddings" in problem
+    assert "another model" in problem and "migrate-embeddings" in problem
     assert product.texts("invoices") == ["Invoices are rounded once"]
 
     done = product.run("migrate-embeddings", env={"BETTERDB_EMBED_MODEL": "twin"})

@@ -33,7 +33,7 @@ class Process:
         self.models = Models(
             Settings(), lambda _, name: Embedder(name, world.pulls, weather, self), Chat(weather, self)
         )
-        self.models.choose = lambda: Embedder("narrow", world.pulls).identify()
+        self.models.choose = lambda _: Embedder("narrow", world.pulls).identify()
         self.capture = Capture(world.folder / "cursors", world.switches.admit)
         self.spool = Spool(world.folder / "spool", lambda item, first: self.store.inbox.push(item, first=first))
 

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 
+from betterdb.ingest import migrating
 from betterdb.providers.builtin import BuiltinEmbedder
 from betterdb.providers.models import unit_rows
 from betterdb.recall.search import Query
@@ -48,6 +49,7 @@ def test_in_a_store_of_three_only_the_answer_is_relevant(pipeline, embedder):
         pipeline.remember(note)
     if embedder:
         pipeline.embedder = embedder
+        migrating.begin(pipeline.store, embedder.identify())  # as a blind one would not be chosen
         pipeline.embed()
 
     assert relevant(pipeline, "How many times do we retry a webhook?") == [NOTES[0]]

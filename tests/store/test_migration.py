@@ -1,5 +1,6 @@
 """Changing the embedder, step by step in one process, with both vector indexes."""
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from betterdb.ingest.embedding import embed_next, reembed_next
 from betterdb.memories.forget.erasing import erase_memories
 from betterdb.memories.merging import merge_projects
 from betterdb.providers.choice import Models
+from betterdb.providers.models import unit_rows
 from betterdb.store import keys
 from tests.support.models import WordEmbedder
 from tests.support.pipeline import EVERYTHING, Pipeline
@@ -222,6 +224,34 @@ def test_a_name_that_passes_to_another_model_in_mid_batch_mixes_nothing(scene):
     migrating.begin(scene.store, scene.models.migration_target(scene.state, scene.models.settings.embedder, None))
     scene.finish()
     assert (scene.state.live.digest, len(scene.stored(2))) == ("pulled anew", 7)
+
+
+@pytest.mark.parametrize("third", ["words", "fourth"])
+def test_two_migrations_and_a_cancelled_third_leave_the_first_settings_working(scene, third):
+    scene.embedders["fourth"] = WordEmbedder("fourth")
+    for name in ("wide", "twin"):
+        scene.begin(name)
+        scene.finish()
+    scene.begin(third)
+    migrating.cancel(scene.store)
+    late = scene.remember("A late note")
+    scene.embed()
+
+    assert late.id in scene.stored(3)
+
+
+@pytest.mark.parametrize(("constant", "noise"), [(1, 0), (1, 0.01), (0, 1)])
+def test_a_model_that_cannot_tell_texts_apart_is_neither_migrated_to_nor_chosen(scene, constant, noise):
+    random = np.random.default_rng(0)
+    scene.embedders["twin"].embed = lambda texts: unit_rows(
+        random.normal(constant, noise, (len(texts), 64)), len(texts)
+    )
+
+    with pytest.raises(ModelUnavailableError, match="twin cannot tell texts apart"):
+        scene.models.migration_target(scene.state, EmbedderChoice(), "twin")
+    scene.configure(embed_model="twin")
+    with pytest.raises(ModelUnavailableError, match="twin cannot tell texts apart"):
+        scene.models.choose()
 
 
 def test_settings_that_a_migration_left_behind_are_no_mismatch(scene):

@@ -67,7 +67,7 @@ def closed_port():
 
 
 class StandInOllama:
-    """`models` maps a name to its width, or to None for a chat model. `fault` may return a status for a request."""
+    """`models` maps a name to its width, or to None for a chat model. `fault` may give a status or a reply."""
 
     def __init__(self):
         self.models = {"words:latest": 64, "chat:latest": None}
@@ -112,8 +112,8 @@ class StandInOllama:
             self._server = None
 
     def _answer(self, path, body):
-        if status := self.fault(path, body):
-            return status, {"error": "injected"}
+        if fault := self.fault(path, body):
+            return fault if isinstance(fault, tuple) else (fault, {"error": "injected"})
         if path == "/api/tags":
             return 200, {"models": [{"name": name, "digest": name, **self.listed} for name in self.models]}
         name = body["model"] if ":" in body["model"] else f"{body['model']}:latest"

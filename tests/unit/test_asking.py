@@ -29,9 +29,26 @@ def test_the_schema_has_bounds_and_closed_objects_and_no_references():
     assert (schema["properties"]["gist"]["maxLength"], schema["properties"]["decisions"]["maxItems"]) == (200, 5)
 
 
-@pytest.mark.parametrize("form", ["%s", "Sure! %s Anything else?", "<think>{a}</think>%s", "```json\n%s\n```"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%s",
+        "Sure! %s Anything else?",
+        "<think>{a}</think>%s",
+        "```json\n%s\n```",
+        'As {gist} and {"a": 1}: %s or {} :-}',
+    ],
+)
 def test_the_json_is_taken_out_of_what_is_round_it(form):
     assert notes_from(form % json.dumps(NOTES)) == msgspec.convert(NOTES, Notes)
+
+
+def test_a_retry_has_the_schema_in_its_prompt():
+    chat = Mock(**{"complete.return_value": json.dumps(NOTES)})
+
+    ask(chat, "Take notes", "Text", Notes, failures=1)
+
+    assert "open_threads" in chat.complete.call_args.args[0]
 
 
 def test_a_reply_may_speak_of_a_reasoning_tag():

@@ -1,8 +1,10 @@
 """The Ollama adapter and the choice of embedder, against a stand-in server."""
 
+import sys
+
 import pytest
 
-from betterdb.core.errors import InputError, ModelReplyError, ModelUnavailableError
+from betterdb.core.errors import ModelReplyError, ModelUnavailableError
 from betterdb.core.settings import Settings
 from betterdb.providers.choice import Models
 from betterdb.providers.ollama import OllamaChat, OllamaEmbedder, full_url
@@ -68,6 +70,9 @@ def test_text_goes_to_no_proxy_with_no_stray_key_and_to_no_model_that_is_secretl
         ("[::1]", "http://[::1]:11434"),
         ("box/path/", "http://box:11434/path"),
         ("http://box", "http://box"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        ('"0.0.0.0:1234"', "http://127.0.0.1:1234"),
+        ("::", "http://[::1]:11434"),
         ("https://ann:secret@box:8443/", "https://box:8443"),
     ],
 )
@@ -75,6 +80,41 @@ def test_an_address_is_completed_as_ollamas_own_tools_do(address, url):
     assert full_url(address) == url
 
 
-def test_an_address_that_cannot_work_names_its_setting():
-    with pytest.raises(InputError, match="BETTERDB_OLLAMA_URL"):
-        full_url("box:port")
+@pytest.mark.parametrize("address", ["box:port", "http://[::1", "ftp://box"])
+def test_an_address_that_cannot_work_is_an_outage_that_names_its_setting(address):
+    models = Models.from_settings(Settings(ollama_url=address))
+    for attempt in (models.choose, models.chat.check):
+        with pytest.raises(ModelUnavailableError, match="BETTERDB_OLLAMA_URL"):
+            attempt()
+
+
+def test_ollama_host_is_used_unless_our_own_setting_is_there(ollama, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{ollama.port}")
+    assert Models.from_settings(Settings(embed_model="words")).choose().dim == 64
+
+    monkeypatch.setenv("OLLAMA_HOST", "box.invalid")
+    assert Models.from_settings(Settings()).remote_ollama_url() == "http://box.invalid:11434"
+    assert Models.from_settings(Settings(ollama_url=ollama.url)).remote_ollama_url() is None
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_runner_that_is_back_for_the_trivial_request_puts_no_blame_on_the_text(ollama, status):
+    faults = iter([(status, {"error": "EOF"})])
+    ollama.fault = lambda path, body: next(faults, None)
+
+    assert OllamaEmbedder(ollama.url, "words").embed(["a good memory"]).shape == (1, 64)
+
+
+@pytest.mark.parametrize(("error", "spared"), [("EOF", None), ("connect: connection refused", ["test"])])
+def test_a_dead_runner_is_an_outage(ollama, error, spared):
+    ollama.fault = lambda path, body: body["input"] != spared and (400, {"error": error})
+
+    with pytest.raises(ModelUnavailableError):
+        OllamaEmbedder(ollama.url, "words").embed(["a good memory"])
+
+
+def test_without_onnx_runtime_the_builtin_embedder_names_the_way_out(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+
+    with pytest.raises(ModelUnavailableError, match=r"Python 3\.13.*ollama pull"):
+        Models.from_settings(Settings(embed_provider="builtin")).choose()

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from pathlib import Path
 
 import structlog
@@ -14,14 +15,15 @@ from betterdb.core.errors import BetterDBError, OutageError
 from betterdb.core.lanes import WORKERS
 from betterdb.core.settings import without_password
 from betterdb.host.logs import log_to
+from betterdb.ingest.embedding import announce_settings
 from betterdb.service.background.workers import WorkerSupervisor
 from betterdb.store.keys import RQ_PREFIX
+from betterdb.store.worker_notes import RENEW_S
 from betterdb_workers.jobs import shared
 
 log = structlog.get_logger()
 
 _TICK_S = 0.25
-_IDENTIFY_S = 60
 
 
 def main() -> None:
@@ -50,14 +52,18 @@ def _work(name: str) -> None:
 def _supervise() -> None:
     store, models = shared()
     store.check_format()
-    models.check_match(store.vectors.generations(), _IDENTIFY_S)
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     workers = WorkerSupervisor(store, models, None)
     log.info("working", valkey=without_password(store.database.url))
+    announce_at = 0.0
     try:
         while not stopping.wait(_TICK_S):
+            if time.monotonic() >= announce_at:
+                announce_at = time.monotonic() + RENEW_S
+                with contextlib.suppress(OutageError):
+                    announce_settings(store, models)
             with contextlib.suppress(OutageError):
                 workers.keep_running()
     finally:

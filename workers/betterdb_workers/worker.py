@@ -8,6 +8,7 @@ from typing import Any
 
 import redis
 from rq import SimpleWorker
+from rq.defaults import DEFAULT_WORKER_TTL
 from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
 
@@ -42,6 +43,14 @@ class _Worker(SimpleWorker):
         """RQ's remote commands are not used, and their listener would spin while Valkey is away."""
 
 
+def connect(url: str) -> Any:
+    """Return RQ's client. On one of valkey-py, RQ would not outlive a restart of the server.
+
+    The time-out outlasts RQ's wait for a job. RQ raises it by itself, but only for connections that are made later.
+    """
+    return redis.Redis.from_url(url, socket_timeout=DEFAULT_WORKER_TTL, **connection_options(url))
+
+
 def run_worker(name: str) -> None:
     """Take jobs until asked to stop or, for all but the resident worker, until idle."""
     store, _ = shared()
@@ -51,8 +60,7 @@ def run_worker(name: str) -> None:
         step_of(lane)  # imported now, so that a broken installation shows as a worker that cannot start
     if not is_resident:
         os.nice(_NICENESS)
-    # On a valkey-py connection, RQ would not outlive a restart of the server.
-    connection = redis.Redis.from_url(store.database.url, **connection_options(store.database.url))
+    connection = connect(store.database.url)
     queues = [open_queue(lane, connection) for lane in lanes]
     with contextlib.suppress(redis.RedisError):
         for queue in queues:
