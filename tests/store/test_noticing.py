@@ -7,6 +7,7 @@ import pytest
 from betterdb.derive.decisions import Judge
 from betterdb.derive.storing_decisions import decisions_next
 from betterdb.derive.storing_mistakes import mistakes_next
+from betterdb.ingest.embedding import live_generation
 from betterdb.memories.forget.erasing import erase_memories
 from betterdb.providers.builtin import BuiltinEmbedder
 from betterdb.text.failures import failure_of
@@ -147,6 +148,8 @@ def test_decisions_are_not_stored_if_their_conversation_changes_while_they_are_e
     path = append(pipeline.folder / "talk.jsonl", [user(f"Let's use the quagga queue. {doubtful}")])
     pipeline.ingest(path)
     embed = pipeline.embedder.embed
+
+    live_generation(pipeline.store, pipeline.models)  # choosing the embedder calls it too
 
     def embed_during_a_change(texts):
         monkeypatch.setattr(pipeline.embedder, "embed", embed)
