@@ -7,7 +7,7 @@ import signal
 from collections.abc import Iterator
 from pathlib import Path
 
-from betterdb.git.repository import find_repository
+from betterdb.git.repository import repository_around
 from betterdb.host.files import write_atomically
 
 _MARK = "<!-- Written by BetterDB Memory for this session. Do not edit or commit it. -->\n"
@@ -35,7 +35,7 @@ def context_file(path: Path, brief: str) -> Iterator[None]:
 
 def _hide_from_git(path: Path) -> None:
     """Add the path to `info/exclude`, which works as `.gitignore` does but is not part of the repository."""
-    if repository := find_repository(path.parent):
+    if (repository := repository_around(path.parent)) and repository.common_dir.is_dir():
         exclude = repository.common_dir / "info/exclude"
         exclude.parent.mkdir(exist_ok=True)
         pattern = os.fsencode("/" + re.sub(r"([*?\[\\ ])", r"\\\1", path.relative_to(repository.worktree).as_posix()))

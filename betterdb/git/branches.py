@@ -15,14 +15,14 @@ _ARRIVED = 0.7
 _FILES_COMPARED = 100
 _COMMITS_COMPARED = 500
 _CHECKED_OUT = re.compile(r"^branch refs/heads/(.+)", re.MULTILINE)
-_LEFT = re.compile(r"^(\w+) \w+ [^\t\n]*\tcheckout: moving from (\S+) to ", re.MULTILINE)
+_LEFT = re.compile(r"^\w+ checkout: moving from (\S+) to .*\n(?=(\w+))", re.MULTILINE)
 
 
 class Branches:
     def __init__(self, folder: Path, head: str, earlier_tips: Mapping[str, str], reflog: str) -> None:
         """A deleted branch is known by the tip that was seen earlier, or that the reflog shows it was left at."""
         self._folder = folder
-        self.tips = {**earlier_tips, **{branch: commit for commit, branch in _LEFT.findall(reflog)}}
+        self.tips = {**earlier_tips, **dict(reversed(_LEFT.findall(reflog)))}
         self._targets = {head}
         self._current = set(_CHECKED_OUT.findall(run_git(folder, "worktree", "list", "--porcelain"))) | {"", "HEAD"}
         format = "--format=%(objectname) %(refname) %(symref)"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from betterdb.core.records import ProjectLocation
 from betterdb.core.strings import printable
-from betterdb.git.repository import Repository, find_repository, normalize_remote, repository_at
+from betterdb.git.repository import Repository, find_repository, holds_home, normalize_remote
 from betterdb.git.subprojects import subproject_of
 
 _DRIVE = re.compile(r"/?([A-Za-z]):(?:[\\/]|$)")
@@ -18,6 +18,7 @@ _WORKTREE_LAYOUTS = [
     re.compile(r"(.+/conductor/workspaces/[^/]+)/[^/]+"),
     re.compile(r"(.+/\.cursor/worktrees/[^/]+)/[^/]+"),
 ]
+_HOME = re.compile(r"(?:[a-z]:)?(?:/|/root|/(?:home|Users)(?:/[^/]+)?)?")
 _COMMON_BRANCHES = {"", "HEAD", "main", "master", "develop", "trunk"}
 
 
@@ -30,6 +31,11 @@ def normalize(path: str) -> str:
 
 def is_absolute(path: str) -> bool:
     return path.startswith("/") or _DRIVE.match(path) is not None
+
+
+def is_home(path: str) -> bool:
+    """Say whether a folder is a home folder or holds one, here or on another machine."""
+    return _HOME.fullmatch(path) is not None or holds_home(path)
 
 
 def folder_named(folder: str, reference: str) -> str | None:
@@ -45,7 +51,7 @@ def locate(folder: str, *, branch: str = "", remote: str = "") -> ProjectLocatio
     path = normalize(folder)
     here = _on_this_machine(path)
     exists = here is not None and os.path.isdir(here)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-    if here and (repository := find_repository(here)) and (exists or repository.worktree != Path.home()):
+    if here and (repository := find_repository(here)):
         whole = _of_repository(repository, repository.worktree if exists else _worktree(path) or repository.worktree)
         return _of_subproject(whole, part) if (part := subproject_of(repository.worktree, here)) else whole
     if here and exists:
@@ -59,7 +65,7 @@ def locate(folder: str, *, branch: str = "", remote: str = "") -> ProjectLocatio
         path=project,
         worktree=layout[0] if layout else path,
         remote=normalize_remote(remote),
-        is_repository=bool(layout or remote),
+        is_repository=bool(layout or remote or branch not in ("", "HEAD")) and not is_home(project),
         is_gone=True,
     )
 
@@ -122,8 +128,11 @@ def _former_sibling(gone: Path, branch: str) -> tuple[Repository, Path] | None:
         siblings = sorted(worktree.parent.iterdir())
     except OSError:
         return None
-    for repository in filter(None, map(repository_at, siblings[:500])):
-        is_namesake = re.match(re.escape(repository.worktree.name) + "[-_.]", worktree.name)
+    for sibling in siblings[:500]:
+        is_namesake = re.match(re.escape(sibling.name) + "[-_.]", worktree.name)
+        is_worth_asking = is_namesake or os.path.isdir(sibling / ".git/worktrees")  # noqa: PTH112
+        if not is_worth_asking or not (repository := find_repository(sibling)) or repository.worktree != sibling:
+            continue
         if worktree in repository.linked_worktrees() or (
             is_namesake and branch not in _COMMON_BRANCHES and repository.tip(branch)
         ):

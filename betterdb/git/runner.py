@@ -11,12 +11,16 @@ from betterdb.core.errors import BetterDBError
 _TIMEOUT_S = 60
 # The repository is only read: nothing is locked or fetched, and no program from its configuration is run.
 _OPTIONS = ("core.fsmonitor=false", "protocol.allow=never", "log.showSignature=false", "log.follow=false")
-_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
+_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1", "LANGUAGE": "en"}
 PLAIN_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv")
 
 
 class GitError(BetterDBError):
     """Git is missing, or cannot read the repository."""
+
+
+class GitNotRunError(GitError):
+    """Git is not installed, could not be started, or did not end."""
 
 
 def run_git(folder: Path, *arguments: str) -> str:
@@ -47,7 +51,8 @@ def _run(
             command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout_s
         )
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-        raise GitError(f"git {arguments[0]} could not be run in {folder} ({type(error).__name__}).") from error
+        reason = f"({type(error).__name__}). Check that git is installed."
+        raise GitNotRunError(f"git {arguments[0]} could not be run in {folder} {reason}") from error
     if done.returncode not in (0, 1):
         reason = re.sub(r"://[^/\s]*@", "://", done.stderr.decode(errors="replace").strip().partition("\n")[0])
         raise GitError(f"git {arguments[0]} failed in {folder}: {reason}")

@@ -2,12 +2,15 @@
 
 import posixpath
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from redis_om import Field, HashModel
 
 from betterdb.core.ids import derive_id, is_id
 from betterdb.core.records import ProjectLocation
+from betterdb.git.locations import is_home
+from betterdb.git.repository import find_repository, holds_home
 from betterdb.store import keys
 from betterdb.store.database import Database, StorePart, Transaction, texts
 
@@ -85,17 +88,60 @@ class Catalog(StorePart):
         if not location.path:
             named = self.named(location.name)
             return named[0] if len(named) == 1 else self.project(self._alias(f"name:{location.name}"))
-        for alias in _aliases(location):
-            project = self.project(self._alias(alias))
-            # A folder that now holds a clone of something else is not the project that was there before.
-            is_other_clone = project and project.remote and location.remote and project.remote != location.remote
-            if project and not (alias.startswith("path:") and is_other_clone):
-                return project
-        if location.is_gone and (project := self._repository_above(location.path)):
+        own, by_remote = self.of_checkout(location), self.of_remote(location)
+        if own and self.has_left(location, own):
+            return by_remote
+        if own or (by_remote and not _is_given_up(by_remote, location)):
+            return own or by_remote
+        if not by_remote and (project := self._repository_above(location)):
             return project
         # Memories saved under a bare name belong to the first folder of that name that turns up.
         project = self.project(self._alias(f"name:{location.name}")) if adopts_names else None
         return project if project and not project.path else None
+
+    def of_checkout(self, location: ProjectLocation) -> Project | None:
+        """Return the project that this very clone or folder has written to, whatever its remote is now."""
+        if location.clone and (project := self.of_clone(location.clone)):
+            return project
+        for path in dict.fromkeys(filter(None, (location.path, location.worktree))):
+            if project := self.project(self._alias(_path_alias(path))):
+                by_remote = self.of_remote(location)
+                if not location.remote or project == by_remote:
+                    return project
+                # A folder that now holds a clone of something else is not the project that was there before.
+                if not project.remote and not (by_remote and location.clone and self.clones(project)):
+                    return project
+        return None
+
+    def of_clone(self, clone: str) -> Project | None:
+        return self.project(self._alias(f"clone:{clone}"))
+
+    def of_remote(self, location: ProjectLocation) -> Project | None:
+        return self.project(self._alias(f"remote:{location.remote}")) if location.remote else None
+
+    def clones(self, project: Project) -> list[str]:
+        own = (alias for alias, id in self.aliases().items() if id == project.pk)
+        return [alias.removeprefix("clone:") for alias in own if alias.startswith("clone:")]
+
+    def has_had(self, clone: str, remote: str) -> bool:
+        """Say whether a clone was seen with this remote."""
+        return bool(self._alias(_had_alias(clone, remote)))
+
+    def missed_rename(self, clone: str, remote: str) -> bool:
+        """Say whether a clone was seen with other remotes, but never with this one, which its project now has."""
+        return not self.has_had(clone, remote) and any(alias.startswith(f"had:{clone}:") for alias in self.aliases())
+
+    def has_left(self, location: ProjectLocation, own: Project) -> bool:
+        """Say whether a clone's new remote makes it another project, and does not just rename its own.
+
+        It does if another clone has given the project another remote, as with two clones of a starter, or if the
+        remote is another project's and clones remain behind.
+        """
+        if not (location.clone and location.remote and own.remote) or location.remote == own.remote:
+            return False
+        if self.has_had(location.clone, location.remote) or (by_remote := self.of_remote(location)) == own:
+            return False
+        return len(self.clones(own)) > 1 if by_remote else self.missed_rename(location.clone, own.remote)
 
     def resolve(self, transaction: Transaction, location: ProjectLocation, *, adopts_names: bool = True) -> Project:
         """Find the location's project or make one, and record the location's aliases."""
@@ -103,14 +149,40 @@ class Catalog(StorePart):
         aliases = _aliases(location)
         known = self.find(location, adopts_names=adopts_names)
         project = known or Project(pk=derive_id(*aliases), name=location.name)
-        if location.path and not (location.is_gone and project.path):
-            fields = {"path": location.path, "remote": location.remote, "is_repository": location.is_repository}
-            project = project.model_copy(update=fields)
+        by_remote, own = self.of_remote(location), self.of_checkout(location)
+        if own and own != known:  # the clone has left it, and `settle_checkout` has yet to move it
+            aliases, project = [f"remote:{location.remote}"], project.model_copy(update={"remote": location.remote})
+        elif known and by_remote and by_remote != known:  # `settle_checkout` decides whether the two are one
+            aliases.remove(f"remote:{location.remote}")
+        elif location.remote:
+            aliases += [_had_alias(location.clone, location.remote)] if location.clone else []
+            if not project.remote or not (by_remote or location.is_gone):
+                project = project.model_copy(update={"remote": location.remote})
+        if location.path and not (location.is_gone and project.path) and not _is_home_repository(project):
+            project = project.model_copy(update={"path": location.path, "is_repository": location.is_repository})
+        elif location.is_repository and location.path == project.path:
+            project = project.model_copy(update={"is_repository": True})
         if project != known:
             self.save_project(transaction, project)
         if location.path or not known:
             transaction.hset(keys.ALIASES, {alias: project.pk for alias in aliases if self._alias(alias) != project.pk})
         return project
+
+    def bind_clone(self, transaction: Transaction, clone: str, remote: str, project: Project) -> None:
+        """Make a clone lead to a project, and note that it has this remote."""
+        transaction.hset(keys.ALIASES, dict.fromkeys((f"clone:{clone}", _had_alias(clone, remote)), project.pk))
+
+    def note_written(self, transaction: Transaction, location: ProjectLocation, id: str) -> None:
+        """Note which clone a saved memory or a conversation came from, so that it follows if the clone leaves."""
+        if location.clone:
+            transaction.add("SADD", _written_key(location.clone), id)
+
+    def written_in(self, clone: str) -> set[str]:
+        return set(texts(self._database.call("SMEMBERS", _written_key(clone))))
+
+    def move_conversation(self, transaction: Transaction, conversation: Conversation, target: Project) -> None:
+        transaction.add("ZREM", keys.conversations_of(conversation.project), conversation.pk)
+        self.save_conversation(transaction, conversation.model_copy(update={"project": target.pk}))
 
     def save_project(self, transaction: Transaction, project: Project) -> None:
         project.save(transaction)
@@ -144,6 +216,7 @@ class Catalog(StorePart):
     def erase(self, transaction: Transaction, project: Project) -> None:
         """Remove a project with the names and paths that led to it."""
         self.remove(transaction, project)
+        transaction.add_for(("DEL",), map(_written_key, self.clones(project)))
         transaction.add_for(("HDEL", keys.ALIASES), (alias for alias, id in self.aliases().items() if id == project.pk))
 
     def detach(self, transaction: Transaction, conversation: Conversation) -> None:
@@ -183,11 +256,16 @@ class Catalog(StorePart):
     def _alias(self, alias: str) -> str:
         return str((self._database.call("HGET", keys.ALIASES, alias) or b"").decode())
 
-    def _repository_above(self, path: str) -> Project | None:
+    def _repository_above(self, location: ProjectLocation) -> Project | None:
+        """Return the repository that a gone folder lay in, or the home repository under which 0.1.0 filed a folder."""
+        path = location.path
+        if location.remote or (location.is_repository and not location.is_gone):
+            return None
         while path != (path := posixpath.dirname(path)):
-            project = self.project(self._alias(_path_alias(path)))
-            if project and project.is_repository:
-                return project
+            if location.is_gone or holds_home(path):
+                project = self.project(self._alias(_path_alias(path)))
+                if project and project.is_repository and (not is_home(path) or _is_home_repository(project)):
+                    return project
         return None
 
 
@@ -202,6 +280,29 @@ def _aliases(location: ProjectLocation) -> list[str]:
         return [f"name:{location.name}"]
     aliases = [f"{kind}:{value}" for kind, value in (("remote", location.remote), ("clone", location.clone)) if value]
     return aliases + list(dict.fromkeys(_path_alias(path) for path in (location.path, location.worktree) if path))
+
+
+def _is_home_repository(project: Project) -> bool:
+    """Say whether 0.1.0 made this project of a repository that holds the home folder. No new project is one."""
+    return project.is_repository and project.path.startswith("/") and holds_home(project.path)
+
+
+def _is_given_up(project: Project, location: ProjectLocation) -> bool:
+    """Say whether the project had left this remote before the location was cloned from it, as one leaves a starter."""
+    if not location.clone or not project.path.startswith("/") or project.path == location.path:
+        return False
+    theirs, ours = find_repository(Path(project.path)), find_repository(Path(location.path))
+    if not theirs or not ours or theirs.error or theirs.remote == ours.remote:
+        return False
+    return theirs.configured_ns < ours.configured_ns
+
+
+def _had_alias(clone: str, remote: str) -> str:
+    return f"had:{clone}:{derive_id(remote)}"
+
+
+def _written_key(clone: str) -> str:
+    return f"{keys.PREFIX}:written_in:{clone}"
 
 
 def _path_alias(path: str) -> str:

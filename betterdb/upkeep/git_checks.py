@@ -20,7 +20,8 @@ from betterdb.git.commits import Commits
 from betterdb.git.repository import Repository, repository_at
 from betterdb.git.runner import GitError, run_git
 from betterdb.host.files import read_json, write_atomically
-from betterdb.store.catalog import Project
+from betterdb.memories.merging import settle_checkout
+from betterdb.store.catalog import Catalog, Project
 from betterdb.store.store import Store
 from betterdb.upkeep.repair import own_partitions
 from betterdb.upkeep.staleness import StalenessChecker
@@ -61,6 +62,7 @@ class GitChecks:
         self._position_file = folder / "position"
         self._checkers: dict[str, tuple[str, StalenessChecker]] = {}
         self._failures: dict[str, _Failure] = {}
+        self._settled: dict[str, tuple[str, str]] = {}
         self._wanted = threading.Event()
         self._finished = threading.Condition()
         self._began_at = 0.0
@@ -86,7 +88,7 @@ class GitChecks:
     def catch_up(self, project: str | None) -> bool:
         """Give a check of the very latest commit a moment, and say whether one finished. Never for a hook."""
         asked_at, known = time.monotonic(), self._store.catalog.project(project or "")
-        repository = _repository_of(known) if known else None
+        repository = _repository_of(self._store.catalog, known) if known else None
         is_slow = asked_at - (self._running_since or asked_at) > _TIMEOUT_S
         if not known or not repository or not self._began_at or is_slow or known.pk in self._failures:
             return False
@@ -97,10 +99,11 @@ class GitChecks:
             return self._finished.wait_for(lambda: self._began_at >= asked_at, _TIMEOUT_S)
 
     def check(self) -> None:
+        self._follow_remotes()
         changed, position = self._changed()
         projects = self._store.catalog.projects()
         for project in projects:
-            if not (repository := _repository_of(project)):
+            if not (repository := _repository_of(self._store.catalog, project)):
                 self._failures.pop(project.pk, None)
                 continue
             state, failure = repository.state, self._failures.get(project.pk)
@@ -121,7 +124,18 @@ class GitChecks:
         if changed is None or position != self._position():
             write_atomically(self._position_file, position.encode(), durable=False)
 
+    def _follow_remotes(self) -> None:
+        """Settle each known checkout that is new to this process or has changed."""
+        for alias in self._store.catalog.aliases():
+            kind, _, folder = alias.partition(":")
+            repository = repository_at(Path(folder)) if kind == "path" and folder.startswith("/") else None
+            if repository and self._settled.get(folder) != (seen := (repository.clone, repository.remote)):
+                settle_checkout(self._store, locations.locate(folder))
+                self._settled[folder] = seen
+
     def _check(self, project: str, repository: Repository, state: str, changed: set[str] | None) -> None:
+        if repository.error:
+            raise GitError(repository.error)
         checked = self._load(project)
         is_whole = changed is None or checked.state != state
         if not is_whole and not changed:
@@ -169,9 +183,11 @@ class GitChecks:
         write_atomically(self._folder / f"{project}.json", msgspec.json.encode(checked), durable=False)
 
 
-def _repository_of(project: Project) -> Repository | None:
+def _repository_of(catalog: Catalog, project: Project) -> Repository | None:
     """Return the project's repository, unless its folder is on another machine or now holds another clone."""
     if not project.is_repository or not locations.is_absolute(project.path):
         return None
     repository = repository_at(Path(project.path))
-    return repository if repository and project.remote in ("", repository.remote) else None
+    if repository is None or repository.error or project.remote in ("", repository.remote):
+        return repository
+    return repository if catalog.find(locations.locate(project.path)) == project else None

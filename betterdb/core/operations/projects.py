@@ -17,8 +17,16 @@ class ProjectInfo(Answer, frozen=True, kw_only=True):
     memories: int
 
 
+class SuggestedMerge(Answer, frozen=True, kw_only=True):
+    """Two projects, by id, that may be one repository."""
+
+    source: str
+    target: str
+
+
 class Projects(Answer, frozen=True, kw_only=True):
     projects: list[ProjectInfo]
+    suggested_merges: list[SuggestedMerge] = []
 
 
 PROJECTS = Operation("projects", Request, Projects, team="forwarded", in_viewer=True)

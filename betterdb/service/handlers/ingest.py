@@ -8,14 +8,17 @@ from pathlib import Path
 
 import msgspec
 
+from betterdb.clients.plain import PLAIN
 from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.lanes import LANES, RESIDENT, WORKERS
 from betterdb.core.operations.base import Progress
 from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
-from betterdb.core.records import Batch, ProjectLocation
+from betterdb.core.records import Batch, Origin, ProjectLocation
 from betterdb.git import locations
 from betterdb.ingest.reader import NotATranscriptError, ReadCounts
 from betterdb.ingest.transcript_files import find_transcripts
+from betterdb.memories.merging import settle_checkout
+from betterdb.memories.same_repository import join_same_repositories
 from betterdb.service import problems
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
@@ -36,6 +39,7 @@ class Ingestion:
         self._retrying = context.retry_on_outage
         self._receipt = uuid.uuid4().hex
         self._sent = 0
+        self._locations: set[ProjectLocation] = set()
         self._counts: list[ReadCounts] = []
         self._errors: list[str] = []
         self._notices: list[str] = []
@@ -46,6 +50,7 @@ class Ingestion:
         yield from self._read()
         yield from self._await_storing()
         stored = self._retrying(lambda: store.inbox.receipt_counts(self._receipt))
+        self._retrying(self._join_projects)
         lanes = [name for name in WORKERS[RESIDENT] if LANES[name].follows]
         if self._request.wait:  # twice, since later lanes give work to earlier ones
             lanes = [name for _ in range(2) for name, lane in LANES.items() if lane.progress]
@@ -82,13 +87,22 @@ class Ingestion:
         named = [Path(request.folder, path).resolve() for path in request.paths]
         files = list(dict.fromkeys(file for path in named for file in find_transcripts(path)))
         project = self._project(request.project) if request.project else None
-        fallback = locations.locate(request.folder)
+        here = locations.locate(request.folder)
+        fallback = msgspec.structs.replace(here, known_as=here.name)  # unequal to a folder that a transcript records
+
+        def send(batch: Batch) -> None:
+            if batch.origin.location == fallback:
+                location = here if batch.origin.client == PLAIN.client else _without_folder(batch.origin)
+                batch = msgspec.structs.replace(batch, origin=msgspec.structs.replace(batch.origin, location=location))
+            self._locations.add(batch.origin.location)
+            self._send(batch)
+
         others: list[str] = []
         for done, file in enumerate(files):
             yield Progress(step="reading", done=done, total=len(files))
             try:
                 counts = self._context.capture.read(
-                    file, self._send, project=project, fallback=fallback, ended=True, is_stored=self._is_stored
+                    file, send, project=project, fallback=fallback, ended=True, is_stored=self._is_stored
                 )
                 self._counts.append(counts)
             except InputError as error:
@@ -99,6 +113,13 @@ class Ingestion:
             raise InputError(reasons[0])
         if others:
             self._notices.append(f"{len(others)} files were passed over. The first: {others[0]}")
+
+    def _join_projects(self) -> None:
+        for location in self._locations:
+            if location.remote and not location.is_gone:
+                settle_checkout(self._store, locations.locate(location.worktree))
+        if any(each.is_gone for each in self._locations) and (joined := join_same_repositories(self._store)):
+            self._notices.append(f"{joined} folders were joined to their repositories. See `betterdb projects`.")
 
     def _project(self, reference: str) -> ProjectLocation:
         return location_of(self._store.catalog, self._request.folder, reference)
@@ -140,6 +161,12 @@ class Ingestion:
             total = max(total, left)
             yield Progress(step=step, done=total - left, total=total)
             time.sleep(_LONGEST_POLL_S if needs_chat else next(pauses))
+
+
+def _without_folder(origin: Origin) -> ProjectLocation:
+    """Return the project of a client's transcripts that record no folder: one for those that lie together."""
+    folder = Path(origin.source).parent
+    return ProjectLocation(name=f"{folder.name}-{origin.client}", path=f"{origin.client}:{folder}")
 
 
 def _pauses() -> Iterator[float]:

@@ -1,6 +1,7 @@
 """Which projects the user chose for a team."""
 
 from betterdb.core.records import ProjectLocation
+from betterdb.git.locations import locate
 from betterdb.git.repository import normalize_remote
 
 
@@ -17,6 +18,24 @@ def covers(chosen: ProjectLocation, location: ProjectLocation) -> bool:
         return True
     is_other_clone = chosen.remote and (location.remote or not location.is_gone)
     return location.path == chosen.path and not is_other_clone
+
+
+def with_new_remotes(chosen: tuple[ProjectLocation, ...], seen: ProjectLocation) -> tuple[ProjectLocation, ...]:
+    """Add each chosen clone again if its remote or id has changed. The old entry stays, for clones that lag behind."""
+    if not seen.remote or any((each.remote, each.clone) == (seen.remote, seen.clone) for each in chosen):
+        return chosen
+    for now in (seen, *(locate(each.path) for each in chosen if each.clone)):
+        is_known = any((each.remote, each.clone) == (now.remote, now.clone) for each in chosen)
+        is_same = any(each.clone == now.clone or (each.path, each.remote) == (now.path, now.remote) for each in chosen)
+        if now.remote and now.clone and is_same and not is_known:
+            chosen = (*chosen, now)
+    return chosen
+
+
+def describe_all(chosen: tuple[ProjectLocation, ...]) -> list[str]:
+    """Describe each chosen project once, as it was last seen."""
+    latest = {each.clone or each.path or each.name: each for each in chosen}
+    return list(dict.fromkeys(map(describe, latest.values())))
 
 
 def names_of(chosen: ProjectLocation) -> set[str]:

@@ -73,6 +73,8 @@ class TeamClient:
     def takes(self, location: ProjectLocation) -> bool:
         """Say whether a project goes to the team. A bare name comes to mean the first folder of that name."""
         with self._choosing:
+            if (current := choice.with_new_remotes(self.projects, location)) != self.projects:
+                self.choose(current)
             if any(choice.covers(each, location) for each in self.projects):
                 return True
             named = [each for each in self.projects if choice.covers(each, ProjectLocation(name=location.name))]

@@ -10,11 +10,13 @@ import msgspec
 from msgspec.structs import replace
 
 from betterdb.core.errors import InputError, NotFoundError
-from betterdb.core.ids import derive_id, team_of
+from betterdb.core.ids import derive_id, is_id, team_of
 from betterdb.core.records import Batch, ProjectLocation, Visibility
 from betterdb.core.redaction import redact
 from betterdb.core.strings import one_line
+from betterdb.memories.merging import merge_projects
 from betterdb.store.catalog import Project
+from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
 
@@ -57,13 +59,15 @@ def confine_batch(store: Store, owner: str, batch: Batch) -> Batch:
 def _project(store: Store, owner: str, location: ProjectLocation, *, may_create: bool) -> Project:
     """Find or make the project. Clones of one remote are one within a team; any other is its owner's alone."""
     name = one_line(redact(location.name), 200) or "unknown"
+    clone = location.clone and derive_id(owner, location.clone)
     if location.remote:
         remote = one_line(redact(location.remote), 500)
         key = ProjectLocation(name=remote.rpartition("/")[2], path=f"{remote} ({team_of(owner)})")
-    elif location.path:
-        key = ProjectLocation(
-            name=name, path=derive_id(owner, location.path), clone=location.clone and derive_id(owner, location.clone)
-        )
+        return _project_of_remote(store, key, clone)
+    if location.path:
+        key = ProjectLocation(name=name, path=derive_id(owner, location.path), clone=clone)
+        if (known := store.catalog.find(key, adopts_names=False)) and not is_id(known.path):
+            return known  # the team's, which keeps its remote
     else:
         named = [each for each in visible_projects(store, owner) if name.casefold() in (each.name.casefold(), each.pk)]
         if len(named) > 1:
@@ -76,3 +80,31 @@ def _project(store: Store, owner: str, location: ProjectLocation, *, may_create:
             raise NotFoundError(f"There is no project {name}. `betterdb projects` lists them.")
         key = ProjectLocation(name=name, path=derive_id(owner, "name", name))
     return store.transact(lambda transaction: store.catalog.resolve(transaction, key, adopts_names=False))
+
+
+def _project_of_remote(store: Store, key: ProjectLocation, clone: str) -> Project:
+    """Find or make a remote's project. A remote that is new to the team renames the project of the caller's clone.
+
+    A remote that has a project keeps it, and `clone` is an id of the caller's own, so no other's project is changed.
+    """
+    catalog = store.catalog
+
+    def resolve(transaction: Transaction) -> tuple[Project, Project | None]:
+        catalog.watch_project(transaction, "")
+        own = catalog.of_clone(clone) if clone else None
+        project = catalog.find(key, adopts_names=False)
+        if project is None and own and not catalog.missed_rename(clone, own.path):
+            project = own.model_copy(update={"path": key.path})
+            catalog.save_project(transaction, project)
+            catalog.add_alias(f"path:{key.path}", project.pk, transaction)
+        project = project or catalog.resolve(transaction, key, adopts_names=False)
+        if own and own.pk != project.pk and is_id(own.path) and catalog.clones(own) == [clone]:
+            return project, own
+        if clone and not (own and own.pk == project.pk and catalog.has_had(clone, key.path)):
+            catalog.bind_clone(transaction, clone, key.path, project)
+        return project, None
+
+    project, without_remote = store.transact(resolve)
+    if without_remote:  # it was the caller's alone
+        merge_projects(store, without_remote, project)
+    return project

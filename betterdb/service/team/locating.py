@@ -23,6 +23,7 @@ def locate(context: Context, folder: str, reference: str | None, *, name_may_be_
         return locations.locate(path)
     chosen = context.team.projects if context.team else ()
     known = [each for each in chosen if reference.casefold() in choice.names_of(each)]
+    known = list({each.clone or each.path: each for each in known}.values())  # a renamed remote is chosen twice
     known += map(location_of_project, context.store.catalog.named(redact(reference)))
     distinct = {each.remote or each.path: each for each in reversed(known) if each.path}
     if len(distinct) > 1:

@@ -42,7 +42,7 @@ def connect(context: Context, request: team.ConnectRequest, owner: str) -> team.
     client.link = replace(link, member=before.link.member if before and is_same_token else member)
     fetch_erasures(context, client)
     _change_team(context, client)
-    return replace(membership, url=client.url, projects=[choice.describe(each) for each in client.projects])
+    return replace(membership, url=client.url, projects=choice.describe_all(client.projects))
 
 
 @handles(team.DISCONNECT)
@@ -81,7 +81,7 @@ def _status(context: Context, request: Request, owner: str) -> team.TeamStatus:
     total = None if own.memories is None else own.memories + (theirs or 0)
     return team.TeamStatus(
         **asdict(replace(own, memories=total, problems=problems, team_url=client.url)),
-        team_projects=[choice.describe(each) for each in client.projects],
+        team_projects=choice.describe_all(client.projects),
         team_memories=theirs,
     )
 
