@@ -47,7 +47,7 @@ def join_same_repositories(store: Store) -> int:
     """Merge the projects that the evidence shows to be one, and return how many were merged away."""
     aliases = store.catalog.aliases()
     found = [_gather(store, each, aliases) for each in store.catalog.projects() if each.path]
-    found.sort(key=lambda each: (not each.is_here, not each.remotes, len(each.project.path), each.project.path))
+    found.sort(key=_rank)
     count = len(found)
     while pair := next((pair for pair in itertools.combinations(found, 2) if _are_one(*pair)), None):
         target, source = pair
@@ -58,6 +58,13 @@ def join_same_repositories(store: Store) -> int:
         target.pull_requests |= source.pull_requests
         target.paths |= source.paths
     return count - len(found)
+
+
+def _rank(evidence: _Evidence) -> tuple[bool, bool, bool, int, str]:
+    """Put first the project that best stands for its repository: the others are merged into it."""
+    path = evidence.project.path
+    is_named_well = _plain_name(path) in map(_plain_name, evidence.remotes | evidence.pull_requests)
+    return not evidence.is_here, not evidence.remotes, not is_named_well, len(path), path
 
 
 def _gather(store: Store, project: Project, aliases: dict[str, str]) -> _Evidence:
