@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -38,6 +38,11 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
     """It takes up a position, so that the turns after it keep theirs, but is not stored."""
     may_be_copy: bool = False
     """It may repeat a turn of an ancestor or, if there is none, of its own lineage."""
+    spoken: str | None = None
+    """The text without what its speaker did not say. Ids and positions still come from `text`, as in older stores."""
+    shares_position: bool = False
+    """It uses up no position. Older stores lack this sort of turn, and their positions must stay right."""
+    is_taken_back: bool = False
 
 
 class TranscriptState(msgspec.Struct, kw_only=True):
@@ -65,6 +70,18 @@ class TranscriptState(msgspec.Struct, kw_only=True):
     left_out_calls: list[str] = []
     piped_calls: list[str] = []
     """Checks whose exit status is not their own, until their result comes."""
+    open_calls: dict[str, str] = {}
+    """The tools of the latest calls, until their result comes."""
+    is_headless: bool = False
+    recent_records: list[str] = []
+    """The ends of the ids of the latest records since the last prompt."""
+    has_left_chain: bool = False
+    """A record since the last prompt follows none of the recent ones."""
+    may_have_taken_back: bool = False
+    """The format's `taken_back` has to be asked."""
+
+    def note_call(self, call: str, tool: str) -> None:
+        self.open_calls = dict([*self.open_calls.items(), (call, tool)][-_OUR_CALLS_KEPT:])
 
     def note_our_call(self, call: str) -> None:
         """Remember a call of ours, so that its result, which quotes memories, is left out."""
@@ -78,6 +95,15 @@ class TranscriptState(msgspec.Struct, kw_only=True):
 
 class BadRecordError(ValueError):
     """A record is not of the shape that its format promises."""
+
+
+@dataclass
+class TakenBack:
+    """What a transcript's user took back."""
+
+    records: set[int] = field(default_factory=set)
+    """By their number among the readable records, from 0."""
+    calls: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -95,6 +121,8 @@ class TranscriptFormat:
     """Finds an ancestor's files, from a transcript's path and the ancestor's session id."""
     has_content_keys: bool = False
     """Its keys are made from whole records, so a rewrite of a record's wrapping changes them."""
+    taken_back: Callable[[Iterator[Json]], TakenBack] | None = None
+    """Reads all records. It is called only after `messages` has set the state's `may_have_taken_back`."""
 
 
 def is_our_call(tool: str, command: object) -> bool:
@@ -103,10 +131,16 @@ def is_our_call(tool: str, command: object) -> bool:
     return is_our_tool or (isinstance(command, str) and runs_our_program(command))
 
 
-def todo_list(tasks: list[Json], field: str, tool: str) -> Message:
+def todo_list(tasks: list[Json], name: str, tool: str) -> Message:
     """Return the unfinished tasks, one on each line."""
-    left = (str(task[field]) for task in tasks if task.get("status") not in ("completed", "cancelled"))
+    left = (str(task[name]) for task in tasks if task.get("status") not in ("completed", "cancelled"))
     return Message(role="todo", text="\n".join(" ".join(task.split()) for task in left), tool=tool)
+
+
+def answers(pairs: Iterable[tuple[str, str]]) -> Message:
+    """Return the user's answers, each with its question, as one message in the form that Claude Code gives them."""
+    text = ", ".join(f'"{question}"="{answer}"' for question, answer in pairs if answer.strip())
+    return Message(role="user", text=text, shares_position=True)
 
 
 def text_of(content: object) -> str:

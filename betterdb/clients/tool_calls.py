@@ -31,6 +31,9 @@ class ToolCall:
 def tool_call(event: Event) -> ToolCall | None:
     """Return None for other tools, and for a command that has no outcome: not yet run, detached or interrupted."""
     tool, given = event.text("tool_name"), event.payload.get("tool_input")
+    if isinstance(given, str) and PATCHED_FILE.search(given):
+        files = tuple(path.strip() for path in PATCHED_FILE.findall(printable(given)))
+        return ToolCall(tool, files=files[:_MAX_FILES], error=_error(event, ""))
     if not isinstance(given, dict):
         return None
     command = printable(text_of(given.get("command")))

@@ -13,7 +13,7 @@ _ERASED_RUN = re.compile(f"{ERASED}+")
 
 def fingerprint(turn: Turn, owner: str) -> str:
     """Return a digest that finds a turn in a renamed transcript. The same words at another time do not match."""
-    return turn.fingerprint or derive_id(owner, turn.role, turn.said_at_ms, turn.text, *turn.files)
+    return turn.fingerprint or derive_id(owner, turn.role, turn.source_time_ms, turn.text, *turn.files)
 
 
 def whole_span(turn: Turn) -> Span:

@@ -82,6 +82,28 @@ class Turn(Record, frozen=True, kw_only=True):
     other_ids: tuple[Id, ...] = ()
     """For a repeat on its way to the store: the ids that a copy of it may be stored under already."""
     circumstances: Circumstances | None = None
+    step: Annotated[int, msgspec.Meta(ge=0)] = 0
+    """Orders the turns that share a position with the one before them: 1 for the first."""
+    recorded_at_ms: Ms = 0
+    """The time that its source gave, if that was later than its arrival."""
+    is_taken_back: bool = False
+    """The user rewound the conversation to before it, or it is a plan that they refused."""
+    is_headless: bool = False
+    """From a run that a script started."""
+
+    @property
+    def order(self) -> tuple[int, int, int, str]:
+        return self.exchange, self.position, self.step, self.id
+
+    @property
+    def source_time_ms(self) -> int:
+        """The time that its source gave, which is the same whenever it is read."""
+        return self.recorded_at_ms or self.said_at_ms
+
+    @property
+    def is_users_standing_word(self) -> bool:
+        """A person said it, and has not taken it back. Only such a turn may set a fact."""
+        return self.role == "user" and not (self.is_taken_back or self.is_headless)
 
 
 class Origin(Record, frozen=True, kw_only=True):
@@ -228,6 +250,10 @@ class Memory(Record, frozen=True, kw_only=True):
     """What a passage quotes."""
     roles: tuple[Role, ...] = ()
     """Who speaks in a passage."""
+    is_taken_back: bool = False
+    """A passage of turns that were taken back."""
+    is_headless: bool = False
+    """A passage or summary of a run that a script started."""
     context: str = ""
     """Words that help to find a passage, and are not shown."""
     passages: tuple[str, ...] = ()
@@ -245,7 +271,7 @@ class Memory(Record, frozen=True, kw_only=True):
 
     @property
     def is_current(self) -> bool:
-        return not (self.archived or self.closed or self.replaced_by)
+        return not (self.archived or self.closed or self.replaced_by or self.is_taken_back)
 
     @property
     def conflicts_with(self) -> tuple[str, ...]:
@@ -255,6 +281,7 @@ class Memory(Record, frozen=True, kw_only=True):
     def marks(self) -> tuple[str, ...]:
         """What a reader must know before trusting it, in plain words."""
         return (
+            *(["taken back by the user"] if self.is_taken_back else []),
             *(f"replaced by {id}" for id in self.replaced_by[-1:]),
             *(f"in conflict with {id}" for id in self.conflicts_with[-3:]),
             *self.stale,

@@ -25,7 +25,7 @@ _PASTE = re.compile(
     r"|issue|ticket|readme|look at)):(?:\\?\s*$| +\S.{80})",
     re.MULTILINE,
 )
-_ANSWER = re.compile(r'"([^"\n]{5,300})"="([^"\n]{1,300})"')
+_ANSWER = re.compile(r'"([^"\n]{1,300})"="([^"\n]{1,300})"')
 _NO_CHOICE = re.compile(r"(?i)\b(?:next|proceed|continue|what would you like to do|ready)\b")
 _BREAK = re.compile(
     r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\.\.)\s+|\n|,? (?=(?:what|how) do (?:we|i) |can you )"

@@ -47,7 +47,7 @@ def extract_notes(turns: Iterable[Turn]) -> Notes | None:
     lists: list[Turn] = []
     left: dict[str, list[str]] = {}
     for turn in turns:
-        if ERASED in turn.text and turn.role != "todo":
+        if turn.is_taken_back or (ERASED in turn.text and turn.role != "todo"):
             continue
         if turn.role == "user":
             left.clear()

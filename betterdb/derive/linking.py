@@ -45,7 +45,8 @@ def statement_of(memory: Memory) -> Statement:
     """Read what a memory states. Of a conversation's own words, only a short prompt counts as a statement."""
     if memory.kind in FACT_KINDS:
         return read_statement(memory.text)
-    prompt = _PROMPT.match(memory.text) if memory.spans and memory.spans[0].start == 0 else None
+    may_stand = memory.spans and memory.spans[0].start == 0 and not (memory.is_headless or memory.is_taken_back)
+    prompt = _PROMPT.match(memory.text) if may_stand else None
     return read_statement(prompt[1] if prompt else "")
 
 

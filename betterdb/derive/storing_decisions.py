@@ -41,9 +41,9 @@ def _update(store: Store, models: Models, generation: Generation, claim: Claim) 
     said: dict[str, Turn] = {}
     changed: dict[int, dict[str, None]] = {}
     for turn in store.turns.all(id):
-        if turn.role == "user" and (text := _judge.decision_in(turn.text, repr(generation), embed)):
+        if turn.is_users_standing_word and (text := _judge.decision_in(turn.text, repr(generation), embed)):
             said.setdefault(text, turn)
-        elif turn.changes_files:
+        elif turn.changes_files and not turn.is_taken_back:
             changed.setdefault(turn.exchange, {}).update(dict.fromkeys(turn.files))
 
     def write(transaction: Transaction) -> None:

@@ -42,7 +42,8 @@ def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
     Each writes only its own memories, from its own turns. So what is forgotten of one lingers in no other.
     """
     conversation = store.catalog.conversation(id, transaction)
-    turns = list(store.turns.all(id)) if conversation and conversation.project else []
+    stored = store.turns.all(id) if conversation and conversation.project else ()
+    turns = [turn for turn in stored if not turn.is_taken_back]
     has_ended = bool(conversation and conversation.ended_at_revision == conversation.revision)
     found = {each.failure.signature: each for each in mistakes_in(turns, list(runs_in(turns, has_ended=has_ended)))}
     memories: list[Memory] = []

@@ -36,10 +36,13 @@ def summary_parts(store: Store, conversation: str, transaction: Transaction | No
 
 
 def passages_in_order(store: Store, conversation: str) -> Iterator[Memory]:
-    """Passages are listed by exchange, so a page is sorted up to its last exchange, which may go on in the next."""
+    """Yield the passages that were not taken back.
+
+    They are listed by exchange, so a page is sorted up to its last exchange, which may go on in the next.
+    """
     held: list[Memory] = []
     for ids in batched(store.memories.passage_ids(conversation), 500):
-        held += store.memories.get(ids).values()
+        held += (memory for memory in store.memories.get(ids).values() if not memory.is_taken_back)
         held.sort(key=lambda memory: (memory.exchange, memory.position, memory.spans[0].start))
         last = held[-1].exchange if held else 0
         yield from (memory for memory in held if memory.exchange < last)
@@ -72,8 +75,10 @@ def build_summary(store: Store, conversation: Conversation, notes: Notes, made_b
             **common,
         )
         for id, (kind, text, tag), source in zip(ids, items, sources, strict=True)
+        if not (conversation.is_headless or (source and source.is_headless))
     }
-    edits = Counter(path for turn in store.turns.all(conversation.pk) if turn.changes_files for path in turn.files)
+    standing = (turn for turn in store.turns.all(conversation.pk) if not turn.is_taken_back)
+    edits = Counter(path for turn in standing if turn.changes_files for path in turn.files)
     files = tuple(path for path, _ in edits.most_common(_FILES_SHOWN))
     hidden = {memories[id].text for id in forgotten if id in memories}
     tags = (*(tag for _, _, tag in items), *("problem" for _ in notes.problems_solved))
@@ -85,6 +90,7 @@ def build_summary(store: Store, conversation: Conversation, notes: Notes, made_b
         tags=tuple(dict.fromkeys(tags)),
         created_at_ms=conversation.last_said_at_ms,
         files=files,
+        is_headless=conversation.is_headless,
         passages=tuple(passages[:: len(passages) // _PASSAGES_LISTED + 1]),
         **common,
     )

@@ -2,19 +2,35 @@
 
 import codecs
 import io
-import os
 import re
+import sys
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, cast
 
 from betterdb.core import limits
 from betterdb.core.decoding import Json, decode_json
 from betterdb.core.errors import InputError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+COMPRESSED = ".zst"
+DECOMPRESSION_ERRORS = (zstd.ZstdError, EOFError)
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _LIMIT = f"{limits.LINE_BYTES // 2**20} MB"
 UNREADABLE = f"it is not a valid JSON object, or is nested over {limits.JSON_DEPTH} deep"
 _CR_BETWEEN = re.compile(rb"(?<=})\r++(?={)")
 """Where a lone carriage return ends the lines."""
+
+
+class BadBytes(NamedTuple):
+    """Bytes that are not UTF-8, and were read as U+FFFD."""
+
+    total: int
+    first_offset: int
 
 
 class Line(NamedTuple):
@@ -24,6 +40,12 @@ class Line(NamedTuple):
     """The offset after its newline. None where reading cannot resume after it."""
     problem: str = UNREADABLE
     """Why there is no record."""
+    bad_bytes: BadBytes | None = None
+
+
+def open_bytes(path: Path) -> BinaryIO:
+    """Open a file for reading, through Zstandard if its name says so."""
+    return cast("BinaryIO", zstd.open(path)) if path.suffix == COMPRESSED else path.open("rb")
 
 
 def read_lines(file: BinaryIO, offset: int = 0) -> Iterator[Line]:
@@ -34,16 +56,27 @@ def read_lines(file: BinaryIO, offset: int = 0) -> Iterator[Line]:
         text = _read_whole(file).decode(encoding, errors="replace")
         yield from (line._replace(end=None) for line in read_lines(io.BytesIO(text.encode())))
     elif offset == 0 and (records := _document(file, start)) is not None:
-        yield from (Line(record if isinstance(record, dict) else None, None) for record in records)
+        bad_bytes = _bad_bytes(_read_whole(file), 0)
+        for record in records:
+            yield Line(record if isinstance(record, dict) else None, None, bad_bytes=bad_bytes)
+            bad_bytes = None
     else:
         file.seek(offset)
         yield from _json_lines(file)
 
 
-def line_number(file: BinaryIO, end: int) -> int:
-    """Return the number of the line that ends at this offset."""
-    chunks = (os.pread(file.fileno(), min(2**20, end - start), start) for start in range(0, end, 2**20))
-    return sum(chunk.count(b"\n") for chunk in chunks)
+def line_number(path: Path, offset: int) -> int:
+    """Return the number of the line that holds the byte at this offset."""
+    with open_bytes(path) as file:
+        return 1 + sum(file.read(min(2**20, offset - start)).count(b"\n") for start in range(0, offset, 2**20))
+
+
+def _bad_bytes(raw: bytes, offset: int) -> BadBytes | None:
+    try:
+        raw.decode()
+    except UnicodeDecodeError as error:
+        return BadBytes(_ESCAPED_BYTE.subn("", raw.decode(errors="surrogateescape"))[1], offset + error.start)
+    return None
 
 
 def marked_encoding(start: bytes) -> str:
@@ -79,6 +112,7 @@ def _document(file: BinaryIO, start: bytes) -> list[object] | None:
 def _json_lines(file: BinaryIO) -> Iterator[Line]:
     while raw := file.readline(limits.LINE_BYTES):
         record, problem = None, UNREADABLE
+        bad_bytes = _bad_bytes(raw, file.tell() - len(raw)) if len(raw) < limits.LINE_BYTES else None
         if len(raw) == limits.LINE_BYTES and not raw.endswith(b"\n"):
             problem = f"it is over {_LIMIT}"
             while raw and not raw.endswith(b"\n"):
@@ -90,9 +124,9 @@ def _json_lines(file: BinaryIO) -> Iterator[Line]:
             yield from (Line(each if isinstance(each, dict) else None, None) for each in map(decode_json, earlier))
             record = decode_json(raw)
         if raw.endswith(b"\n"):
-            yield Line(record if isinstance(record, dict) else None, file.tell(), problem)
+            yield Line(record if isinstance(record, dict) else None, file.tell(), problem, bad_bytes)
         elif isinstance(record, dict):
             # Whole but for its newline. It is read again next time, which stores nothing twice.
-            yield Line(record, None)
+            yield Line(record, None, bad_bytes=bad_bytes)
         else:
             return  # half written

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from betterdb.clients.formats import BadRecordError, Message, TranscriptFormat, TranscriptState
+from betterdb.clients.formats import BadRecordError, Message, TakenBack, TranscriptFormat, TranscriptState
 from betterdb.clients.plain import PLAIN
 from betterdb.clients.table import CLIENT_PACKAGES
 from betterdb.core import limits
@@ -25,12 +25,23 @@ from betterdb.core.redaction import redact
 from betterdb.core.strings import printable, shorten
 from betterdb.core.times import parse_time
 from betterdb.git import locations
-from betterdb.host.json_lines import Line, line_number, marked_encoding, read_lines
+from betterdb.host.json_lines import (
+    COMPRESSED,
+    DECOMPRESSION_ERRORS,
+    Line,
+    line_number,
+    marked_encoding,
+    open_bytes,
+    read_lines,
+)
 from betterdb.ingest.lineage import CopyRun, Lineage, Lineages, Trace, merge_traces
 from betterdb.text.private_echoes import private_keys, without_private_echoes
 
 _CLIENT_FORMATS = [import_module(f"betterdb.clients.{package}.transcript").FORMAT for package in CLIENT_PACKAGES]
 FORMATS: dict[str, TranscriptFormat] = {format.client: format for format in (*_CLIENT_FORMATS, PLAIN)}
+
+READER_VERSION = 1
+"""Raise it when the same transcript gives more than before: `ingest` then reads known ones again."""
 
 _RECORDS_TO_RECOGNIZE = 200
 _BATCH_TURNS = 500
@@ -50,6 +61,8 @@ class ReadCursor(msgspec.Struct, kw_only=True):
     """Everything needed to go on reading a transcript. It holds no talk."""
 
     state: TranscriptState = msgspec.field(name="heading")
+    version: int = 0
+    """That of the reader which began at the file's start."""
     client: str = ""
     origin: Origin | None = None
     stamp: tuple[int, int] = (0, 0)
@@ -58,6 +71,7 @@ class ReadCursor(msgspec.Struct, kw_only=True):
     seam: str = ""
     """A digest of the bytes before the offset, to notice a file that was replaced."""
     position: int = 0
+    step: int = 0
     exchange: int = 0
     exchange_chars: int = 0
     said_at_ms: int = 0
@@ -81,13 +95,17 @@ class ReadCounts(msgspec.Struct):
     bad_times: int = 0
     first_skip: str = ""
     """Where the first skipped line is, and why it was skipped."""
+    bad_bytes: int = 0
+    """Bytes that are not UTF-8, and were read as U+FFFD."""
+    first_bad_bytes: str = ""
+    """The line and file of the first."""
 
 
 class TranscriptReader:
     """One pass over one transcript.
 
     `project` files it under that project. Otherwise it goes to the folder that it records, or else to `fallback`.
-    `descendants` are the transcripts for whose sake it is read.
+    `descendants` are the transcripts for whose sake it is read. With `taken_back`, only those turns are given.
     """
 
     def __init__(
@@ -99,6 +117,7 @@ class TranscriptReader:
         fallback: ProjectLocation,
         lineages: Lineages | None = None,
         descendants: tuple[Path, ...] = (),
+        taken_back: TakenBack | None = None,
     ) -> None:
         self.path = path
         self.counts = ReadCounts()
@@ -107,7 +126,10 @@ class TranscriptReader:
         """Only the last batch's cursor has this stamp."""
         self._project = project
         self._fallback = fallback
-        self._file_time_ms = 0
+        self.file_time_ms = 0
+        self._taken_back = taken_back
+        self._records_read = 0
+        self._turns_read = 0
         self._lineages = lineages or Lineages()
         self._descendants = descendants
         self._workspace: tuple[str, ...] | None = None
@@ -121,10 +143,14 @@ class TranscriptReader:
     def batches(self) -> Iterator[tuple[list[Turn], ReadCursor]]:
         """Yield turns, with the cursor to save once they are handed off. The last batch may be empty."""
         try:
-            with self.path.open("rb") as file:
+            with open_bytes(self.path) as file:
                 yield from self._read(file)
         except OSError as error:
             raise InputError(f"Could not read {self.path}: {error.strerror}. Check the path and its rights.") from error
+        except DECOMPRESSION_ERRORS as error:
+            raise InputError(
+                f"Could not read {self.path}: it is cut off or no Zstandard file. Copy it again."
+            ) from error
         except InputError as error:
             raise type(error)(f"Could not read {self.path}: {error}.") from error
 
@@ -133,25 +159,29 @@ class TranscriptReader:
         stamp = self.stamp = (status.st_size, status.st_mtime_ns)
         if stamp == self.cursor.stamp:
             return
-        self._file_time_ms = max(0, status.st_mtime_ns // 10**6)
-        if self.cursor.offset == 0 or self.cursor.seam != _digest_before(file, self.cursor.offset):
+        self.file_time_ms = max(0, status.st_mtime_ns // 10**6)
+        if self.cursor.offset == 0 or self.cursor.seam != self._seam(file):
             self.cursor = ReadCursor(
-                state=TranscriptState(path=self.cursor.state.path), sent=self.cursor.sent, is_traced=True
+                state=TranscriptState(path=self.cursor.state.path),
+                version=READER_VERSION,
+                sent=self.cursor.sent,
+                is_traced=True,
             )
         format = FORMATS.get(self.cursor.client) or _recognize(file)
         if format is None:
             return
         self.cursor.client = format.client
-        lines = read_lines(file, self.cursor.offset)
+        lines: Iterator[Line] = map(self._count_bad_bytes, read_lines(file, self.cursor.offset))
         if format.replay:
-            lines = (Line(record, None) for record in format.replay(self._valid_records(file, lines)))
+            lines = (Line(record, None) for record in format.replay(self._valid_records(lines)))
         turns: list[Turn] = []
         chars = 0
         resume: ReadCursor | None = None  # set from the first line on that reading cannot resume after
         for line in lines:
             if line.end is None and resume is None:
                 resume = self._checkpoint(file)
-            for turn, is_left_out in self._turns(file, line, format):
+            for turn, is_left_out in self._turns(line, format):
+                self._turns_read += 1
                 if (line.end is not None or self._has_changed(turn)) and not is_left_out:
                     turns.append(turn)
                     chars += len(turn.text)
@@ -165,47 +195,93 @@ class TranscriptReader:
         if cursor.origin and cursor.is_traced and (cursor.state.lineage or not cursor.state.is_subagent):
             self._news.setdefault(cursor.state.lineage or cursor.origin.session_id, Lineage()).stamp = stamp
         self._save_lineages()
+        if cursor.state.may_have_taken_back and format.taken_back and self._taken_back is None:
+            found = format.taken_back(line.record for line in read_lines(file) if line.record is not None)
+            for again in self._read_again(found):
+                unsent = {turn.id: turn for turn in (*turns, *again)}
+                turns = list(unsent.values())
+                if len(turns) >= _BATCH_TURNS or sum(len(turn.text) for turn in turns) >= _BATCH_CHARS:
+                    yield turns, done
+                    turns = []
+            done = msgspec.structs.replace(done, state=msgspec.structs.replace(done.state, may_have_taken_back=False))
         ends = {"first_turn": cursor.first_turn, "last_turn": cursor.last_turn}
         yield turns, msgspec.structs.replace(done, stamp=stamp, origin=cursor.origin, sent=cursor.sent, **ends)
 
+    def _read_again(self, taken_back: TakenBack) -> Iterator[list[Turn]]:
+        """Yield the turns that were taken back, marked so. The cursor is too small to list them."""
+        if taken_back.records or taken_back.calls:
+            reader = TranscriptReader(
+                self.path,
+                None,
+                project=self._project,
+                fallback=self._fallback,
+                lineages=self._lineages,
+                descendants=self._descendants,
+                taken_back=taken_back,
+            )
+            yield from ([turn for turn in turns if turn.is_taken_back] for turns, _ in reader.batches())
+
+    def _seam(self, file: BinaryIO) -> str:
+        """A compressed file does not grow, and has no bytes at an offset to compare."""
+        return derive_id(*self.stamp) if self.path.suffix == COMPRESSED else _digest_before(file, self.cursor.offset)
+
+    def _count_bad_bytes(self, line: Line) -> Line:
+        if line.bad_bytes:
+            if not self.counts.bad_bytes:
+                number = line_number(self.path, line.bad_bytes.first_offset)
+                self.counts.first_bad_bytes = f"line {number} of {self.cursor.state.path}"
+            self.counts.bad_bytes += line.bad_bytes.total
+        return line
+
     def _checkpoint(self, file: BinaryIO) -> ReadCursor:
-        self.cursor.seam = _digest_before(file, self.cursor.offset)
+        self.cursor.seam = self._seam(file)
         return copy.deepcopy(self.cursor)
 
-    def _valid_records(self, file: BinaryIO, lines: Iterator[Line]) -> Iterator[Json]:
+    def _valid_records(self, lines: Iterator[Line]) -> Iterator[Json]:
         for line in lines:
             if line.record is None:
-                self._skip(file, line, line.problem)
+                self._skip(line, line.problem)
             else:
                 yield line.record
 
     def _has_changed(self, turn: Turn) -> bool:
         if self.cursor.offset:  # only the unfinished last line of a file that grows
             return True
-        digest, sent = derive_id(turn.id, turn.text), self.cursor.sent
-        if sent[turn.position : turn.position + 1] == [digest]:
+        digest = derive_id(turn.id, turn.text, *(["taken back"] if turn.is_taken_back else []))
+        sent, at = self.cursor.sent, self._turns_read - 1
+        if sent[at : at + 1] == [digest]:
             return False
-        sent[turn.position : turn.position + 1] = [digest]
+        sent[at : at + 1] = [digest]
         return True
 
-    def _turns(self, file: BinaryIO, line: Line, format: TranscriptFormat) -> list[tuple[Turn, bool]]:
+    def _turns(self, line: Line, format: TranscriptFormat) -> list[tuple[Turn, bool]]:
         """Return a line's turns, each with whether it is left out."""
         problem = line.problem
         if line.record is not None:
+            self._records_read += 1
             try:
-                messages = list(format.messages(line.record, self.cursor.state))
+                messages = [self._marked(message) for message in format.messages(line.record, self.cursor.state)]
                 return [(turn, message.is_left_out) for message in messages if (turn := self._turn(message, format))]
             except BadRecordError as error:
                 problem = str(error)
             except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
                 problem = f"it is not shaped like a record of {format.client}"
-        self._skip(file, line, problem)
+        self._skip(line, problem)
         return []
 
-    def _skip(self, file: BinaryIO, line: Line, problem: str) -> None:
+    def _marked(self, message: Message) -> Message:
+        """Mark a message of the current record as taken back or, if its speaker said none of it, as left out."""
+        if message.spoken is not None and not message.spoken.strip():
+            return msgspec.structs.replace(message, is_left_out=True)
+        found = self._taken_back
+        if found and (self._records_read - 1 in found.records or message.call in found.calls):
+            return msgspec.structs.replace(message, is_taken_back=True)
+        return message
+
+    def _skip(self, line: Line, problem: str) -> None:
         self.counts.skipped_lines += 1
         if not self.counts.first_skip:
-            where = f"line {line_number(file, line.end)}" if line.end else "a record"
+            where = f"line {line_number(self.path, line.end - 1)}" if line.end else "a record"
             self.counts.first_skip = f"{where} of {self.cursor.state.path}, as {problem}"
 
     def _turn(self, message: Message, format: TranscriptFormat) -> Turn | None:
@@ -223,14 +299,18 @@ class TranscriptReader:
         if not message.is_left_out:
             cursor.private_keys.update(private_keys(message.text, self._lineages.salt))
         self._advance(message, text)
-        key = (format.client, message.key) if message.key else (origin.conversation, cursor.position, text)
+        position = max(0, cursor.position - 1) if message.shares_position else cursor.position
+        place = _place_in_file(position, cursor.step)
+        key = (format.client, message.key) if message.key else (origin.conversation, place, text)
+        spoken = whole if message.spoken in (None, message.text) else redact(message.spoken or "")
         turn = Turn(
             id=derive_id(*key),
             conversation=origin.conversation,
-            position=cursor.position,
+            position=position,
+            step=cursor.step,
             exchange=cursor.exchange,
             role=message.role,
-            text=shorten(self._without_echoes(whole), limit) if cursor.private_keys else text,
+            text=shorten(self._without_echoes(spoken) if cursor.private_keys else spoken, limit),
             said_at_ms=cursor.said_at_ms,
             branch=self._without_echoes(_redact_name(cursor.state.branch)),
             commit=_redact_name(cursor.state.commit),
@@ -239,8 +319,11 @@ class TranscriptReader:
             files=tuple(self._without_echoes(redact(self._relative(path, origin))) for path in message.files),
             changes_files=message.changes_files,
             circumstances=self._circumstances(origin),
+            is_taken_back=message.is_taken_back,
+            is_headless=cursor.state.is_headless,
         )
-        cursor.position += 1
+        if not message.shares_position:
+            cursor.position += 1
         if message.is_left_out:
             return turn
         if cursor.state.lineage and (format.replay or not message.key):
@@ -317,7 +400,9 @@ class TranscriptReader:
     def _place(self, turn: Turn, message: Message, format: TranscriptFormat, digest: str) -> str:
         """Return what tells a turn apart within its lineage, and stays the same when its file is read again."""
         if not format.has_content_keys:
-            return derive_id(message.key) if message.key else derive_id(digest, turn.position)
+            return (
+                derive_id(message.key) if message.key else derive_id(digest, _place_in_file(turn.position, turn.step))
+            )
         self._recorded_time = message.time or self._recorded_time
         content = derive_id(digest, self._recorded_time)
         self._occurrences[content] += 1
@@ -338,7 +423,10 @@ class TranscriptReader:
             run.is_over = turn.role in ("user", "delegator")
             return None
         # The parent was never traced. Should it turn up, it finds this trace and takes its id.
-        ids = (*(derive_id(each, turn.position, text) for each in self._parent_conversations), *own.ids)
+        ids = (
+            *(derive_id(each, _place_in_file(turn.position, turn.step), text) for each in self._parent_conversations),
+            *own.ids,
+        )
         unsure = msgspec.structs.replace(
             own.circumstances,
             session_ids=(*own.circumstances.session_ids, *state.ancestors),
@@ -368,7 +456,10 @@ class TranscriptReader:
         said_at_ms = parse_time(message.time) if message.time else None
         if message.time and said_at_ms is None:
             self.counts.bad_times += 1
-        cursor.said_at_ms = said_at_ms or cursor.said_at_ms or self._file_time_ms
+        cursor.said_at_ms = said_at_ms or cursor.said_at_ms or self.file_time_ms
+        cursor.step = cursor.step + 1 if message.shares_position else 0
+        if message.shares_position:
+            return
         if (
             message.role in ("user", "delegator")
             or cursor.position - cursor.exchange >= limits.EXCHANGE_TURNS
@@ -386,17 +477,22 @@ class TranscriptReader:
         if location is None and state.folder:
             location = locations.locate(printable(state.folder), branch=state.branch, remote=state.remote)
         location = location or self._fallback
-        session_id = printable(state.session_id or self.path.stem)
+        stem = Path(self.path.name.removesuffix(COMPRESSED)).stem
+        session_id = printable(state.session_id or stem)
         # A name such as `chat.jsonl` says little, so without ids the opening words and the project tell files apart.
         distinguishing = () if format.has_ids else (location.known_as or location.name, first_text)
         return Origin(
-            conversation=derive_id(format.client, session_id, self.path.stem, *distinguishing),
+            conversation=derive_id(format.client, session_id, stem, *distinguishing),
             session_id=session_id,
             client=format.client,
             source=state.path,
             location=location,
             is_subagent=state.is_subagent,
         )
+
+
+def _place_in_file(position: int, step: int) -> str:
+    return f"{position}.{step}" if step else str(position)
 
 
 def _digest_before(file: BinaryIO, offset: int) -> str:
@@ -412,7 +508,8 @@ def _recognize(file: BinaryIO) -> TranscriptFormat | None:
         for format in FORMATS.values():
             if line.record is not None and format.recognizes(line.record):
                 return format
-    start = os.pread(file.fileno(), 64, 0)
+    file.seek(0)
+    start = file.read(64)
     text = start.decode(marked_encoding(start), errors="ignore").rstrip("\0").lstrip()
     if lines or text[:1] not in ("", "{", "[") or "\0" in text:
         raise NotATranscriptError(

@@ -15,12 +15,15 @@ from betterdb.core.records import ERASED, Batch, Memory, Origin, Turn
 from betterdb.core.redaction import REDACTED
 from betterdb.core.times import MINUTE_MS
 from betterdb.ingest import items
+from betterdb.ingest.arrival import said_by
+from betterdb.ingest.placing import place_new_turns, shifted
 from betterdb.store.backlog import Claim
 from betterdb.store.catalog import Conversation
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.inbox import SET_ASIDE
 from betterdb.store.store import Store
+from betterdb.store.turns import Shift
 from betterdb.text.passages import CUTTER, Passage, cut
 
 QUIET_MS = 5 * MINUTE_MS
@@ -89,12 +92,18 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
     known = store.catalog.conversation(batch.origin.conversation, transaction)
     offered = {turn.id: turn for turn in _without_stored_copies(store, transaction, batch.turns)}
     stored = store.turns.get(list(offered), transaction)
-    turns = [turn for turn in offered.values() if turn.id not in stored or _amends(turn, stored[turn.id])]
+    shift = store.turns.shift(batch.origin.conversation)
+    new = [said_by(turn, store.clock()) for turn in offered.values() if turn.id not in stored]
+    amended = [turn for id, old in stored.items() if (turn := _amended(old, shifted(offered[id], shift))) != old]
     if known and batch.origin.client in _CLIENTS_WITHOUT_IDS:
-        turns = _without_redacted_twins(store, transaction, turns)
+        new = _without_redacted_twins(store, transaction, new, shift)
     if any(ERASED in turn.text for turn in stored.values()):
         store.purges.after_repeat(transaction)
-    turns = [turn for turn in unforgotten(store, transaction, turns, batch.origin.owner) if not is_erased(turn)]
+    kept = [
+        turn for turn in unforgotten(store, transaction, [*amended, *new], batch.origin.owner) if not is_erased(turn)
+    ]
+    turns = [turn for turn in kept if turn.id in stored]
+    turns += place_new_turns(store, transaction, [turn for turn in kept if turn.id not in stored], shift)
     if not turns:
         if known and known.project and batch.ended and known.revision != known.ended_at_revision:
             store.catalog.save_conversation(transaction, known.model_copy(update={"ended_at_revision": known.revision}))
@@ -105,6 +114,7 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
         conversation.project = store.catalog.resolve(transaction, batch.origin.location).pk
         conversation.source = batch.origin.source
     conversation.revision += 1
+    conversation.is_headless = _is_headless(store, known, turns, has_amended=bool(amended))
     if batch.ended:
         conversation.ended_at_revision = conversation.revision
     if turns[-1].said_at_ms >= conversation.last_said_at_ms:
@@ -121,7 +131,7 @@ def rewrite_turns(
     """Write turns, and cut their exchanges again. The next exchange is cut again too: it draws on the one before."""
     first, last = min(turn.exchange for turn in turns), max(turn.exchange for turn in turns)
     current = {turn.id: turn for turn in (*store.turns.around(conversation.pk, first, last), *turns)}
-    ordered = sorted(current.values(), key=lambda turn: (turn.exchange, turn.position, turn.id))
+    ordered = sorted(current.values(), key=lambda turn: turn.order)
     passages: list[Memory] = []
     before: list[Turn] = []
     for number, group in itertools.groupby(ordered, key=lambda turn: turn.exchange):
@@ -163,16 +173,16 @@ def _without_stored_copies(store: Store, transaction: Transaction, turns: Sequen
     ]
 
 
-def _without_redacted_twins(store: Store, transaction: Transaction, turns: list[Turn]) -> list[Turn]:
+def _without_redacted_twins(store: Store, transaction: Transaction, turns: list[Turn], shift: Shift) -> list[Turn]:
     """Leave out turns that are stored as other rules redacted them. Their ids come from their text, and so differ."""
     if not turns:
         return []
-    positions = [turn.position for turn in turns]
+    positions = [shifted(turn, shift).position for turn in turns]
     stored = store.turns.between(turns[0].conversation, min(positions), max(positions))
-    by_place = {(turn.position, turn.role, turn.said_at_ms): turn for turn in stored}
+    by_place = {(turn.position, turn.step, turn.role, turn.source_time_ms): turn for turn in stored}
     kept = []
-    for turn in turns:
-        twin = by_place.get((turn.position, turn.role, turn.said_at_ms))
+    for turn, position in zip(turns, positions, strict=True):
+        twin = by_place.get((position, turn.step, turn.role, turn.source_time_ms))
         if twin is None or twin.id == turn.id or not _differ_by_redaction(turn.text, twin.text):
             kept.append(turn)
         elif ERASED in twin.text:
@@ -186,10 +196,32 @@ def _differ_by_redaction(text: str, other: str) -> bool:
     return (REDACTED in text or REDACTED in other) and longer.startswith(shorter)
 
 
-def _amends(turn: Turn, stored: Turn) -> bool:
-    """Say whether a turn updates its stored copy. A fork's repeat does not, nor does anything that was forgotten."""
-    is_same_turn = (turn.conversation, turn.exchange) == (stored.conversation, stored.exchange)
-    return is_same_turn and turn.text != stored.text and ERASED not in stored.text
+def _amended(stored: Turn, turn: Turn) -> Turn:
+    """Return a stored turn as a later reading updates it. A fork's repeat changes nothing.
+
+    It keeps its place and time. What was forgotten stays so, and what was taken back too, in whatever order they come.
+    """
+    if turn.conversation != stored.conversation:
+        return stored
+    if turn.exchange == stored.exchange and turn.text != stored.text and ERASED not in stored.text:
+        stored = replace(stored, text=turn.text, files=turn.files)
+    return replace(
+        stored,
+        is_taken_back=stored.is_taken_back or turn.is_taken_back,
+        is_headless=stored.is_headless or turn.is_headless,
+    )
+
+
+def _is_headless(store: Store, known: Conversation | None, turns: Sequence[Turn], *, has_amended: bool) -> bool:
+    """Say whether no person takes part in a conversation, once it has these turns."""
+    if not all(turn.is_headless for turn in turns):
+        return False
+    if known is None or known.is_headless:
+        return True
+    ids = {turn.id for turn in turns}
+    return has_amended and all(
+        turn.is_headless or turn.id in ids or is_erased(turn) for turn in store.turns.all(known.pk)
+    )
 
 
 def _new_conversation(store: Store, transaction: Transaction, origin: Origin) -> Conversation:
@@ -223,4 +255,6 @@ def _passage_memory(passage: Passage, conversation: Conversation, changed: Seque
         position=first.turn.position,
         spans=tuple(piece.span for piece in passage.pieces),
         roles=tuple(dict.fromkeys(piece.turn.role for piece in passage.pieces)),
+        is_taken_back=first.turn.is_taken_back,
+        is_headless=first.turn.is_headless,
     )

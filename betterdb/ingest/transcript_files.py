@@ -6,7 +6,7 @@ from pathlib import Path
 from betterdb.core.errors import InputError
 from betterdb.host.files import modified_at
 
-_SUFFIXES = (".jsonl", ".json", ".ndjson")
+_SUFFIXES = (".jsonl", ".json", ".ndjson", ".jsonl.zst")
 _NOT_TRANSCRIPTS = {"model-calls", "tool-results", "node_modules", ".git"}
 
 
@@ -23,9 +23,21 @@ def find_transcripts(path: Path) -> list[Path]:
 
 
 def _walk(folder: Path) -> list[Path]:
+    """Follow links to folders, but visit none twice, and none that holds the folder where the walk began."""
     found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
+    seen = set(Path(os.path.realpath(folder)).parents)
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = [name for name in folders if name not in _NOT_TRANSCRIPTS]
-        wanted = (name for name in names if name.lower().endswith(_SUFFIXES) and not name.endswith(".meta.json"))
-        found += (file for name in wanted if (file := Path(parent, name)).is_file())
+        found += (file for name in names if _may_be_transcript(file := real / name))
     return found
+
+
+def _may_be_transcript(file: Path) -> bool:
+    is_journal = file.name == "journal.jsonl" and "subagents" in file.parts
+    is_about_others = is_journal or file.name.endswith(".meta.json")
+    return file.name.lower().endswith(_SUFFIXES) and not is_about_others and file.is_file()

@@ -28,8 +28,7 @@ _PINNED_CHARS = 1_000
 
 def brief(store: Store, visibility: Visibility, branch: str, session_id: str = "") -> list[ContextItem]:
     """Return items by priority. The sections take turns, so that a cut to the budget leaves some of each."""
-    latest = store.catalog.conversations(visibility.project or "", _CONVERSATIONS_READ)
-    ours = [each for each in latest if each.owner == visibility.owner and not each.is_subagent]
+    ours = _latest_of_person(store, visibility)
     sections = {"Warnings": [], "Open threads": _live_threads(store, visibility, ours)}
     for title in dict.fromkeys(TRAITS[kind].brief_section for kind in KINDS if kind != "thread"):
         if title:
@@ -43,6 +42,19 @@ def brief(store: Store, visibility: Visibility, branch: str, session_id: str = "
     pins = [memory_item(each, "brief: pinned", section="Pinned", chars=_PINNED_CHARS) for each in pinned.values()]
     rest = {item.id: item for item in (*_where_we_stopped(store, ours, branch, session_id), *in_turns)}
     return [*pins, *(item for item in rest.values() if item.id not in pinned)]
+
+
+def _latest_of_person(store: Store, visibility: Visibility) -> list[Conversation]:
+    """Return the latest conversations that the reader had, however many runs of scripts and subagents came since."""
+    most = _CONVERSATIONS_READ
+    while True:
+        latest = store.catalog.conversations(visibility.project or "", most)
+        ours = [
+            each for each in latest if each.owner == visibility.owner and not (each.is_subagent or each.is_headless)
+        ]
+        if ours or len(latest) < most:
+            return ours
+        most *= 10
 
 
 def _live_threads(store: Store, visibility: Visibility, latest: Sequence[Conversation]) -> list[Memory]:
@@ -75,8 +87,9 @@ def _where_we_stopped(store: Store, latest: Sequence[Conversation], branch: str,
 
 
 def _ending(store: Store, conversation: Conversation, branch: str) -> list[ContextItem]:
-    last = {turn.role: turn for turn in store.turns.last(conversation.pk, _TURNS_READ)}
-    talk = sorted((last[role] for role in ("user", "assistant") if role in last), key=lambda turn: turn.position)
+    turns = store.turns.last(conversation.pk, _TURNS_READ)
+    last = {turn.role: turn for turn in turns if not (turn.is_taken_back or turn.is_headless)}
+    talk = sorted((last[role] for role in ("user", "assistant") if role in last), key=lambda turn: turn.order)
     if not talk:
         return []
     passages = store.memories.get(store.memories.passage_ids(conversation.pk, talk[0].exchange)).values()

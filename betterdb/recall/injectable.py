@@ -6,10 +6,18 @@ from betterdb.store.memories import Memories
 
 
 def may_inject(memories: Memories, memory: Memory) -> bool:
-    """Say whether a memory is current, and would bring in nothing that its owner archived."""
+    """Say whether a memory is current and a person's, and would bring in nothing that its owner archived."""
     if not memory.is_current:
         return False
-    return memory.is_pinned_by_user or not (is_outdated(memories, memory) or _holds_archived(memories, memory))
+    if memory.is_pinned_by_user:
+        return True
+    return not (_lacks_standing(memories, memory) or is_outdated(memories, memory) or _holds_archived(memories, memory))
+
+
+def _lacks_standing(memories: Memories, memory: Memory) -> bool:
+    """Say whether it is a script's talk, or was derived from words that have been taken back since."""
+    sources = memories.get(memory.passages).values() if memory.made_by else ()
+    return memory.is_headless or any(each.is_taken_back or (memory.basis and each.is_headless) for each in sources)
 
 
 def _holds_archived(memories: Memories, memory: Memory) -> bool:

@@ -5,12 +5,19 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.records import ERASED, Turn
+from betterdb.core.records import ERASED, Record, Turn
 from betterdb.store import keys
 from betterdb.store.database import StorePart, Transaction, texts
 
 _PAGE = 200
 _decode = msgspec.json.Decoder(Turn).decode
+
+
+class Shift(Record, frozen=True, array_like=True):
+    """From the position `start` in a transcript on, its turns are stored `by` positions later."""
+
+    start: int = 0
+    by: int = 0
 
 
 class Turns(StorePart):
@@ -21,7 +28,8 @@ class Turns(StorePart):
     def put(self, transaction: Transaction, turns: Sequence[Turn]) -> None:
         for turn in turns:
             transaction.add("SET", keys.turn(turn.id), msgspec.json.encode(turn))
-            transaction.add("ZADD", keys.turns_of(turn.conversation), turn.position, turn.id)
+            score = turn.position + turn.step / (turn.step + 1) if turn.step else turn.position
+            transaction.add("ZADD", keys.turns_of(turn.conversation), score, turn.id)
             if ERASED in turn.text and turn.fingerprint:
                 transaction.add("HSET", keys.FINGERPRINTS, turn.fingerprint, turn.id)
 
@@ -31,7 +39,14 @@ class Turns(StorePart):
         return {turn.fingerprint: turn for turn in self.get(texts([id for id in ids if id])).values()}
 
     def between(self, conversation: str, first: int, last: int) -> list[Turn]:
-        return self._load("ZRANGEBYSCORE", keys.turns_of(conversation), first, last)
+        return self._load("ZRANGEBYSCORE", keys.turns_of(conversation), first, f"({last + 1}")
+
+    def shift(self, conversation: str) -> Shift:
+        raw = self._database.call("HGET", keys.SHIFTS, conversation)
+        return msgspec.json.decode(raw, type=Shift) if raw else Shift()
+
+    def set_shift(self, transaction: Transaction, conversation: str, shift: Shift) -> None:
+        transaction.add("HSET", keys.SHIFTS, conversation, msgspec.json.encode(shift))
 
     def around(self, conversation: str, first: int, last: int) -> list[Turn]:
         """Return whole exchanges: those from `first` to `last`, the one before them and the one after them."""

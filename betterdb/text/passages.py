@@ -59,6 +59,10 @@ def quote(turn: Turn, start: int = 0, end: int | None = None) -> str:
 
 
 def _label(turn: Turn) -> str:
+    return f"[taken back] {_speaker(turn)}" if turn.is_taken_back else _speaker(turn)
+
+
+def _speaker(turn: Turn) -> str:
     if turn.role != "action":
         return _LABELS[turn.role]
     if turn.text:
@@ -67,8 +71,11 @@ def _label(turn: Turn) -> str:
 
 
 def cut(turns: Sequence[Turn], before: Sequence[Turn] = ()) -> list[Passage]:
-    """Cut the turns of one exchange. `before` is the exchange before it."""
-    asked = [turn for turn in (*before, *turns) if turn.role in ("user", "delegator")]
+    """Cut the turns of one exchange. `before` is the exchange before it.
+
+    What was taken back shares no passage with what stands.
+    """
+    asked = [turn for turn in (*before, *turns) if turn.role in ("user", "delegator") and not turn.step]
     context = one_line(asked[-1].text.replace(ERASED, ""), _CONTEXT_CHARS) if asked else ""
     failed = {turn.call for turn in turns if turn.role == "error" and turn.call}
     talk = [turn for turn in turns if turn.role in ("user", "delegator", "assistant")]
@@ -80,7 +87,8 @@ def cut(turns: Sequence[Turn], before: Sequence[Turn] = ()) -> list[Passage]:
     return [
         Passage(pieces, lead_in if pieces[0].turn in asked and pieces[0].start == 0 else context)
         for strand in (talk, errors, _distinct(actions))
-        for pieces in filter(None, _pack(strand))
+        for is_taken_back in (False, True)
+        for pieces in filter(None, _pack([turn for turn in strand if turn.is_taken_back == is_taken_back]))
     ]
 
 

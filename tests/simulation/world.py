@@ -34,7 +34,7 @@ class Process:
             Settings(), lambda _, name: Embedder(name, world.pulls, weather, self), Chat(weather, self)
         )
         self.models.choose = lambda _: Embedder("narrow", world.pulls).identify()
-        self.capture = Capture(world.folder / "cursors", world.switches.admit)
+        self.capture = Capture(world.folder / "cursors", world.switches.admit, lambda: world.weather.now_ms)
         self.spool = Spool(world.folder / "spool", lambda item, first: self.store.inbox.push(item, first=first))
 
     @cached_property

@@ -30,7 +30,7 @@ def at(minute):
 @pytest.fixture
 def switches(pipeline):
     switches = Switches(pipeline.folder, lambda: at(0))
-    pipeline.capture = Capture(pipeline.folder / "cursors", switches.admit)
+    pipeline.capture = Capture(pipeline.folder / "cursors", switches.admit, pipeline.store.clock)
     return switches
 
 

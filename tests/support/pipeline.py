@@ -31,7 +31,7 @@ class Pipeline:
         self.embedder, self.chat = WordEmbedder(), ScriptedChat()
         self.models = Models(Settings(embed_model="words"), lambda *_: self.embedder, self.chat)
         (folder / "cursors").mkdir(parents=True)
-        self.capture = Capture(folder / "cursors")
+        self.capture = Capture(folder / "cursors", clock=self.store.clock)
         self.restart()
 
     def restart(self):

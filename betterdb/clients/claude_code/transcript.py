@@ -1,11 +1,14 @@
 """Claude Code's transcripts. The format is no public API, so records are taken by allow-list."""
 
 import re
+import textwrap
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PurePath
 
 import msgspec
 
+from betterdb.clients.claude_code.rewinds import PLAN_TOOL, follow_chain, taken_back
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
 from betterdb.core.decoding import Json
 from betterdb.core.strings import cut_blocks, printable
@@ -35,6 +38,18 @@ _REFUSALS = (
 )
 _USER_SAID = re.compile(r"(?:the user said|reason for the rejection):\s*")
 _ANSWERED = re.compile(r"(?:User has answered your questions|Your questions have been answered):\s*")
+_TYPED_ANSWER = re.compile(r"The user (?:answered|responded):\s*")
+_AFTER_ANSWER = re.compile(r"\.?\s+(?:You can now continue|Read the answers carefully)")
+_QUESTION_TOOL = "AskUserQuestion"
+_OTHERS_NAMES = "teammate-message|cross-session-message|agent-message|channel"
+_OTHERS = (re.compile(rf"(?m)^[ \t]*<(?:{_OTHERS_NAMES})[\s>]"), re.compile(rf"</(?:{_OTHERS_NAMES})>|\Z"))
+_NOT_THE_SPEAKERS = (
+    "Another Claude session sent a message",
+    "The user wants to clarify these questions",
+    "[Workflow harness — user request]",
+)
+_WORKFLOW_PREAMBLE = re.compile(r"\[Workflow harness[^\]\n]{0,40}\](?:(?s:.{0,2000}?) follows:|.*)\n?")
+_CLIENTS_NOTE = re.compile(r"(?m)^Note: The user['’]s next message may.*")
 _EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit"}
 
 
@@ -54,6 +69,7 @@ class _Record(msgspec.Struct, rename="camel"):
     attachment: Json | None = None
     origin: Json | None = None
     prompt_source: str | None = None
+    entrypoint: str | None = None
     tool_denial_kind: str | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
@@ -68,6 +84,7 @@ def _recognizes(record: Json) -> bool:
 
 
 def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
+    follow_chain(record, state, is_prompt=_is_prompt(record))
     if record.get("type") not in ("user", "assistant", "attachment"):
         return
     line = msgspec.convert(record, _Record)
@@ -81,10 +98,21 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
             yield msgspec.structs.replace(message, key=key, time=line.timestamp)
 
 
+def _is_prompt(record: Json) -> bool:
+    """Say whether a record holds words that the user typed to begin an exchange."""
+    message, origin = record.get("message"), record.get("origin")
+    if record.get("type") != "user" or not isinstance(message, dict) or not isinstance(origin, dict | None):
+        return False
+    is_clients = record.get("isMeta") or record.get("isCompactSummary") or record.get("promptSource") == "system"
+    return not is_clients and _is_human(origin) and bool(typed_text(text_of(message.get("content"))))
+
+
 def _update_state(line: _Record, state: TranscriptState) -> None:
     state.folder = state.folder or line.cwd or ""
     state.current_folder = line.cwd or state.current_folder
     state.branch = line.git_branch or state.branch
+    if line.entrypoint:
+        state.is_headless = line.entrypoint == "sdk-cli"
     if not state.session_id:
         # A resumed session may open with records that still carry the earlier session's id.
         stem = PurePath(state.path).stem
@@ -116,11 +144,25 @@ def _from_user(block: Json, line: _Record, state: TranscriptState) -> Message | 
         return _from_result(block, line, state)
     if block.get("type") != "text" or line.prompt_source == "system" or not _is_human(line.origin):
         return None
-    return Message(role="delegator" if line.is_sidechain else "user", text=typed_text(block["text"]))
+    text = _unwrapped(block["text"])
+    return Message(role="delegator" if line.is_sidechain else "user", text=text, spoken=_spoken(text))
 
 
 def typed_text(text: str) -> str:
     """Return what a person typed, without what the client wrapped around it."""
+    return _spoken(_unwrapped(text))
+
+
+def _spoken(text: str) -> str:
+    """Take out what other agents sent, and what the client says in the user's turn."""
+    if text.startswith(_NOT_THE_SPEAKERS):
+        return ""
+    if preamble := _WORKFLOW_PREAMBLE.match(text):
+        text = textwrap.dedent(text[preamble.end() :])
+    return _CLIENTS_NOTE.sub("", cut_blocks(text, *_OTHERS)).strip()
+
+
+def _unwrapped(text: str) -> str:
     text = cut_blocks(text, *_WRAPPERS).strip()
     if text.startswith(("<command-name>", "<command-message>")):
         name, arguments = _inside(text, "command-name"), _inside(text, "command-args")
@@ -137,11 +179,18 @@ def _from_result(block: Json, line: _Record, state: TranscriptState) -> Message 
     if call in state.our_calls:
         return None
     text = text_of(block.get("content"))
+    tool = state.open_calls.pop(call, "")
+    if tool in ("", PLAN_TOOL) and block.get("is_error") and not state.is_subagent:  # its call may be out of sight
+        state.may_have_taken_back |= tool == PLAN_TOOL or text.startswith(_REFUSALS)
     is_piped = call in state.piped_calls
     state.piped_calls = [other for other in state.piped_calls if other != call]
     if not block.get("is_error") and not (is_piped and shows_failure(printable(text))):
+        is_answer = tool in ("", _QUESTION_TOOL)  # any other tool may print the same words
         if answered := _ANSWERED.match(text):
-            return Message(role="user", text=text[answered.end() :].partition(". You can now continue")[0])
+            text = text[answered.end() :].partition(". You can now continue")[0]
+            return Message(role="user", text=text, spoken=_answer(text) if is_answer else "")
+        if is_answer and (answered := _TYPED_ANSWER.match(text)):
+            return Message(role="user", text=_answer(text[answered.end() :]), shares_position=True)
         if created := _TASK_CREATED.match(text):
             return Message(role="todo", text=f"{created[1]} {created[2]}", tool=TASK_ADDED)
         return None
@@ -149,8 +198,12 @@ def _from_result(block: Json, line: _Record, state: TranscriptState) -> Message 
     if line.tool_denial_kind or text.startswith(_REFUSALS):
         # A refusal is no error, but the reason that the user gave for it is a correction.
         said = _USER_SAID.search(text, 0, 500)
-        return Message(role="user", text=text[said.end() :]) if said else None
+        return Message(role="user", text=text[said.end() :], spoken=_spoken(text[said.end() :])) if said else None
     return Message(role="error", text=text, call=call)
+
+
+def _answer(text: str) -> str:
+    return typed_text(_AFTER_ANSWER.split(text, maxsplit=1)[0])
 
 
 def _from_assistant(block: Json, line: _Record, state: TranscriptState) -> Message | None:
@@ -160,6 +213,7 @@ def _from_assistant(block: Json, line: _Record, state: TranscriptState) -> Messa
         return None
     tool, call, given = str(block["name"]), str(block.get("id", "")), block.get("input") or {}
     command = given.get("command")
+    state.note_call(call, tool)
     if is_our_call(tool, command):
         state.note_our_call(call)
     elif isinstance(command, str):
@@ -168,8 +222,8 @@ def _from_assistant(block: Json, line: _Record, state: TranscriptState) -> Messa
         return Message(role="action", text=command, tool=tool, call=call)
     elif isinstance(path := given.get("file_path") or given.get("notebook_path"), str):
         return Message(role="action", text="", tool=tool, call=call, files=(path,), changes_files=tool in _EDITORS)
-    elif tool == "ExitPlanMode":
-        return Message(role="assistant", text=text_of(given.get("plan")), tool=tool)
+    elif tool == PLAN_TOOL:
+        return Message(role="assistant", text=text_of(given.get("plan")), tool=tool, call=call)
     elif tool == "TodoWrite" and isinstance(todos := given.get("todos"), list):
         return todo_list(todos, "content", tool)
     elif tool == TASK_ENDED and given.get("status") in ("completed", "deleted"):
@@ -181,4 +235,10 @@ def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
     return [folder / f"{session_id}.jsonl" for folder in transcript.parents[:5]]
 
 
-FORMAT = TranscriptFormat("claude-code", _recognizes, _messages, transcripts_of=_transcripts_of)
+FORMAT = TranscriptFormat(
+    "claude-code",
+    _recognizes,
+    _messages,
+    transcripts_of=_transcripts_of,
+    taken_back=partial(taken_back, is_prompt=_is_prompt),
+)

@@ -14,7 +14,12 @@ def describe() -> Client:
         title="Codex",
         programs=("codex",),
         folder=folder,
-        transcripts=("sessions/**/rollout-*.jsonl", "archived_sessions/**/rollout-*.jsonl"),
+        transcripts=(
+            "sessions/**/rollout-*.jsonl",
+            "sessions/**/rollout-*.jsonl.zst",
+            "archived_sessions/**/rollout-*.jsonl",
+            "archived_sessions/**/rollout-*.jsonl.zst",
+        ),
         first_step="Start Codex and trust the hooks in /hooks: until then it skips them without a word.",
         hooks_file=folder / "hooks.json",
         events={name: moment for name, moment in STANDARD_EVENTS.items() if moment != "failure"},

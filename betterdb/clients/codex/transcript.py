@@ -11,8 +11,18 @@ from pathlib import Path
 
 import msgspec
 
-from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
+from betterdb.clients.formats import (
+    Message,
+    TakenBack,
+    TranscriptFormat,
+    TranscriptState,
+    answers,
+    is_our_call,
+    text_of,
+    todo_list,
+)
 from betterdb.core.decoding import Json, decode_json
+from betterdb.core.strings import cut_blocks
 from betterdb.core.times import parse_time
 from betterdb.git.repository import normalize_remote
 
@@ -22,6 +32,10 @@ _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re
 _REJECTED_PATCH = "apply_patch verification failed"
 _UNCOUNTED_COMMAND = re.compile(r"""betterdb["']? (?:search|remember|show|list|forget|log|brief)\b""")
 """In the older layout a turn's id comes from its position, and stored positions do not count these commands."""
+_DIRECTIVE = re.compile(r"(?m)^[ \t]*::[a-z][a-z-]*\{.*\}[ \t]*$\n?|::git-[a-z-]+\{[^{}\n]*\}")
+_CITATION = (re.compile("<oai-mem-citation>"), re.compile(r"</oai-mem-citation>|\Z"))
+_QUESTION_TOOL = "request_user_input"
+_ROLLED_BACK = "thread_rolled_back"
 _CALLS_KEPT = 50
 _SESSION_FOLDERS = ("sessions", "archived_sessions")
 _SHELLS = {"exec_command", "shell", "shell_command"}
@@ -66,6 +80,7 @@ def _update_state(meta: Json, state: TranscriptState) -> None:
     state.commit = text_of(git.get("commit_hash"))
     state.remote = normalize_remote(text_of(git.get("repository_url")))
     state.layout = text_of(meta.get("history_mode"))
+    state.is_headless = source == "exec" or meta.get("originator") == "codex_exec"
     if isinstance(source, dict) and (subagent := source.get("subagent")):
         state.is_subagent = True
         # The parent's off switch holds here too.
@@ -75,7 +90,9 @@ def _update_state(meta: Json, state: TranscriptState) -> None:
 
 def _from_event(event: Json, state: TranscriptState) -> Iterator[Message]:
     kind = event.get("type")
-    if state.layout == "paginated":
+    if kind == _ROLLED_BACK:
+        state.may_have_taken_back = True
+    elif state.layout == "paginated":
         if kind == "item_completed":
             for message in _from_completed(event["item"], state):
                 # Some model servers number their items from 0 in every turn.
@@ -84,7 +101,7 @@ def _from_event(event: Json, state: TranscriptState) -> Iterator[Message]:
     elif kind == "user_message":
         yield _prompt(event["message"], state)
     elif kind == "agent_message":
-        yield Message(role="assistant", text=text_of(event["message"]))
+        yield _reply(text_of(event["message"]))
 
 
 def _from_completed(item: Json, state: TranscriptState) -> Iterator[Message]:
@@ -93,7 +110,7 @@ def _from_completed(item: Json, state: TranscriptState) -> Iterator[Message]:
     if kind == "UserMessage":
         yield _prompt(text_of(item["content"]), state)
     elif kind in ("AgentMessage", "Plan"):
-        yield Message(role="assistant", text=text_of(item.get("content") or item.get("text")))
+        yield _reply(text_of(item.get("content") or item.get("text")))
     elif kind == "CommandExecution" and not is_our_call("Bash", command := _command(item["command"])):
         yield Message(role="action", text=command, tool="Bash", call=call)
         error = f"Exit code {item.get('exit_code')}\n{text_of(item.get('aggregated_output'))}"
@@ -106,12 +123,19 @@ def _from_completed(item: Json, state: TranscriptState) -> Iterator[Message]:
 
 
 def _from_model_item(item: Json, state: TranscriptState) -> Iterator[Message]:
-    """Read what makes no event: plans, rejected patches and, in the older layout, all tool calls."""
+    """Read what makes no event: plans, questions, rejected patches and, in the older layout, all tool calls."""
     kind, tool, call = item.get("type"), item.get("name"), str(item.get("call_id", ""))
     has_events = state.layout == "paginated"
     given = decode_json(text_of(item.get("arguments")).encode(errors="replace")) if kind == "function_call" else None
     if tool == "update_plan" and isinstance(given, dict):
         yield todo_list(given["plan"], "step", tool)
+    elif tool == _QUESTION_TOOL and isinstance(given, dict):
+        if not any(each.get("isSecret") or each.get("is_secret") for each in given["questions"]):
+            state.note_call(call, tool)
+        asked = "\n".join(text_of(each.get("question")) for each in given["questions"])
+        yield Message(role="assistant", text=asked, tool=tool, shares_position=True)
+    elif kind == "function_call_output" and state.open_calls.pop(call, ""):
+        yield _answers(text_of(item.get("output")))
     elif kind in ("function_call_output", "custom_tool_call_output") and call not in state.our_calls:
         output = text_of(item.get("output"))
         if output.startswith(_REJECTED_PATCH):
@@ -137,6 +161,42 @@ def _prompt(text: str, state: TranscriptState) -> Message:
     return state.prompt(text)
 
 
+def _reply(text: str) -> Message:
+    """Return a reply without its directives to the app, and its citations of the client's own memory."""
+    return Message(role="assistant", text=text, spoken=_DIRECTIVE.sub("", cut_blocks(text, *_CITATION)))
+
+
+def _answers(output: str) -> Message:
+    """Read the picked options and typed notes. They name their question only by an id, such as `cache_store`."""
+    reply = decode_json(output.encode(errors="replace"))
+    by_id = reply.get("answers", {}) if isinstance(reply, dict) else {}
+    return answers(
+        (id.replace("_", " "), "; ".join(part.removeprefix("user_note: ") for part in each["answers"]))
+        for id, each in by_id.items()
+    )
+
+
+def _taken_back(records: Iterator[Json]) -> TakenBack:
+    """Find what was rolled back: each time, the last `num_turns` prompts that stand and all that followed them."""
+    found = TakenBack()
+    prompts: list[int] = []
+    layout = None
+    for number, record in enumerate(records):
+        event = record["payload"] if isinstance(record.get("payload"), dict) else {}
+        item, count = event.get("item"), event.get("num_turns")
+        if record.get("type") == "session_meta" and layout is None:
+            layout = text_of(event.get("history_mode"))
+        elif event.get("type") == _ROLLED_BACK and isinstance(count, int) and count > 0 and prompts:
+            found.records.update(range(prompts[-count:][0], number))
+            del prompts[-count:]
+        elif layout == "paginated":
+            if event.get("type") == "item_completed" and isinstance(item, dict) and item.get("type") == "UserMessage":
+                prompts.append(number)
+        elif event.get("type") == "user_message":
+            prompts.append(number)
+    return found
+
+
 def _patch(files: list[str], call: str) -> Message:
     return Message(role="action", text="", tool="apply_patch", call=call, files=tuple(files), changes_files=True)
 
@@ -159,10 +219,10 @@ def _failure(output: str) -> str:
 
 
 def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
-    name = f"*{glob.escape(Path(session_id).name)}.jsonl"
+    name = f"*{glob.escape(Path(session_id).name)}.jsonl*"
     home = next((folder.parent for folder in transcript.parents[:4] if folder.name in _SESSION_FOLDERS), None)
     in_home = (file for folder in _SESSION_FOLDERS for file in (home / folder).rglob(name)) if home else ()
     return sorted({*transcript.parent.glob(name), *in_home})
 
 
-FORMAT = TranscriptFormat("codex", _recognizes, _messages, transcripts_of=_transcripts_of)
+FORMAT = TranscriptFormat("codex", _recognizes, _messages, transcripts_of=_transcripts_of, taken_back=_taken_back)

@@ -18,7 +18,7 @@ def describe() -> Client:
         events={_event_name(name): moment for name, moment in STANDARD_EVENTS.items()},
         edit_tools=("Write",),
         shell_tool="Shell",
-        tool_aliases={"StrReplace": "Write", "EditNotebook": "Write"},
+        tool_aliases={"StrReplace": "Write", "EditNotebook": "Write", "ApplyPatch": "Write"},
         servers_file=folder / "mcp.json",
         server_variables={"WORKSPACE_FOLDER_PATHS": "${workspaceFolder}"},  # it may start servers in the home folder
         has_flat_hooks=True,

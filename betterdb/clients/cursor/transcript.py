@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 
 import msgspec
 
+from betterdb.clients.codex.transcript import PATCHED_FILE
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of
 from betterdb.core.decoding import Json
 from betterdb.core.ids import derive_id
@@ -43,13 +44,17 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
     else:
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         messages = [message for block in blocks if (message := _from_assistant(block))]
-    for number, message in enumerate(messages):
+    number = 0
+    for at, message in enumerate(messages):
         if not state.lineage:  # a duplicated chat has another name, but opens with the same prompt at the same time
             project = (
                 state.path.partition("/agent-transcripts/")[0] if "/agent-transcripts/" in state.path else path.parent
             )
             state.lineage = derive_id(project, message.time, message.text) if message.time else path.stem
-        yield msgspec.structs.replace(message, key=f"{path.stem}:{record['key']}:{number}")
+        part = f"+{at}" if message.shares_position else number
+        yield msgspec.structs.replace(message, key=f"{path.stem}:{record['key']}:{part}")
+        if not message.shares_position:
+            number += 1
 
 
 def _prompt(text: str, state: TranscriptState) -> Message:
@@ -65,6 +70,10 @@ def _from_assistant(block: Json) -> Message | None:
     if block.get("type") == "text":
         return Message(role="assistant", text=_HIDDEN_THINKING.sub("", block["text"]))
     given = block.get("input")
+    if block.get("type") == "tool_use" and block.get("name") == "ApplyPatch":
+        patch = text_of(list(given.values()) if isinstance(given, dict) else given)
+        files = tuple(path.strip() for path in PATCHED_FILE.findall(patch))
+        return Message(role="action", text="", tool="ApplyPatch", files=files, changes_files=True, shares_position=True)
     if block.get("type") != "tool_use" or not isinstance(given, dict):
         return None
     tool, command, path = str(block["name"]), given.get("command"), given.get("path")

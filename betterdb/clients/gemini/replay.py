@@ -18,6 +18,7 @@ IS_COPY = "betterdb:is_copy"
 """Marks a message or a tool call that repeats an earlier one of this file, or that the client made up."""
 MAY_BE_COPY = "betterdb:may_be_copy"
 """Marks a message that may repeat one from another file of the chat."""
+IS_TAKEN_BACK = "betterdb:is_taken_back"
 
 _STOCK_REPLY = "Gotit.Thanksfortheadditionalcontext!"
 
@@ -29,13 +30,18 @@ def is_header(record: Json) -> bool:
 def replay(records: Iterator[Json]) -> list[Json]:
     """Return the last version of each message, in the order of first appearance. It is written again as it grows.
 
-    What was rewound or compressed away stays: it was said, and we may have stored it already.
+    What was rewound or compressed away stays: it was said, and we may have stored it already. The first is marked.
     """
     standing: dict[str, Json] = {}
     removals: dict[int, set[str]] = {}  # by how many messages came before
     opening: set[str] = set()
     relisted: set[str] = set()
+    only_listed: dict[str, Json] = {}
+    rewinds: list[tuple[Json, int]] = []  # the first message to go, and how many there were
     for record in records:
+        target = str(record.get("$rewindTo"))
+        if first := standing.get(target) or only_listed.get(target):
+            rewinds.append((first, len(standing)))
         changes, patch = record.get("$set"), record.get("$patch")
         listed = (changes if isinstance(changes, dict) else record).get("messages")
         if is_header(record):
@@ -51,6 +57,7 @@ def replay(records: Iterator[Json]) -> list[Json]:
                 opening = set(by_id) if changes else set()
             else:  # once talk has begun, a list that is set repeats it, or sums it up
                 relisted |= by_id.keys() - standing.keys()
+                only_listed |= by_id
     ids, messages = list(standing), list(standing.values())
     words = [_words(message) for message in messages]
     copies = {at for at, id in enumerate(ids) if id in relisted and _is_among(words[at], words[:at])}
@@ -63,8 +70,15 @@ def replay(records: Iterator[Json]) -> list[Json]:
             unsure.update(range(start + 1, end or limit))
     for end, removed in removals.items():
         copies.update(_replacements(words, end, {at for at in range(end) if ids[at] in removed}))
+    rewound: set[int] = set()
+    for first, end in rewinds:
+        originals = [at for at in range(end) if at not in copies]
+        same = [at for at in originals if ids[at] == str(first.get("id"))]
+        said = _words(first)
+        same = same or [at for at in originals if words[at] & said and at not in rewound]
+        rewound.update(range(same[-1], end) if same else ())
     return [
-        _marked(messages, at) if at in copies else each | {MAY_BE_COPY: at in unsure}
+        (_marked(messages, at) if at in copies else each | {MAY_BE_COPY: at in unsure}) | {IS_TAKEN_BACK: at in rewound}
         for at, each in enumerate(messages)
     ]
 

@@ -9,9 +9,25 @@ from pathlib import Path
 
 import msgspec
 
-from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
-from betterdb.clients.gemini.replay import ATTACHED_FILES, HOOK_CONTEXT, IS_COPY, MAY_BE_COPY, is_header, replay
-from betterdb.core.decoding import Json
+from betterdb.clients.formats import (
+    Message,
+    TranscriptFormat,
+    TranscriptState,
+    answers,
+    is_our_call,
+    text_of,
+    todo_list,
+)
+from betterdb.clients.gemini.replay import (
+    ATTACHED_FILES,
+    HOOK_CONTEXT,
+    IS_COPY,
+    IS_TAKEN_BACK,
+    MAY_BE_COPY,
+    is_header,
+    replay,
+)
+from betterdb.core.decoding import Json, decode_json
 from betterdb.core.strings import cut_blocks
 
 _WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*\s+- (.+)")
@@ -36,6 +52,7 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
                 time=record.get("timestamp"),
                 is_left_out=message.is_left_out if message.call else bool(record.get(IS_COPY)),
                 may_be_copy=bool(record.get(MAY_BE_COPY)) and not state.ancestors,
+                is_taken_back=bool(record.get(IS_TAKEN_BACK)),
             )
 
 
@@ -68,9 +85,18 @@ def _from_call(call: Json, id: str) -> Iterator[Message]:
     elif tool == "write_todos" and call["status"] == "success":
         yield msgspec.structs.replace(todo_list(given["todos"], "description", tool), call=id)
     output = cut_blocks(_output(call), *HOOK_CONTEXT)
+    if tool == "ask_user" and call["status"] == "success":
+        yield msgspec.structs.replace(_answers(given.get("questions") or [], output), call=id)
     # A command that fails still counts as a call that succeeded.
     if call["status"] == "error" or (command and FAILED_EXIT.search(output)):
         yield Message(role="error", text=SHELL_NOISE.sub("", output), call=id)
+
+
+def _answers(questions: list[Json], output: str) -> Message:
+    """Read the answers, which are listed by their question's number."""
+    reply = decode_json(SHELL_NOISE.sub("", output).encode(errors="replace"))
+    given = reply.get("answers", {}) if isinstance(reply, dict) else {}
+    return answers((text_of(each.get("question")), text_of(given.get(str(n)))) for n, each in enumerate(questions))
 
 
 def _output(call: Json) -> str:

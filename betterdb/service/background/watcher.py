@@ -9,11 +9,12 @@ import structlog
 from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
-from betterdb.core.records import Batch
+from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.times import DAY_MS, MINUTE_MS, Clock
 from betterdb.git import locations
 from betterdb.git.repository import find_repository
 from betterdb.ingest.capture import Capture
+from betterdb.ingest.reader import NotATranscriptError
 from betterdb.ingest.spool import Spool
 from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.service.hooks.sessions import Session, Sessions
@@ -81,15 +82,25 @@ class Watcher:
             if not (paths := [path for path in named if path.is_absolute() and path.is_file()]):
                 return  # not written yet, or deleted since
             fallback = locations.locate(session.folder or str(paths[0].parent))
-            for file in dict.fromkeys(file for path in paths for file in find_transcripts(path.resolve())):
-                self._capture.read(
-                    file, self._send, project=None, fallback=fallback, ended=session.has_ended, live=True
-                )
+            self._read_all([path.resolve() for path in paths], fallback, ended=session.has_ended)
             self.errors.pop(session.id, None)
         except (InputError, OSError) as error:
             if self.errors.get(session.id) != str(error):
                 log.warning("capture failed", error=str(error))
             self.errors[session.id] = str(error)
+
+    def _read_all(self, named: list[Path], fallback: ProjectLocation, *, ended: bool) -> None:
+        """Read transcripts and their subagents', and only then raise the first failure. A stray file is none."""
+        failures = []
+        for file in dict.fromkeys(file for path in named for file in find_transcripts(path)):
+            try:
+                self._capture.read(file, self._send, project=None, fallback=fallback, ended=ended, live=True)
+            except InputError as error:
+                is_stray = file not in named and (isinstance(error, NotATranscriptError) or file.suffix != ".jsonl")
+                if not is_stray:
+                    failures.append(error)
+        if failures:
+            raise failures[0]
 
     def _send(self, batch: Batch) -> None:
         """Send a batch. What was just said gets the commit that is checked out now, since few clients record it."""
