@@ -1,9 +1,10 @@
 """Run and check the service: looking for faults."""
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, report
-from betterdb.clients.installers.checks import client_findings
+from betterdb.clients.installers.checks import check_clients, require_data_folder
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
+from betterdb.host.files import full_disk
 from betterdb.host.home import Home
 
 
@@ -15,14 +16,18 @@ def doctor(arguments: Arguments) -> None:
     """Look for faults, also those that leave a system which still answers. Exit status 1 means that there is one."""
     home = Home.from_environment()
     try:
+        require_data_folder(home)
         findings = ask(arguments, DOCTOR).findings
-    except BetterDBError as error:
-        findings = [Finding.of("service", str(error))]
+    except (BetterDBError, OSError) as error:
+        full = full_disk(home.path)
+        findings = [Finding.of("disk", str(full)) if full else Finding.of("service", str(error))]
         if waiting := sum(1 for folder in ("notes", "spool") for _ in (home.path / folder).glob("*.json")):
             problem = f"{waiting} hook events and captured items wait on disk for the service."
             findings.append(Finding(check="spool", problem=problem, remedy="They are taken in once it runs."))
-    findings += client_findings(home)
+    clients = check_clients(home)
+    findings += clients.findings
     text = "\n".join(f"{each.check}: {each.problem}\n    {each.remedy}" for each in findings)
-    report(arguments, Diagnosis(findings=findings), text or "No faults found.")
+    steps = (f"Next step: {each.problem}\n    {each.remedy}" for each in clients.next_steps)
+    report(arguments, Diagnosis(findings=findings, next_steps=clients.next_steps), text or "No faults found.", *steps)
     if findings:
         raise BetterDBError(f"Faults found: {len(findings)}. Each is listed with its remedy.")

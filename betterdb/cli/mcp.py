@@ -2,11 +2,15 @@
 
 import contextlib
 import os
+import select
 import sys
+import threading
+import time
 from pathlib import Path
 from typing import Any
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, remark
+from betterdb.clients.installers.checks import require_data_folder
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Operation, Request
 from betterdb.core.operations.hooks import BRIEF
@@ -15,6 +19,7 @@ from betterdb.frontends.context_file import context_file
 from betterdb.host.home import Home
 
 _FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS")
+_LAST_ANSWERS_S = 5
 
 
 def register(commands: Commands) -> None:
@@ -29,6 +34,7 @@ def mcp(arguments: Arguments) -> None:
 
     def call(tool: Operation[Any, str], request: Request) -> str:
         remarks: list[str] = []
+        require_data_folder(Home.from_environment())
         text = Connection(Home.from_environment(), remarks.append).call(tool, request)
         fresh = [remark for remark in remarks if remark not in said]
         said.update(fresh)
@@ -42,8 +48,10 @@ def mcp(arguments: Arguments) -> None:
 
     server = build_server(call, folder)
     with contextlib.ExitStack() as cleanup:
+        threading.Thread(target=_end_after_hangup, args=(os.dup(0), cleanup), daemon=True).start()
         try:
             if name := Home.from_environment().settings().context_file:
+                require_data_folder(Home.from_environment())
                 brief = ask(arguments, BRIEF, folder=folder)
                 cleanup.enter_context(context_file(Path(folder, name).absolute(), brief.text))
         except (BetterDBError, OSError) as error:
@@ -52,3 +60,15 @@ def mcp(arguments: Arguments) -> None:
         os.dup2(wire, 1)
         os.close(wire)
         server.run()
+
+
+def _end_after_hangup(stdin: int, cleanup: contextlib.ExitStack) -> None:
+    """End the process soon after the client has closed stdin. The SDK would wait for calls that may never return."""
+    poll = select.poll()
+    poll.register(stdin, select.POLLHUP | getattr(select, "POLLRDHUP", 0))
+    poll.poll()
+    time.sleep(_LAST_ANSWERS_S)
+    try:
+        cleanup.close()
+    finally:
+        os._exit(0)

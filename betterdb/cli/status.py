@@ -40,7 +40,7 @@ def stop(arguments: Arguments) -> None:
 
 
 def replay(arguments: Arguments) -> None:
-    """Try again the items that were set aside, and restore lost vectors and their index."""
+    """Try again the items that were set aside, restore lost vectors and their index, and clear a reported loss."""
     answer = ask(arguments, REPLAY)
     report(arguments, answer, f"Items queued again: {answer.replayed}.")
 
@@ -68,10 +68,15 @@ def _describe(state: TeamStatus) -> str:
         embedder = f"{state.embed_model}, {state.embed_dim} dimensions" if state.embed_model else "not chosen yet"
         if to := state.migration:
             embedder += f"; migrating to {to.to_model}, {to.to_dim} dimensions: {to.done} of {to.total} done"
-        summaries = f"{state.summarize_model}, {state.unsummarized} waiting"
+        summaries = f"{state.summarize_model}, {state.unsummarized or 'none'} waiting"
+        queue = {
+            "waiting to be stored": state.queued,
+            "waiting for a vector": state.waiting_for_vector,
+            "set aside": state.failed,
+        }
         rows |= {
             "memories": f"{state.memories} ({state.unembedded} without a vector)",
-            "queue": f"{state.queued} waiting, {state.failed} set aside",
+            "queue": ", ".join(f"{count} {label}" for label, count in queue.items() if count) or "empty",
             "last stored": state.last_stored_at or "never",
             "embedder": embedder,
             "vector index": state.vector_index,

@@ -16,9 +16,14 @@ _COLD_START_S = 4.0
 _STDIN_S = 0.7
 _SESSION_FIELDS = ("session_id", "conversation_id", "transcript_path", "cwd", "workspace_roots", "source")
 _NOTED_FIELDS = ("hook_event_name", *_SESSION_FIELDS, "agent_id", "agent_transcript_path")
-_NOT_RUNNING = """<betterdb-memory>
-Tell the user once: BetterDB Memory is not answering. `betterdb doctor` says why.
-</betterdb-memory>"""
+_NOTICE = "<betterdb-memory>\nTell the user once: BetterDB Memory {}\n</betterdb-memory>"
+_NOT_RUNNING = "is not answering. `betterdb doctor` says why."
+_FULL_DISK = "captures nothing for now: the disk that holds {} is full. Free some space."
+_FOLDER_GONE = (
+    "captures nothing: its data folder {} is gone. If it was moved, run `betterdb install` with BETTERDB_HOME set to "
+    "the new place. To begin with an empty one, run `betterdb start`."
+)
+_LEAST_FREE_BYTES = 2 * 2**20
 
 
 def main() -> bytes:
@@ -64,6 +69,12 @@ def _variable(name: bytes) -> bytes:
     return posix.environ.get(name, b"")
 
 
+def _store() -> str:
+    """Return a digest of the store's address in this environment, which may hold a password, or "" for none."""
+    url = _variable(b"BETTERDB_VALKEY_URL").decode(errors="replace").strip()
+    return _digest(url) if url else ""
+
+
 def _ask(socket: str, client: str, payload: bytes) -> bytes:
     deadline = time.time() + _DEADLINE_S
     registration = "".join(sys.argv).encode(errors="replace")
@@ -72,7 +83,7 @@ def _ask(socket: str, client: str, payload: bytes) -> bytes:
     connection = _socket.socket(_socket.AF_UNIX)
     connection.settimeout(_DEADLINE_S)
     connection.connect(socket)
-    post(connection, b"/v1/hook", body)
+    post(connection, b"/v1/hook?store=" + _store().encode(), body)
     reply = b""
     while not _is_whole(reply):
         connection.settimeout(max(0.001, deadline - time.time()))
@@ -112,6 +123,8 @@ def _without_service(home: str, socket: str, client: str, payload: bytes, *, is_
     off, launched_in = _variable(b"BETTERDB_OFF").decode(), _variable(b"CLAUDE_PROJECT_DIR").decode(errors="replace")
     wants_brief = event["hook_event_name"].lower() == "sessionstart" and off.lower() in ("", "0", "false", "no")
     sender, folder = sender_and_folder(client, event, launched_in)
+    if sys.argv[2:] and not os.path.isdir(home):  # `install` made it, so this is no first run
+        return answer(sender, "SessionStart", _NOTICE.format(_FOLDER_GONE.format(home))) if wants_brief else b""
     cache = f"{home}/briefs/{_digest(folder)}.json"
     brief = None
     if wants_brief and event.get("source") not in ("resume", "fork") and os.path.exists(cache):
@@ -122,13 +135,16 @@ def _without_service(home: str, socket: str, client: str, payload: bytes, *, is_
     shown = brief["receipt"] if brief else None
     note = {"client": client, "off": off, "launched_in": launched_in, "at": time.time(), "event": noted, "shown": shown}
     os.umask(0o077)
-    os.makedirs(f"{home}/notes", exist_ok=True)
-    name = f"{home}/notes/{time.time_ns()}-{os.getpid()}"
-    with open(name, "w", encoding="utf-8") as output:
-        json.dump(note, output)
-    os.rename(name, f"{name}.json")
-    if not is_frozen:
-        _start_service(home)
+    try:
+        _leave_note(home, json.dumps(note | {"store": _store()}))
+        if not is_frozen:
+            _start_service(home)
+    except OSError:
+        if not _is_full(home):
+            raise
+    if wants_brief and _is_full(home):
+        texts = (brief["text"] if brief else "", _NOTICE.format(_FULL_DISK.format(home)))
+        return answer(sender, "SessionStart", "\n".join(filter(None, texts)))
 
     if brief is None and wants_brief:
         give_up = time.monotonic() + _COLD_START_S - _DEADLINE_S
@@ -138,8 +154,28 @@ def _without_service(home: str, socket: str, client: str, payload: bytes, *, is_
             except OSError:
                 time.sleep(0.05)
         # A service that is only slow to start gives its brief with the first prompt.
-        brief = {"text": _NOT_RUNNING if is_frozen or not _is_starting(home) else ""}
+        brief = {"text": _NOTICE.format(_NOT_RUNNING) if is_frozen or not _is_starting(home) else ""}
     return answer(sender, "SessionStart", brief["text"]) if brief else b""
+
+
+def _leave_note(home: str, note: str) -> None:
+    import os
+
+    os.makedirs(f"{home}/notes", exist_ok=True)
+    name = f"{home}/notes/{time.time_ns()}-{os.getpid()}"
+    try:
+        with open(name, "w", encoding="utf-8") as output:
+            output.write(note)
+        os.rename(name, f"{name}.json")
+    finally:
+        if os.path.exists(name):
+            os.unlink(name)
+
+
+def _is_full(home: str) -> bool:
+    """Say whether the disk is full. It must agree with `betterdb.host.files`."""
+    disk = posix.statvfs(home)
+    return disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES
 
 
 def _is_starting(home: str) -> bool:

@@ -4,14 +4,16 @@ import contextlib
 import os
 import signal
 import socket
+import struct
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 
 from betterdb.core.errors import BetterDBError
 from betterdb.host import service_info
 from betterdb.host.children import python_module
-from betterdb.host.files import is_locked, locked
+from betterdb.host.files import full_disk, is_locked, locked
 from betterdb.host.home import Home
 from betterdb.host.waiting import wait_until
 
@@ -19,6 +21,10 @@ _START_S = 600
 """The first start downloads Valkey, and a large store takes a while to load."""
 _STOP_S = 45
 _POLL_S = 0.02
+if sys.platform == "linux":
+    _PEER_PID = socket.SOL_SOCKET, socket.SO_PEERCRED
+else:
+    _PEER_PID = 0, 2  # SOL_LOCAL and LOCAL_PEERPID of macOS
 
 
 def connect(home: Home) -> socket.socket | None:
@@ -43,7 +49,7 @@ def connect_or_start(home: Home) -> socket.socket:
             if process and process.poll():
                 lines = output.read_text(errors="replace").splitlines()
                 reason = lines[-1].removeprefix("error: ") if lines else "It gave no reason."
-                raise BetterDBError(f"The service did not start. {reason}")
+                raise BetterDBError(f"The service did not start. {full_disk(home.path) or reason}")
             if (process is None or process.poll() == 0) and not is_locked(service_info.lock_file(home)):
                 process = _spawn(home)
             if time.monotonic() > deadline:
@@ -56,16 +62,44 @@ def stop(home: Home) -> bool:
     """End the service and its children, and return whether one was running."""
     if not (home.path / "run").is_dir() or not is_locked(lock := service_info.lock_file(home)):
         return False
-    time.sleep(_POLL_S * 5)  # a service that has only just taken the lock has yet to write its ServiceInfo
+    pid = None
+
+    def is_found_or_gone() -> bool:
+        nonlocal pid
+        pid = _service_pid(home)
+        return pid is not None or not is_locked(lock)
+
+    # A service that has only just taken the lock has yet to make itself known.
+    if wait_until(is_found_or_gone, _STOP_S) and pid is None:
+        return True
     info = service_info.read_service_info(home)
+
+    def is_gone() -> bool:
+        return not is_locked(lock) or service_info.read_service_info(home) != info
+
     for number in (signal.SIGTERM, signal.SIGKILL):
-        if info and is_locked(lock):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(info.pid, number)
-                os.kill(info.pid, signal.SIGCONT)
-        if wait_until(lambda: not is_locked(lock) or service_info.read_service_info(home) != info, _STOP_S):
+        if not pid:
+            break
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+            os.kill(pid, signal.SIGCONT)
+        if wait_until(is_gone, _STOP_S):
             return True
     raise BetterDBError(f"The service did not stop. End the process that holds {lock}.")
+
+
+def _service_pid(home: Home) -> int | None:
+    """Return the id of the process that listens on the socket, or else of a service that is starting or ending.
+
+    It is 0 for a process in another container.
+    """
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(1)
+        try:
+            connection.connect(str(home.service_socket))
+            return int(struct.unpack_from("i", connection.getsockopt(*_PEER_PID, 12))[0])
+        except OSError:
+            return service_info.living_pid(home)
 
 
 def stop_other_version(home: Home) -> None:

@@ -16,6 +16,7 @@ from betterdb.core.operations.forget import FORGET_TOOL, ForgetRequest
 from betterdb.core.operations.memories import STORE_INSIGHT, UPDATE_MEMORY, UpdateOrCloseRequest
 from betterdb.core.operations.rules import GET_CONSTRAINTS, ConstraintsRequest
 from betterdb.core.operations.status import STATUS_RESOURCE
+from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.operations.upkeep import RUN_MAINTENANCE, MaintainRequest, UpkeepJob
 from betterdb.core.records import Scope
 from betterdb.core.version import __version__
@@ -34,8 +35,13 @@ _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world
 _DESTROYS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 
 
-def build_server(call: Callable[[Operation[Any, str], Request], str], folder: str) -> MCPServer:
-    """Return the MCP server for a client that works in `folder`. `call` runs one of the service's tools."""
+def build_server(
+    call: Callable[[Operation[Any, str], Request], str], folder: str, *, for_team: bool = False
+) -> MCPServer:
+    """Return the MCP server for a client that works in `folder`. `call` runs one of the service's tools.
+
+    On a team's server, the tools that work only on the user's own machine are left out.
+    """
     server = MCPServer("betterdb-memory", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
 
     def ask(tool: Operation[RequestT, str], request: RequestT, failure: type[Exception] = ToolError) -> str:
@@ -132,4 +138,7 @@ def build_server(call: Callable[[Operation[Any, str], Request], str], folder: st
         """What the team has shared lately, with each memory's project and author."""
         return ask(search.SHARED_SUMMARY, Request(), ResourceError)
 
+    for name, operation in OPERATIONS.items():
+        if for_team and name.startswith("tools/") and operation.team == "here":
+            server.remove_tool(name.removeprefix("tools/"))
     return server

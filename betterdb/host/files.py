@@ -1,6 +1,7 @@
 """Reading JSON files, atomic writes and file locks."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import shutil
@@ -22,10 +23,31 @@ def full_disk(folder: Path) -> StoreUnavailableError | None:
     """Return the error to report if the folder's disk is full, or all but full."""
     with contextlib.suppress(OSError):
         if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
-            return StoreUnavailableError(
-                f"The disk that holds {folder} is full. Free some space: work then goes on by itself."
-            )
+            return full_disk_error(folder)
     return None
+
+
+def full_disk_error(folder: Path) -> StoreUnavailableError:
+    return StoreUnavailableError(f"The disk that holds {folder} is full. Free some space: work then goes on by itself.")
+
+
+@contextlib.contextmanager
+def unless_disk_is_full() -> Iterator[None]:
+    """Give up the block's writes if there is no room for them."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+
+
+def sync_to_disk(descriptor: int) -> None:
+    """Make a file's content survive a power cut. On macOS, `fsync` leaves it in the drive's cache."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with contextlib.suppress(OSError):  # network file systems do not have it
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
 
 
 def bytes_under(folder: Path) -> int:
@@ -65,7 +87,7 @@ def replacing(
             yield file
             file.flush()
             if durable:
-                os.fsync(descriptor)
+                sync_to_disk(descriptor)
         if check:
             check()
         Path(temporary).replace(path)
@@ -74,7 +96,7 @@ def replacing(
     if durable:
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            sync_to_disk(folder)
         finally:
             os.close(folder)
 
@@ -91,10 +113,13 @@ def try_lock(path: Path) -> BinaryIO | None:
 
 
 def is_locked(path: Path) -> bool:
-    lock = try_lock(path)
-    if lock:
-        lock.close()
-    return lock is None
+    """Say whether a process holds the lock. Those who only ask do not take each other for one."""
+    with path.open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from betterdb.core.errors import InputError
@@ -16,6 +16,8 @@ _SOCKET_FOLDER_BYTES = 85
 @dataclass(frozen=True)
 class Home:
     path: Path
+    must_exist: bool = field(default=False, compare=False)
+    """For the service, which must not leave an empty data folder behind where one was moved away."""
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -28,7 +30,8 @@ class Home:
     def folder(self, name: str) -> Path:
         """Return a subfolder, made if need be, that only this user can enter."""
         try:
-            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.must_exist:
+                self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             (self.path / name).mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise InputError(

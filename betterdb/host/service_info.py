@@ -1,9 +1,11 @@
 """How a running service makes itself known: it holds a lock, and writes its service info beside it."""
 
+import fcntl
 import os
 import re
 import sys
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
@@ -11,7 +13,7 @@ from betterdb.core import version
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Generations
 from betterdb.core.settings import PREFIX, Settings
-from betterdb.host.files import read_json, write_atomically
+from betterdb.host.files import is_locked, read_json, write_atomically
 from betterdb.host.home import Home
 
 
@@ -49,10 +51,30 @@ def variables_set() -> frozenset[str]:
     return frozenset(name for name, value in os.environ.items() if name.startswith(PREFIX) and value)
 
 
-def write_service_info(home: Home, settings: Settings) -> None:
-    """Describe this process, which is the service. It has arguments only if it serves a team."""
+def is_installed() -> bool:
+    """Say whether this process's Python and code are still where it started from, and of the same version."""
+    is_there = Path(sys.executable).exists() and Path(version.__file__).exists()
+    return is_there and installed_version() == version.__version__
+
+
+def write_service_info(home: Home, settings: Settings) -> BinaryIO:
+    """Describe this process, which is the service. It has arguments only if it serves a team.
+
+    Keep the returned file open: its lock shows that the process which it describes still runs.
+    """
     info = ServiceInfo(os.getpid(), version.__version__, settings_hashes(settings), variables_set(), len(sys.argv) > 1)
-    write_atomically(home.folder("run") / "service.json", msgspec.json.encode(info), durable=False)
+    path = home.folder("run") / "service.json"
+    write_atomically(path, msgspec.json.encode(info), durable=False)
+    file = path.open("ab")
+    fcntl.flock(file, fcntl.LOCK_EX)
+    return file
+
+
+def living_pid(home: Home) -> int | None:
+    """Return the process id in the service info, unless the process that wrote it has ended."""
+    path = home.path / "run/service.json"
+    info = read_service_info(home) if path.exists() and is_locked(path) else None
+    return info.pid if info else None
 
 
 def read_service_info(home: Home) -> ServiceInfo | None:

@@ -19,6 +19,8 @@ def main() -> int:
     # After each scan NumPy's threads would spin for a while, and take a core from the rest of the search.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     home = Home.from_environment()
+    home.folder("run")
+    home = Home(home.path, must_exist=True)
     # A caller that checks whether a service runs holds the lock for an instant.
     for _ in range(5):
         if _held_until_exit := try_lock(service_info.lock_file(home)):
@@ -29,7 +31,7 @@ def main() -> int:
             raise BetterDBError("Another service uses this data folder. Give each server a BETTERDB_HOME of its own.")
         return 0
     settings = home.settings()
-    service_info.write_service_info(home, settings)
+    _also_held_until_exit = service_info.write_service_info(home, settings)
     # Imported only by the process that won the lock: it takes a second.
     from betterdb.host.logs import log_to
     from betterdb.service.supervisor import run_service

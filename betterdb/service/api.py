@@ -25,14 +25,13 @@ from betterdb.core.errors import (
     NotFoundError,
     OutageError,
     RateLimitError,
-    StoreUnavailableError,
 )
 from betterdb.core.operations.base import Progress
-from betterdb.host.files import full_disk
 from betterdb.host.logs import describe_error
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_here
 from betterdb.service.hooks.responder import Responder
+from betterdb.service.problems import explain
 
 log = structlog.get_logger()
 
@@ -44,7 +43,8 @@ def build_app(context: Context, responder: Responder) -> Starlette:
     async def hook(request: Request) -> Response:
         context.last_used = time.monotonic()
         try:
-            return Response(await run_in_threadpool(responder.respond, await read_body(request)))
+            body, store = await read_body(request), request.query_params.get("store")
+            return Response(await run_in_threadpool(responder.respond, body, store))
         except Exception as error:
             return Response(_failure(context, error), 500)
 
@@ -105,13 +105,9 @@ def _lines(context: Context, steps: Iterator[object]) -> Iterator[bytes]:
 
 
 def _failure(context: Context, error: Exception) -> bytes:
-    if isinstance(error, OSError) or (context.valkey and isinstance(error, StoreUnavailableError)):
-        error = full_disk(context.home.path) or error
     if not isinstance(error, BetterDBError):
         log.error("request failed", error=describe_error(error))
-        error = BetterDBError(
-            f"The service failed: {describe_error(error)}. Its logs are in {context.home.path / 'logs'}."
-        )
+    error = explain(context, error)
     return msgspec.json.encode({"error": str(error), "kind": type(error).__name__})
 
 

@@ -19,10 +19,12 @@ from betterdb.ingest.switches import Switches
 from betterdb.memories.forget.purging import Purger
 from betterdb.providers.choice import Models
 from betterdb.recall.search import Searcher
+from betterdb.service.background.lost_writes import LostWrites
 from betterdb.service.background.watcher import Watcher
 from betterdb.service.background.workers import WorkerSupervisor
 from betterdb.service.hooks.receipts import Receipts
 from betterdb.service.hooks.sessions import Sessions
+from betterdb.service.hooks.store_choice import StoreChoice
 from betterdb.service.team.client import TeamClient
 from betterdb.service.team.outbox import Outbox
 from betterdb.store.database import Database
@@ -47,7 +49,9 @@ class Context:
         self.switches = Switches(home.folder("switches"), self.store.clock)
         self.capture = Capture(home.folder("cursors"), self.switches.admit)
         self.spool = Outbox(home, self.store)
-        self.sessions = Sessions(home.folder("sessions"), self.store.clock())
+        self.lost_writes = LostWrites(home.path, self.store, self.capture)
+        self.store_choice = StoreChoice(home, settings)
+        self.sessions = Sessions(home.folder("sessions"), self.store.clock(), self.store_choice.accepted)
         self.rule_files = RuleFiles(home)
         self.receipts = Receipts(home.folder("hooks"))
         self.watcher = Watcher(self.sessions, self.capture, self.spool, self.store.clock)
@@ -90,6 +94,12 @@ class Context:
             self.indexes.catch_up()
             self._is_open = True
             self.searcher.warm_up()
+
+    def mark_writes(self) -> None:
+        """Check the embedded Valkey for lost writes, and note how far it has come. An outage puts that off."""
+        if self.valkey:
+            with contextlib.suppress(StoreUnavailableError, OSError):
+                self.lost_writes.check()
 
     def retry_on_outage(self, action: Callable[[], T]) -> T:
         """Run the action again and again while Valkey is away, for longer than its restart takes."""

@@ -1,17 +1,24 @@
 """Says what is wrong, for `status`, `doctor`, searches and briefs."""
 
-from betterdb.core.errors import ModelMismatchError, ModelUnavailableError
+from betterdb.core.errors import BetterDBError, ModelMismatchError, ModelUnavailableError, StoreUnavailableError
 from betterdb.core.lanes import LANES
 from betterdb.core.records import Generations
-from betterdb.host.files import full_disk
+from betterdb.core.strings import one_line
+from betterdb.host.files import full_disk, full_disk_error
+from betterdb.host.logs import describe_error
 from betterdb.providers.choice import NO_CHAT_MODEL
 from betterdb.service.context import Context
 
 IDENTIFY_S = 3
+_FIRST_CHARS = 260
+"""A conversation is told 300 characters, and the count of the other problems must fit."""
 
 
 def problems(context: Context, timeout_s: float = 0) -> list[str]:
-    """List the faults. With `timeout_s`, the models are asked whether they are there and still the same."""
+    """List the faults, the most serious first: text that is lost or exposed, then work that waits, then risks.
+
+    With `timeout_s`, the models are asked whether they are there and still the same.
+    """
     store = context.store
     generations = store.vectors.generations()
     mismatch = _mismatch(context, generations, timeout_s)
@@ -19,7 +26,15 @@ def problems(context: Context, timeout_s: float = 0) -> list[str]:
     explained = [name for name, lane in LANES.items() if lane.needs_chat or (lane.follows and lane.takes)]
     if mismatch or generations.next:
         explained.append("embed")
-    found = [*_no_room(context), *filter(None, (context.workers.problem, mismatch))]
+    found = [*_no_room(context), *filter(None, (context.workers.problem, lost_writes(context), context.purger.problem))]
+    if store.health.has_typescript_neighbour():
+        found.append(
+            "The TypeScript BetterDB Memory uses this Valkey database too, and its consumer would take our items. "
+            "Uninstall it, or put another database number in BETTERDB_VALKEY_URL."
+        )
+    found += (f"A conversation is not captured. {error}" for error in _capture_errors(context)[-1:])
+    if mismatch:
+        found.append(mismatch)
     found += (
         f"{backlog.size()} items wait to {lane}. {stall.error}"
         for lane, backlog in store.backlogs.items()
@@ -32,18 +47,37 @@ def problems(context: Context, timeout_s: float = 0) -> list[str]:
             found.append(f"{store.backlogs['summarize'].size()} conversations wait for a summary. {reason}")
     if failed := sum(backlog.failed() for backlog in store.backlogs.values()):
         found.append(f"{failed} items were set aside. `betterdb status` says why, and `betterdb replay` tries again.")
-    found += (f"A conversation is not captured. {error}" for error in list(context.watcher.errors.values())[-1:])
     found += (f"A project is not checked against git: {error}" for error in context.git_checks.errors[:1] if timeout_s)
-    if context.purger.problem:
-        found.append(context.purger.problem)
-    if store.health.has_typescript_neighbour():
-        found.append(
-            "The TypeScript BetterDB Memory uses this Valkey database too, and its consumer would take our items. "
-            "Uninstall it, or put another database number in BETTERDB_VALKEY_URL."
-        )
-    # Last, as they may stand for long, and a conversation is told only of the first problem.
     found += (fault for _, fault in durability_faults(context))
     return found
+
+
+def most_serious(found: list[str]) -> str:
+    """Return the one line that a conversation is told."""
+    if len(found) < 2:
+        return "".join(found)
+    return f"{one_line(found[0], _FIRST_CHARS)} `betterdb status` lists {len(found) - 1} more."
+
+
+def explain(context: Context, error: Exception) -> BetterDBError:
+    """Return the error as the user is to read it. A full disk is named, whichever way it showed."""
+    if context.valkey and isinstance(error, StoreUnavailableError) and "NOREPLICAS" in str(error):
+        return full_disk_error(context.home.path)  # which is how the embedded Valkey is kept from writing to it
+    may_be_the_disk = context.valkey and isinstance(error, StoreUnavailableError)
+    if (may_be_the_disk or not isinstance(error, BetterDBError)) and (full := full_disk(context.home.path)):
+        return full
+    if isinstance(error, BetterDBError):
+        return error
+    return BetterDBError(f"The service failed: {describe_error(error)}. Its logs are in {context.home.path / 'logs'}.")
+
+
+def lost_writes(context: Context) -> str | None:
+    return context.lost_writes.problem if context.valkey else None
+
+
+def _capture_errors(context: Context) -> list[str]:
+    """List why transcripts are not read. On a full disk none is, and that is said already."""
+    return [] if full_disk(context.home.path) else list(context.watcher.errors.values())
 
 
 def durability_faults(context: Context) -> list[tuple[str, str]]:

@@ -14,7 +14,6 @@ from betterdb.core.errors import BetterDBError, InputError, OutageError
 from betterdb.core.lanes import LANES
 from betterdb.core.operations.viewer import OPEN_VIEWER
 from betterdb.core.settings import Settings
-from betterdb.core.version import __version__
 from betterdb.host import service_info
 from betterdb.host.children import trim_outputs
 from betterdb.host.home import Home
@@ -43,6 +42,9 @@ def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | 
         if context.valkey:
             cleanup.callback(context.valkey.stop)
             context.valkey.keep_running()
+            context.mark_writes()
+            cleanup.callback(context.mark_writes)
+            _in_background(context, _read_again)
         cleanup.callback(context.workers.stop)
         with contextlib.suppress(OutageError):
             context.store.check_format()
@@ -71,12 +73,15 @@ def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | 
 
 
 def _supervise(context: Context) -> None:
+    # After an upgrade or a move, the next caller starts what is installed. Hooks alone would never replace this one.
+    if not context.home.path.exists() or not service_info.is_installed():
+        context.stopping.set()
+        return
     if context.valkey:
         context.valkey.keep_running()
+    context.mark_writes()
     idle_s = context.settings.idle_seconds
-    # After an upgrade the next caller starts the new version. Hooks alone would never replace this one.
-    is_abandoned = not context.home.path.exists() or service_info.installed_version() != __version__
-    if is_abandoned or (idle_s and time.monotonic() - context.last_used > idle_s and not _has_work(context)):
+    if idle_s and time.monotonic() - context.last_used > idle_s and not _has_work(context):
         context.stopping.set()
         return
     context.workers.keep_running()
@@ -87,7 +92,7 @@ def _supervise(context: Context) -> None:
 def _has_work(context: Context) -> bool:
     """Say whether work waits. That keeps the service up, however long an outage lasts, so no command is needed."""
     store = context.store
-    if context.spool:
+    if context.spool or (context.valkey and context.lost_writes.is_reading):
         return True
     try:
         lanes = (name for name, lane in LANES.items() if not lane.needs_chat or expects_summaries(context))
@@ -102,6 +107,11 @@ def _follow_changes(context: Context) -> None:
     context.indexes.catch_up()
     context.store.changes.wait(context.indexes.keywords.position, 2_000)
     context.stopping.wait(0.05)  # lets a burst of changes share one commit
+
+
+def _read_again(context: Context) -> None:
+    context.lost_writes.read_again(context.spool.send, context.team_for)
+    context.stopping.wait(_PAUSE_S)
 
 
 def _purge(context: Context) -> None:

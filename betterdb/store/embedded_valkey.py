@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import mmap
-import os
 import shutil
 import subprocess
 import time
@@ -17,6 +15,7 @@ from betterdb.host.children import end_children, start_child
 from betterdb.host.downloads import downloading
 from betterdb.host.files import full_disk, try_lock
 from betterdb.host.home import Home, cache_folder
+from betterdb.store.append_only import repair_files
 from betterdb.store.database import Database
 
 log = structlog.get_logger()
@@ -25,7 +24,6 @@ _PACKAGE = "valkey-server>=9,<10"
 _SHUTDOWN_S = 30
 _REFUSE_WRITES = "min-replicas-to-write"
 """There is no replica, so 1 refuses writes and goes on serving reads. A write to a full disk would end the server."""
-_BLOCK_BYTES = 2**16
 
 
 def embedded_url(home: Home) -> str:
@@ -47,6 +45,7 @@ def find_server() -> str:
 
 def _download(prefix: Path, scratch: Path) -> None:
     import rattler  # slow to import and needed once
+    from rattler.exceptions import SolverError
 
     async def install() -> None:
         gateway = rattler.Gateway(cache_dir=scratch)
@@ -57,6 +56,11 @@ def _download(prefix: Path, scratch: Path) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     try:
         asyncio.run(install())
+    except SolverError as error:
+        raise BetterDBError(
+            f"conda-forge has no Valkey for this system ({rattler.Platform.current()}). Install it with your package "
+            "manager, as in `brew install valkey`, so that `valkey-server` is on PATH, or set BETTERDB_VALKEY_URL."
+        ) from error
     except Exception as error:  # rattler has no one family of errors
         raise BetterDBError(
             f"Could not download Valkey from conda-forge ({type(error).__name__}). Check your network, "
@@ -65,26 +69,6 @@ def _download(prefix: Path, scratch: Path) -> None:
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     (prefix / "complete").touch()
-
-
-def _trim_torn_end(path: Path) -> None:
-    """Cut trailing zeros and an unfinished transaction off an append-only file, as a power cut can leave them.
-
-    Valkey cuts off only half a command. 9.1.0 keeps a torn transaction's start, and loses later writes at a restart.
-    """
-    with path.open("r+b") as file:
-        size = end = file.seek(0, os.SEEK_END)
-        while end:
-            start = file.seek(max(0, end - _BLOCK_BYTES))
-            if (end := start + len(file.read(end - start).rstrip(b"\0"))) > start:
-                break
-        if end:
-            with mmap.mmap(file.fileno(), end) as content:
-                opened = content.rfind(b"*1\r\n$5\r\nMULTI\r\n")
-                if opened >= 0 and content.find(b"*1\r\n$4\r\nEXEC\r\n", opened) < 0:
-                    end = opened
-        if end < size:
-            file.truncate(end)
 
 
 class EmbeddedValkey:
@@ -169,8 +153,7 @@ class EmbeddedValkey:
                 self._database.call("SHUTDOWN")
             time.sleep(0.1)
         with lock:
-            for file in folder.glob("appendonlydir/*.incr.aof"):
-                _trim_torn_end(file)
+            repair_files(folder / "appendonlydir")
             return start_child([self._server, *arguments], self._output, keep=[lock.fileno()])
 
     def _answers(self) -> bool:

@@ -10,6 +10,8 @@ from betterdb.store import keys
 from betterdb.store.database import Database, Transaction
 
 _RETRY_MS = 2_000
+_HIGH_WATER = f"{keys.PREFIX}:high-water"
+"""Hash: when the service first and last noted how far the writes had come."""
 
 
 class Stall(Record, frozen=True):
@@ -41,6 +43,14 @@ class Health:
     def last_success_ms(self, lane: str) -> int | None:
         raw = self._database.call("HGET", keys.SUCCESSES, lane)
         return int(raw) if raw else None
+
+    def high_water_ms(self) -> int:
+        """Return the time up to which the store has all writes, or 0 if it lacks the earliest."""
+        first, last = self._database.call("HMGET", _HIGH_WATER, "first", "last")
+        return int(last) if first and last else 0
+
+    def set_high_water(self, at_ms: int, *, is_first: bool) -> None:
+        self._database.call("HSET", _HIGH_WATER, "last", at_ms, *(("first", at_ms) if is_first else ()))
 
     def durability_faults(self) -> list[tuple[str, str]]:
         """List the ways in which Valkey would lose acknowledged writes, each after the name of `doctor`'s check.

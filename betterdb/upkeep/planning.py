@@ -1,9 +1,7 @@
 """Works out what a run would do in one partition, and changes nothing. A preview and a run share this."""
 
-import heapq
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -13,11 +11,6 @@ from betterdb.core.records import Memory, Partition
 from betterdb.store.store import Store
 from betterdb.upkeep import digests, use
 from betterdb.upkeep.duplicates import find_duplicates
-
-GROUPS = 50
-"""Of duplicates, topics and knowledge together, in one run."""
-MEMORIES = 100
-"""That one run may merge, archive or move out of the vector index in one project."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +23,10 @@ class Move:
 
 @dataclass
 class Planner:
-    """Plans one run, partition by partition, within the limits `GROUPS` and `MEMORIES`."""
+    """Plans one run, partition by partition."""
 
     store: Store
     jobs: Sequence[UpkeepJob]
-    _groups: int = 0
-    _moved: Counter[str] = field(default_factory=Counter)
 
     def plan(self, partition: Partition) -> list[Move]:
         moves: list[Move] = []
@@ -57,13 +48,7 @@ class Planner:
     def _merges(self, partition: Partition, used: dict[str, int]) -> Iterator[Move]:
         facts = self._read(partition, FACT_KINDS, lambda each: not each.archived)
         for kept, twins in find_duplicates(self.store, facts):
-            if self._groups == GROUPS:
-                return
-            twins = [each for each in twins if each.id not in used][: MEMORIES - self._moved[partition.project]]
-            if twins:
-                self._groups += 1
-            self._moved[partition.project] += len(twins)
-            for twin in twins:
+            for twin in (each for each in twins if each.id not in used):
                 after = replace(twin, archived=f"repeats {kept.id}", merged_into=kept.id)
                 yield Move(Action("merge", twin.id, (kept.id,)), after, (twin, kept))
 
@@ -83,21 +68,14 @@ class Planner:
         }
         for step, find in finders.items():
             for digest in find(self.store, memories):
-                if self._groups == GROUPS:
-                    return
                 if digest.id not in stored and not self.store.memories.forgotten([digest.id]):
-                    self._groups += 1
                     yield Move(Action(step, digest.id, digest.passages), digest)
 
     def _idlest(self, partition: Partition, is_due: Callable[[Memory, int], bool], spared: set[str]) -> list[Memory]:
-        """Choose the due memories that the run has room for: the least important, and of those the longest idle."""
+        """Return the memories that are due: the least important first, and of those the longest idle."""
         now_ms = self.store.clock()
-        due = (each for each in self._scan(partition, KINDS) if each.id not in spared and is_due(each, now_ms))
-        room = MEMORIES - self._moved[partition.project]
-        idlest = heapq.nsmallest(room, due, key=lambda m: (m.importance, use.idle_since_ms(m), m.created_at_ms, m.id))
-        chosen = list({each.id: each for each in idlest}.values())
-        self._moved[partition.project] += len(chosen)
-        return chosen
+        due = self._read(partition, KINDS, lambda each: each.id not in spared and is_due(each, now_ms))
+        return sorted(due, key=lambda each: (each.importance, use.idle_since_ms(each), each.created_at_ms, each.id))
 
     def _read(self, partition: Partition, kinds: Sequence[Kind], is_wanted: Callable[[Memory], bool]) -> list[Memory]:
         return list({each.id: each for each in self._scan(partition, kinds) if is_wanted(each)}.values())

@@ -1,7 +1,9 @@
-"""Previews, carries out and undoes a run. Each change is logged in the transaction that makes it."""
+"""Previews, carries out and undoes a run. Each change is logged in the transaction that makes it.
+
+A run does all that is due, in small transactions. A long one is logged in parts: ID, ID-2 and so on.
+"""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -21,11 +23,12 @@ from betterdb.store.database import Transaction
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
 from betterdb.upkeep import digests, repair, use
-from betterdb.upkeep.planning import GROUPS, Move, Planner
+from betterdb.upkeep.planning import Move, Planner
 from betterdb.upkeep.repair import own_partitions
 
 _AT_ONCE = 200
 _REPAIRS_LOGGED = 100
+_ACTIONS_PER_PART = 1_000
 _RUNS_SEARCHED = 120
 
 
@@ -56,9 +59,13 @@ def carry_out(
         return run
 
     def logged(step: Callable[[Transaction], list[Action]]) -> UpkeepRun:
-        return store.transact(lambda transaction: _log(store, transaction, visibility.owner, run, step(transaction)))
+        if len(parts[-1].actions) + _AT_ONCE > _ACTIONS_PER_PART:
+            parts.append(replace(run, id=f"{run.id}-{len(parts) + 1}", actions=()))
+        parts[-1] = store.transact(lambda each: _log(store, each, visibility.owner, parts[-1], step(each)))
+        return replace(parts[0], actions=tuple(action for part in parts for action in part.actions))
 
     run = store.transact(begin)
+    parts = [run]
     for ids in batched(store.uses.pending(), _AT_ONCE):
         run = logged(partial(_promote, store, visibility, ids))
     if "monthly" in jobs:
@@ -66,7 +73,7 @@ def carry_out(
             run = logged(partial(_repair, store, run, faults))
     planner = Planner(store, jobs)
     for partition in own_partitions(store, visibility):
-        if moves := planner.plan(partition):
+        for moves in batched(planner.plan(partition), _AT_ONCE):
             run = logged(partial(_move, store, moves))
     if "weekly" in jobs:
         with contextlib.suppress(ModelUnavailableError):
@@ -76,34 +83,37 @@ def carry_out(
 
 def undo(store: Store, owner: str, id: str | None) -> UpkeepRun:
     """Undo a run, or the latest. What comes back counts as used and a digest as forgotten, so no run repeats it."""
-    if id is None:
-        changing = (run for run in store.runs.latest(owner, _RUNS_SEARCHED) if not run.undone and _undoable(run))
-        if (id := next((run.id for run in changing), None)) is None:
-            raise NotFoundError("No run of upkeep has anything to undo. `betterdb maintain --log` lists them.")
+    logged = store.runs.latest(owner, _RUNS_SEARCHED)
+    if id is None and (id := next((run.id for run in logged if not run.undone and _undoable(run)), None)) is None:
+        raise NotFoundError("No run of upkeep has anything to undo. `betterdb maintain --log` lists them.")
+    parts = [run for run in reversed(logged) if run.id.partition("-")[0] == id.partition("-")[0]]
+    if not parts:
+        raise NotFoundError(f"There is no run {one_line(id, 40)}. `betterdb maintain --log` lists them.")
+    if all(part.undone for part in parts):
+        raise InputError(f"The run {id} is undone already. `betterdb maintain --log` lists the others.")
+    actions = [action for part in parts for action in store.transact(partial(_undo_part, store, owner, part.id))]
+    return replace(parts[0], actions=tuple(actions), undone=True)
 
-    def write(transaction: Transaction) -> UpkeepRun:
-        run = store.runs.get(owner, id, transaction)
-        if run is None:
-            raise NotFoundError(f"There is no run {one_line(id, 40)}. `betterdb maintain --log` lists them.")
-        if run.undone:
-            raise InputError(f"The run {id} is undone already. `betterdb maintain --log` lists the others.")
-        actions = _undoable(run)
-        now = store.memories.get([action.id for action in actions], transaction)
-        back = {
-            memory.id: replace(memory, cold=False) if action.step == "unindex" else unarchived(memory)
-            for action in actions
-            if action.step in ("merge", "archive", "unindex") and (memory := now.get(action.id))
-            if memory.cold or action.step != "unindex"
-            if memory.archived and (memory.archived != BY_REQUEST or action.step == "unindex")
-        }
-        made = [a.id for a in actions if a.step in ("summarize", "distil") and a.id in now and not now[a.id].pinned]
-        store.memories.update_state(transaction, [replace(each, used_at_ms=store.clock()) for each in back.values()])
-        store.memories.change(transaction, remove=made)
-        store.memories.mark_forgotten(transaction, made)
-        store.runs.save(transaction, owner, run := replace(run, undone=True))
-        return replace(run, actions=tuple(action for action in actions if action.id in back or action.id in made))
 
-    return store.transact(write)
+def _undo_part(store: Store, owner: str, id: str, transaction: Transaction) -> list[Action]:
+    run = store.runs.get(owner, id, transaction)
+    if run is None or run.undone:
+        return []
+    actions = _undoable(run)
+    now = store.memories.get([action.id for action in actions], transaction)
+    back = {
+        memory.id: replace(memory, cold=False) if action.step == "unindex" else unarchived(memory)
+        for action in actions
+        if action.step in ("merge", "archive", "unindex") and (memory := now.get(action.id))
+        if memory.cold or action.step != "unindex"
+        if memory.archived and (memory.archived != BY_REQUEST or action.step == "unindex")
+    }
+    made = [a.id for a in actions if a.step in ("summarize", "distil") and a.id in now and not now[a.id].pinned]
+    store.memories.update_state(transaction, [replace(each, used_at_ms=store.clock()) for each in back.values()])
+    store.memories.change(transaction, remove=made)
+    store.memories.mark_forgotten(transaction, made)
+    store.runs.save(transaction, owner, replace(run, undone=True))
+    return [action for action in actions if action.id in back or action.id in made]
 
 
 def _undoable(run: UpkeepRun) -> list[Action]:
@@ -156,9 +166,9 @@ def _schedule_introductions(store: Store, visibility: Visibility, chat: ChatMode
     """Add plain topic summaries to the backlog, for a chat model to introduce: that takes minutes."""
     pages = (ids for each in own_partitions(store, visibility) for ids in store.memories.ids(each, ["summary"]))
     plain = (each.id for ids in pages for each in store.memories.get(ids).values() if each.made_by == digests.TOPIC)
-    if waiting := list(itertools.islice(plain, GROUPS)):
+    for waiting in batched(plain, _AT_ONCE):
         chat.check()
-        store.transact(lambda transaction: store.backlogs["upkeep"].add(transaction, waiting, store.clock()))
+        store.transact(partial(store.backlogs["upkeep"].add, ids=waiting, due_ms=store.clock()))
 
 
 def _used(store: Store, visibility: Visibility, ids: Sequence[str]) -> list[Memory]:

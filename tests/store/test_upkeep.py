@@ -118,14 +118,20 @@ def test_idleness_counts_from_import_or_last_use_and_spares_what_lasts(pipeline,
     assert (now(pipeline, injected).archived, now(pipeline, injected).uses) == ("", 1)
 
 
-def test_a_run_is_bounded_and_deletes_nothing(pipeline):
+def test_a_run_leaves_no_remainder_is_logged_in_parts_and_is_undone_whole(pipeline, monkeypatch):
+    monkeypatch.setattr(runs, "_AT_ONCE", 20)
+    monkeypatch.setattr(runs, "_ACTIONS_PER_PART", 50)
     said(pipeline, *(f"{RULE} {number}{end}" for number in range(60) for end in ("", ".")))
     derived(pipeline, *(f"Note{number}" for number in range(110)), project="blog", kind="thread")
 
-    assert steps(maintain(pipeline, "nightly")) == ["merge"] * 50
+    assert steps(maintain(pipeline, "nightly")) == ["merge"] * 60
     run = maintain(pipeline, "weekly", days=91, visibility=pipeline.visibility("blog"))
-    assert steps(run) == ["archive"] * 100
+    assert steps(run) == ["archive"] * 110
     assert len(pipeline.memories()) == 230
+    assert max(len(part.actions) for part in pipeline.store.runs.latest("local", 100)) <= 50
+    undone = runs.undo(pipeline.store, "local", None)
+    assert (undone.id, undone.actions) == (run.id, run.actions)
+    assert sum(bool(each.archived) for each in pipeline.memories()) == 60
 
 
 def test_the_archive_answers_only_when_asked_or_when_nothing_hot_does(pipeline):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from betterdb.clients.installers import changes
-from betterdb.clients.installers.checks import client_findings
+from betterdb.clients.installers.checks import check_clients
 from betterdb.clients.table import known_clients
 from betterdb.host.home import Home
 from tests.support.transcripts import append, user
@@ -32,7 +32,7 @@ class Desk:
         changes.fired_file(client, self.home).touch()
 
     def checks(self):
-        findings = client_findings(self.home)
+        findings = check_clients(self.home).findings
         assert all(finding.problem and finding.remedy for finding in findings)
         return [finding.check for finding in findings]
 
@@ -58,10 +58,14 @@ def test_a_client_that_was_left_out_is_a_fault_only_while_none_is_set_up(desk):
 
 
 def test_hooks_that_never_fired_or_have_stopped(desk):
+    still_open = append(desk.clients["claude-code"].folder / "projects/shop/open.jsonl", [user("Install it")])
     client = desk.install("claude-code", fired=False)
+    append(still_open, [user("Now run the doctor")])
+    assert desk.checks() == []
+    assert [step.check for step in check_clients(desk.home).next_steps] == ["hooks-silent"]
+    append(client.folder / "projects/shop/talk.jsonl", [user("Hello")])
     assert desk.checks() == ["hooks-silent"]
     desk.fire(client)
-    append(client.folder / "projects/shop/talk.jsonl", [user("Hello")])
     assert desk.checks() == []
     os.utime(changes.fired_file(client, desk.home), (1e9, 1e9))
     assert desk.checks() == ["hooks-silent"]
@@ -92,9 +96,17 @@ def test_settings_that_cannot_be_read(desk):
 
 def test_hooks_of_an_installation_that_is_gone_or_uses_another_data_folder(desk, tmp_path):
     file = desk.install("cursor").hooks_file
-    assert [finding.check for finding in client_findings(Home.at(tmp_path / "other"))] == ["hooks-stale"]
+    assert [finding.check for finding in check_clients(Home.at(tmp_path / "other")).findings] == ["hooks-stale"]
     file.write_text(file.read_text().replace("/betterdb/clients/", "/gone/betterdb/clients/"))
     assert desk.checks() == ["hooks-stale"]
+
+
+def test_codex_trust_is_a_next_step_until_codex_is_used_without_it(desk):
+    client = desk.install("codex", fired=False)
+    assert desk.checks() == []
+    assert [step.check for step in check_clients(desk.home).next_steps] == ["hooks-untrusted"]
+    append(client.folder / "sessions/2026/03/05/rollout-1.jsonl", [user("Hello")])
+    assert desk.checks() == ["hooks-untrusted"]
 
 
 def test_codex_hooks_until_the_user_trusts_each(desk):

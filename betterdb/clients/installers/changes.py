@@ -16,6 +16,7 @@ from betterdb.clients.installers import entries
 from betterdb.clients.installers.documents import SettingsDocument, read_document, replace_file, rewritten
 from betterdb.clients.installers.entries import hook_command
 from betterdb.core.errors import InputError
+from betterdb.core.ids import derive_id
 from betterdb.core.settings import Settings
 from betterdb.host.children import python_module
 from betterdb.host.files import write_atomically
@@ -85,6 +86,18 @@ def fired_file(client: Client, home: Home) -> Path:
     return home.path / "hooks" / "fired" / client.name
 
 
+def installed_file(client: Client, home: Home) -> Path:
+    """Return the file that lists, as digests, the transcripts that the client had when its hooks were installed."""
+    return home.path / "hooks" / f"installed-{client.name}.json"
+
+
+def _note_installation(client: Client, home: Home) -> None:
+    fired_file(client, home).unlink(missing_ok=True)  # it says nothing of the new hooks
+    home.folder("hooks")
+    earlier = [derive_id(file) for file in client.past_transcripts()]
+    write_atomically(installed_file(client, home), msgspec.json.encode(earlier), durable=False)
+
+
 def skill_files(client: Client, home: Home) -> dict[Path, bytes]:
     """Adapt the plugin's skills to a client's own folder. All skills share that, so ours get a prefix."""
     command = f"BETTERDB_HOME={shlex.quote(str(home.path))} {shlex.join(python_module('betterdb'))}"
@@ -100,7 +113,7 @@ def installing(client: Client, home: Home) -> list[SetupChange]:
     command = hook_command(home, client.name)
     hooks, skills = entries.hook_entries(client, command), skill_files(client, home)
     add_server = partial(entries.set_server, client=client, wanted=entries.server_entry(client, home))
-    forget_firing = partial(fired_file(client, home).unlink, missing_ok=True)  # it says nothing of the new hooks
+    afterwards = partial(_note_installation, client, home)
 
     def add_hooks(document: SettingsDocument) -> None:
         if client.has_flat_hooks:
@@ -108,7 +121,7 @@ def installing(client: Client, home: Home) -> list[SetupChange]:
         entries.set_hooks(document, hooks)
 
     return [
-        SettingsEdit(client.hooks_file, f"on {', '.join(hooks)}, run {command}", add_hooks, forget_firing),
+        SettingsEdit(client.hooks_file, f"on {', '.join(hooks)}, run {command}", add_hooks, afterwards),
         SettingsEdit(client.servers_file, f"register the MCP server {entries.SERVER}", add_server),
         Skills(client.folder / "skills", f"write {', '.join(file.parent.name for file in skills)}", dict(skills)),
     ]

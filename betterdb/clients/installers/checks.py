@@ -9,13 +9,14 @@ from pathlib import Path
 
 from betterdb.clients.client import Client
 from betterdb.clients.installers import entries
-from betterdb.clients.installers.changes import fired_file, is_present, skill_files, uses_plugin
+from betterdb.clients.installers.changes import fired_file, installed_file, is_present, skill_files, uses_plugin
 from betterdb.clients.installers.documents import nested, read_document
 from betterdb.clients.table import known_clients
 from betterdb.core.errors import InputError
-from betterdb.core.operations.doctor import Finding
+from betterdb.core.ids import derive_id
+from betterdb.core.operations.doctor import Diagnosis, Finding
 from betterdb.core.times import to_day
-from betterdb.host.files import modified_at
+from betterdb.host.files import modified_at, read_json
 from betterdb.host.home import Home
 
 _TYPESCRIPT_HOOK = re.compile(r"\.betterdb[/\\]bin[/\\]|betterdb.*[/\\]hooks[/\\][\w-]+\.ts")
@@ -23,17 +24,36 @@ _REINSTALL = "Run `betterdb install --client {}`."
 _SILENCE_S = 24 * 3600
 
 
-def client_findings(home: Home) -> list[Finding]:
+def require_data_folder(home: Home) -> None:
+    """Raise if installed hooks name this data folder and it is gone. Going on would make an empty one there."""
+    if home.path.exists():
+        return
+    for client in known_clients().values():
+        hooks = []
+        with contextlib.suppress(InputError):
+            hooks = entries.our_hooks(read_document(client.hooks_file))
+        if any(f" {shlex.quote(str(home.path))} " in hook.command for hook in hooks):
+            raise InputError(
+                f"The data folder {home.path} is gone, so nothing is captured. If it was moved, run `betterdb install` "
+                "with BETTERDB_HOME set to the new place; to begin with an empty one, run `betterdb start`."
+            )
+
+
+def check_clients(home: Home) -> Diagnosis:
     """Check the clients on this machine. One that is left out is no fault, so long as another one is set up."""
     present = [client for client in known_clients().values() if is_present(client)]
     findings: list[Finding] = []
+    next_steps: list[Finding] = []
     for client in [client for client in present if _is_set_up(client, home)] or present:
         try:
-            findings += _hook_findings(client, home)
+            for finding in _hook_findings(client, home):
+                is_early = finding.check in ("hooks-untrusted", "hooks-silent") and not _had_a_chance(client, home)
+                (next_steps if is_early else findings).append(finding)
             findings += _server_findings(client)
         except InputError as error:
             findings.append(Finding.of("settings", str(error)))
-    return findings + [finding for client in present for finding in rival_findings(client)]
+    findings += (finding for client in present for finding in rival_findings(client))
+    return Diagnosis(findings=findings, next_steps=next_steps)
 
 
 def rival_findings(client: Client) -> list[Finding]:
@@ -105,6 +125,18 @@ def _off_switch(client: Client) -> str | None:
         return None
     file, key, off = client.hooks_switch
     return f"{key} from {file}" if nested(read_document(file), *key.split(".")) is off else None
+
+
+def _had_a_chance(client: Client, home: Home) -> bool:
+    """Say whether the client was used since its hooks came. A conversation that was open then counts after a day."""
+    if fired_file(client, home).exists():
+        return True
+    record = installed_file(client, home)
+    installed_at, earlier = modified_at(record) or modified_at(client.hooks_file), read_json(record, set[str]) or set()
+    return any(
+        modified_at(file) >= installed_at + (_SILENCE_S if derive_id(file) in earlier else 0)
+        for file in client.past_transcripts()
+    )
 
 
 def _silence(client: Client, home: Home) -> str | None:

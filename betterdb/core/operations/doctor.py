@@ -21,6 +21,8 @@ class Finding(Answer, frozen=True, kw_only=True):
 
 class Diagnosis(Answer, frozen=True, kw_only=True):
     findings: list[Finding]
+    next_steps: list[Finding] = []
+    """What a new installation still needs. These are no faults."""
 
 
 DOCTOR = Operation("doctor", Request, Diagnosis, team="here", needs_store=False)

@@ -27,6 +27,8 @@ class Status(Answer, frozen=True, kw_only=True):
 
     memories: int | None = None
     unembedded: int | None = None
+    waiting_for_vector: int | None = None
+    """Those of `unembedded` that are not set aside."""
     unsummarized: int | None = None
     queued: int | None = None
     failed: int | None = None

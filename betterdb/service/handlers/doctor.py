@@ -6,6 +6,7 @@ from betterdb.core.errors import BetterDBError, ModelMismatchError, ModelUnavail
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
 from betterdb.core.operations.team import MEMBERSHIP
+from betterdb.host.files import full_disk
 from betterdb.host.waiting import wait_until
 from betterdb.ingest.embedding import lost_vectors
 from betterdb.service import problems
@@ -22,7 +23,10 @@ _TEAM_TIMEOUT_S = 5
 
 @handles(DOCTOR)
 def doctor(context: Context, request: Request, owner: str) -> Diagnosis:
-    findings: list[Finding] = []
+    lost = problems.lost_writes(context)
+    findings = [Finding.of("lost-writes", lost)] if lost else []
+    if full := full_disk(context.home.path):  # the other checks write, and would only find this again
+        return Diagnosis(findings=[Finding.of("disk", str(full)), *findings])
     try:
         context.open()
         context.indexes.catch_up()
@@ -32,7 +36,7 @@ def doctor(context: Context, request: Request, owner: str) -> Diagnosis:
         known = {finding.problem for finding in findings}
         findings += (finding for finding in reported if finding.problem not in known)
     except BetterDBError as error:
-        findings.append(Finding.of("valkey", str(error)))
+        findings.append(Finding.of("valkey", str(problems.explain(context, error))))
     return Diagnosis(findings=[*findings, *_team(context), *_spool(context)])
 
 

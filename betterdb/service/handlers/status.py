@@ -10,11 +10,11 @@ from betterdb.core.records import Generations
 from betterdb.core.settings import without_password
 from betterdb.core.times import to_iso
 from betterdb.core.version import __version__
-from betterdb.host.files import bytes_under, full_disk
+from betterdb.host.files import bytes_under
 from betterdb.ingest import embedding, migrating
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
-from betterdb.service.problems import IDENTIFY_S, chat_outage, problems, switched_off
+from betterdb.service.problems import IDENTIFY_S, chat_outage, explain, problems, switched_off
 from betterdb.store.module_index import ModuleIndex
 
 _FAILURES_SHOWN = 10
@@ -45,6 +45,7 @@ def status(context: Context, request: Request, owner: str) -> Status:
             local,
             memories=store.memories.total(owner),
             unembedded=store.backlogs["embed"].size() + store.backlogs["embed"].failed(),
+            waiting_for_vector=store.backlogs["embed"].size(),
             unsummarized=store.backlogs["summarize"].size(),
             queued=store.queued(),
             failed=sum(backlog.failed() for backlog in store.backlogs.values()),
@@ -61,8 +62,8 @@ def status(context: Context, request: Request, owner: str) -> Status:
             last_stored_at=to_iso(stored_at_ms) if stored_at_ms else None,
             problems=problems(context, IDENTIFY_S),
         )
-    except BetterDBError as error:
-        return replace(local, problems=[str(full_disk(context.home.path) or error)])
+    except (BetterDBError, OSError) as error:
+        return replace(local, problems=[str(explain(context, error))])
 
 
 def _migration(context: Context, generations: Generations) -> Migration | None:
@@ -78,6 +79,7 @@ def replay(context: Context, request: Request, owner: str) -> Replayed:
     count += embedding.restore_lost_vectors(context.store)
     if isinstance(index := context.indexes.vectors, ModuleIndex) and index.fault():
         index.rebuild()
+    context.lost_writes.dismiss()
     return Replayed(replayed=count)
 
 
@@ -85,7 +87,7 @@ def describe_status(now: Status) -> str:
     facts = {
         "Memories": now.memories,
         "Waiting to be stored": now.queued,
-        "Waiting for a vector": now.unembedded,
+        "Waiting for a vector": now.waiting_for_vector,
         "Set aside": now.failed,
         "Embedder": now.embed_model,
         "Chat model": now.summarize_model,

@@ -24,6 +24,7 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.hooks.reporting import report
 from betterdb.service.hooks.sessions import Session
+from betterdb.service.problems import explain
 from betterdb.store.project_lookup import visibility_of
 from betterdb.text.failures import failure_of
 
@@ -152,7 +153,7 @@ class Guard:
         try:
             items = [item for location, request in asks.items() for item in self._advice_in(location, request)]
         except BetterDBError as error:
-            self._outage = str(error)
+            self._outage = str(explain(self._context, error))
             return None
         self._outage = ""
         return items

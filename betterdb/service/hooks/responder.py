@@ -1,8 +1,11 @@
 """Answers hook events. It notes what must be captured before it touches Valkey, and leaves reading to the watcher."""
 
 import contextlib
+import threading
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -18,6 +21,7 @@ from betterdb.core.records import ProjectLocation
 from betterdb.core.redaction import redact
 from betterdb.core.times import DAY_MS
 from betterdb.git import locations
+from betterdb.host.files import full_disk, unless_disk_is_full
 from betterdb.ingest.lineage import Lineage
 from betterdb.recall.brief import BRIEF_TOKENS
 from betterdb.recall.injection import PROMPT_TOKENS, fit_to_budget, wrap
@@ -26,10 +30,12 @@ from betterdb.service.hooks.guarding import OUTAGE, Guard
 from betterdb.service.hooks.recalling import recall_at
 from betterdb.service.hooks.receipts import Delivery, Receipt
 from betterdb.service.hooks.sessions import Session
-from betterdb.service.problems import problems
+from betterdb.service.problems import explain, most_serious, problems
 
 _DUPLICATE_S = 5.0
 _PROMPT_CHARS = 100_000
+_FULL_DISK, _OTHER_STORE = "full-disk", "other-store"
+"""The ids under which these notices count as shown."""
 
 
 class _Note(msgspec.Struct):
@@ -41,6 +47,7 @@ class _Note(msgspec.Struct):
     launched_in: str
     at: float
     shown: Delivery | None = None
+    store: str | None = None
 
 
 class Responder:
@@ -51,9 +58,11 @@ class Responder:
         self._fired.mkdir(exist_ok=True)
         self._guard = Guard(context)
         self._last: dict[str, tuple[str, bytes, float]] = {}
+        self._unwritten: deque[Callable[[], None]] = deque()
+        self._writing = threading.Lock()
 
-    def respond(self, body: bytes) -> bytes:
-        """Return the hook's output for the body that the relay sent."""
+    def respond(self, body: bytes, store: str | None = None) -> bytes:
+        """Return the hook's output for the body that the relay sent. `store` is the one that the hook asks for."""
         client, deadline, off, launched_in, registration, payload = body.split(b"\0", 5)
         event = parse_event(
             client.decode(), decode_json(payload), off=off.decode(), launched_in=launched_in.decode(errors="replace")
@@ -65,28 +74,51 @@ class Responder:
         with context.sessions.locks[event.session_id]:
             if self._is_duplicate(event, payload, registration):
                 return b""
-            session = self._update_session(event, context.store.clock())
+            session = self._update_session(event, context.store.clock(), store)
             if event.moment == "prompt":
-                context.capture.lineages.note_private(session.client, session.id, event.text("prompt")[:_PROMPT_CHARS])
+                prompt = event.text("prompt")[:_PROMPT_CHARS]
+                self._write_in_turn(partial(context.capture.lineages.note_private, session.client, session.id, prompt))
             if event.moment in ("reply", "end") or not session.folder:
                 return b""
             location = locations.locate(session.folder)
             if self._is_off(event, session, location):
                 return b""
             is_served = not (event.is_about_tool or event.agent)
-            try:
-                items, notice = self._choose(event, session, location) if is_served else ([], "")
-            except BetterDBError as error:
-                items, notice, is_served = [], "", False
-                if not (session.is_briefed or OUTAGE in session.shown):
-                    notice = str(error)
-                    session.shown.add(OUTAGE)
-            items = [*self._guard.items(event, session, location, items), *items]
+            items: Sequence[ContextItem] = []
+            notice, notice_id = "", ""
+            if context.sessions.is_for_this_store(session):
+                try:
+                    items, notice = self._choose(event, session, location) if is_served else ([], "")
+                except (BetterDBError, OSError) as error:
+                    is_served = False
+                    if not (session.is_briefed or OUTAGE in session.shown):
+                        notice, notice_id = str(explain(context, error)), OUTAGE
+                if event.moment in ("start", "prompt") and not event.agent and (full := full_disk(context.home.path)):
+                    notice, notice_id = "" if _FULL_DISK in session.shown else notice or str(full), _FULL_DISK
+                items = [*self._guard.items(event, session, location, items), *items]
+            else:
+                if is_served and _OTHER_STORE not in session.shown:
+                    notice, notice_id = context.store_choice.notice, _OTHER_STORE
+                is_served = False
             text = wrap(items, notice)
             if time.time() > float(deadline):  # the relay has given up, so nothing is delivered
                 return b""
+            if notice_id:
+                session.shown.add(notice_id)
             self._record(event, session, Delivery.of(items, text), context.store.clock(), briefs=is_served)
             return answer(event.client.name, event.name, text)
+
+    def _write_in_turn(self, *writes: Callable[[], None]) -> None:
+        """Make writes that capture depends on. On a full disk they wait, and are tried again before each capture."""
+        with self._writing:
+            self._unwritten += writes
+            while self._unwritten:
+                write = self._unwritten.popleft()
+                with unless_disk_is_full():
+                    write()
+                    continue
+                self._unwritten.appendleft(write)
+                return
 
     def _is_off(self, event: Event, session: Session, location: ProjectLocation) -> bool:
         """Whether memory is off where the session started, or where its agent is now."""
@@ -98,6 +130,7 @@ class Responder:
 
     def read_notes(self) -> None:
         """Apply the events that the relay noted while the service was away."""
+        self._write_in_turn()
         for file in sorted(self._notes.glob("*.json")):
             with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
                 note = msgspec.json.decode(file.read_bytes(), type=_Note)
@@ -110,7 +143,7 @@ class Responder:
 
     def _apply_note(self, note: _Note, event: Event) -> None:
         at_ms = round(note.at * 1000)
-        session = self._update_session(event, at_ms)
+        session = self._update_session(event, at_ms, note.store)
         if note.shown:
             self._record(event, session, note.shown, at_ms, briefs=True)
 
@@ -123,14 +156,17 @@ class Responder:
         self._last[event.session_id] = digest, registration, now
         return False
 
-    def _update_session(self, event: Event, at_ms: int) -> Session:
-        (self._fired / event.client.name).touch()
+    def _update_session(self, event: Event, at_ms: int, store: str | None) -> Session:
+        with unless_disk_is_full():
+            (self._fired / event.client.name).touch()
         context = self._context
         session = context.sessions.of(event)
+        session.store = store
+        is_captured = context.sessions.is_for_this_store(session)
         if event.is_off:
             context.switches.turn_off("session", session.id, from_ms=session.seen_at_ms)
         elif event.moment == "start":
-            if any(switch.value == session.id for switch in context.switches.off_now()):
+            if is_captured and any(switch.value == session.id for switch in context.switches.off_now()):
                 context.watcher.capture(session)  # so that all of its off time is withheld
             context.switches.turn_on("session", session.id, at_ms=at_ms)
         if event.moment == "start":
@@ -140,13 +176,14 @@ class Responder:
             session.is_briefed, session.expects_brief = False, True
         if event.roots:
             for name in {session.id, Path(event.transcript).stem} - {""}:
-                context.capture.lineages.add(session.client, name, Lineage(folders=event.roots))
+                lineage = Lineage(folders=event.roots)
+                self._write_in_turn(partial(context.capture.lineages.add, session.client, name, lineage))
         session.note_transcripts(event)
         session.folder = session.folder or event.folder
         session.see(at_ms)
         session.has_ended = event.moment == "end"
         context.sessions.save(session)
-        if event.moment in ("reply", "end"):
+        if is_captured and event.moment in ("reply", "end"):
             context.watcher.look_at(session)
         return session
 
@@ -168,7 +205,7 @@ class Responder:
         prompt = _typed_prompt(event) if event.moment == "prompt" else ""
         recalled = recall_at(context, location, session.folder, session.id, wants_brief=wants_brief, prompt=prompt)
         reports = wants_brief and not session.is_briefed and not context.team_for(location)
-        notice = next(iter(problems(context)), "") if reports else ""
+        notice = most_serious(problems(context)) if reports else ""
         brief = [item for item in fit_to_budget(recalled.brief, BRIEF_TOKENS, notice) if item.id not in session.shown]
         shown = session.shown | {item.id for item in brief}
         unseen = [item for item in recalled.for_prompt if item.id not in shown]
@@ -182,7 +219,8 @@ class Responder:
             self._context.sessions.save(session)
         if delivery.tokens:
             origin = {"client": session.client, "session_id": session.id, "folder": session.folder}
-            self._context.receipts.add(Receipt(at_ms=at_ms, event=event.name, delivery=delivery, **origin))
+            with unless_disk_is_full():
+                self._context.receipts.add(Receipt(at_ms=at_ms, event=event.name, delivery=delivery, **origin))
 
 
 def _typed_prompt(event: Event) -> str:

@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from betterdb.core.ids import derive_id
 from betterdb.core.limits import WORKING_BYTES
 from betterdb.core.times import DAY_MS, MINUTE_MS
 from betterdb.guard.loops import Loops
-from betterdb.host.files import write_atomically
+from betterdb.host.files import unless_disk_is_full, write_atomically
 
 _KEPT_MS = 35 * DAY_MS
 """Clients delete their transcripts after 30 days."""
@@ -37,6 +38,8 @@ class Session(msgspec.Struct, kw_only=True):
     needs_checkpoint: bool = msgspec.field(default=False, name="owes_checkpoint")
     reported: int = 0
     """How many turns were made from tool events."""
+    store: str | None = None
+    """Which store its hooks ask for: see `StoreChoice.accepted`."""
 
     def note_transcripts(self, event: Event) -> None:
         """Keep the files that an event names. For a subagent, Claude Code names the parent's and Codex its own."""
@@ -53,8 +56,9 @@ class Session(msgspec.Struct, kw_only=True):
 
 
 class Sessions:
-    def __init__(self, folder: Path, now_ms: int) -> None:
+    def __init__(self, folder: Path, now_ms: int, accepted_stores: Callable[[], set[str | None]]) -> None:
         self._folder = folder
+        self._accepted_stores = accepted_stores
         self._sessions: dict[str, Session] = {}
         self.locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         for file in folder.iterdir():
@@ -71,12 +75,18 @@ class Sessions:
         new = Session(id=event.session_id, client=event.client.name, folder=event.folder)
         return self._sessions.setdefault(event.session_id, new)
 
+    def is_for_this_store(self, session: Session) -> bool:
+        return session.store in self._accepted_stores()
+
     def since(self, ms: int) -> list[Session]:
-        """Return the sessions seen since then, the latest first."""
-        recent = (session for session in list(self._sessions.values()) if session.seen_at_ms >= ms)
+        """Return this store's sessions that were seen since then, the latest first."""
+        stores = self._accepted_stores()
+        recent = (each for each in list(self._sessions.values()) if each.seen_at_ms >= ms and each.store in stores)
         return sorted(recent, key=lambda session: -session.seen_at_ms)
 
     def save(self, session: Session) -> None:
         while session.loops and len(msgspec.json.encode((session.edited, session.loops))) > WORKING_BYTES:
             del session.loops[next(iter(session.loops))]  # those of the earliest agent
-        write_atomically(self._folder / f"{derive_id(session.id)}.json", msgspec.json.encode(session), durable=False)
+        file = self._folder / f"{derive_id(session.id)}.json"
+        with unless_disk_is_full():  # it stays in memory, and its next event saves it
+            write_atomically(file, msgspec.json.encode(session), durable=False)
