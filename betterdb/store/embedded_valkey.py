@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import platform
 import shutil
 import subprocess
 import time
@@ -58,8 +59,8 @@ def _download(prefix: Path, scratch: Path) -> None:
         asyncio.run(install())
     except SolverError as error:
         raise BetterDBError(
-            f"conda-forge has no Valkey for this system ({rattler.Platform.current()}). Install it with your package "
-            "manager, as in `brew install valkey`, so that `valkey-server` is on PATH, or set BETTERDB_VALKEY_URL."
+            f"conda-forge has no Valkey for this system ({platform.system()} on {platform.machine()}). Install it with "
+            "your package manager, so that `valkey-server` is on PATH, or set BETTERDB_VALKEY_URL."
         ) from error
     except Exception as error:  # rattler has no one family of errors
         raise BetterDBError(

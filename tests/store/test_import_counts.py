@@ -20,6 +20,7 @@ def test_a_first_a_repeated_and_a_grown_export(pipeline, database, tmp_path):
     fill(pipeline, path)
     assert imported() > 2
     assert imported() == 0
+    other.now_ms = pipeline.now_ms
     erase_memories(other.store, other.memories("decision"))
     assert imported() == 0
     fill(pipeline, append(path, [user("Now the refunds"), assistant("They are in cents too.")]))

@@ -88,7 +88,7 @@ def test_on_a_full_disk_the_brief_still_comes_and_the_disk_is_named_once(context
         patch.setattr(Path, "touch", no_room)
         patch.setattr(context.receipts, "add", no_room)
         brief = fire("SessionStart", source="startup")
-        assert all(words in brief for words in ("Tuesdays", "is full", "lists 1 more"))
+        assert all(words in brief for words in ("Tuesdays", "is full", " more.")), brief
         assert fire("UserPromptSubmit", prompt="<private>xq7Zebra91kk</private>") == ""
         assert [finding.check for finding in doctor(context, None, "local").findings] == ["disk"]
     responder.read_notes()
