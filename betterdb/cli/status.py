@@ -82,6 +82,8 @@ def _describe(state: TeamStatus) -> str:
             "vector index": state.vector_index,
             "summaries": summaries if state.summarize_model else "extractive",
         }
+    if state.remote_ollama_url:
+        rows["ollama"] = f"{state.remote_ollama_url} (not this machine)"
     rows |= {
         "valkey": state.valkey_url + (f" (process {pids.valkey})" if pids.valkey else ""),
         "service": f"{state.version}, process {pids.service}; workers {', '.join(map(str, pids.workers)) or 'none'}",

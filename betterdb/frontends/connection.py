@@ -11,6 +11,7 @@ from betterdb.clients import relay
 from betterdb.core import errors
 from betterdb.core.operations.base import AnswerT, Operation, Progress, RequestT
 from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
+from betterdb.core.times import minutes_east
 from betterdb.frontends import launcher
 from betterdb.frontends.settings_check import Difference, compare_settings
 from betterdb.host.home import Home
@@ -62,8 +63,9 @@ class Connection:
         request: RequestT,
         on_progress: Callable[[Progress], None] | None,
     ) -> AnswerT:
+        fields = {"minutes_east": minutes_east()} | msgspec.to_builtins(request)
         # JSON cannot hold lone surrogates, so they are replaced.
-        body = json.dumps(msgspec.to_builtins(request), ensure_ascii=False).encode(errors="replace")
+        body = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
         with suppress(OSError, msgspec.DecodeError):
             relay.post(connection, f"/v1/{operation.name}".encode(), body)
             reply = connection.makefile("rb")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from betterdb.host.home import Home
 
 StrPath = str | os.PathLike[str]
 Time = str | date
-"""A date stands for its whole day in UTC, and a datetime with no zone counts as UTC."""
+"""A date stands for its whole day in your time zone. A datetime with no zone counts as UTC."""
 
 
 class MemoryStore:
@@ -86,6 +86,8 @@ class MemoryStore:
 
 
 def _as_text(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=value.tzinfo or UTC).isoformat()
     if isinstance(value, date):
         return value.isoformat()
     return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -24,6 +24,7 @@ def checkpoint(store: Store, visibility: Visibility, session_id: str) -> list[st
     talk = next((store.turns.last(each.pk, _TURNS_READ) for each in ours if not each.is_subagent), [])
     reported = next((store.turns.last(each.pk, _TURNS_READ) for each in ours if not each.source), [])
     opening = store.turns.between(talk[0].conversation, 0, 5) if talk and talk[0].position else []
+    opening, talk = ([turn for turn in turns if not turn.is_taken_back] for turns in (opening, talk))
     return [*_task([*opening, *talk]), *_files([*reported, *talk]), *_tests_and_mistakes(store, reported or talk)]
 
 

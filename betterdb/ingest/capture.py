@@ -13,6 +13,7 @@ from betterdb.core.times import Clock, wall_clock
 from betterdb.host.files import write_atomically
 from betterdb.ingest.arrival import without_future_times
 from betterdb.ingest.lineage import Lineages
+from betterdb.ingest.moving import split_by_project
 from betterdb.ingest.reader import READER_VERSION, ReadCounts, ReadCursor, TranscriptReader
 
 
@@ -58,7 +59,8 @@ class Capture:
                 # Live turns go to the head of the queue. Word of the end, sent alone, must not get ahead of them.
                 marked = batch and msgspec.structs.replace(batch, live=live and bool(batch.turns))
                 if marked and (admitted := self._admit(marked, cursor.state.folder)):
-                    send(_without_circumstances(admitted))
+                    for part in [admitted] if project else split_by_project(admitted):
+                        send(_without_circumstances(part))
                 write_atomically(file, msgspec.json.encode(cursor), durable=False)
             return reading.counts
 

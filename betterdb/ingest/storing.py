@@ -113,6 +113,7 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
     if not conversation.project:  # it was forgotten, and goes on
         conversation.project = store.catalog.resolve(transaction, batch.origin.location).pk
         conversation.source = batch.origin.source
+    store.catalog.note_written(transaction, batch.origin.location, conversation.pk)
     conversation.revision += 1
     conversation.is_headless = _is_headless(store, known, turns, has_amended=bool(amended))
     if batch.ended:

@@ -2,7 +2,6 @@
 
 import functools
 import glob
-import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -16,7 +15,7 @@ from betterdb.core.ids import derive_id
 from betterdb.core.records import Batch, Circumstances, ProjectLocation, Record, Turn
 from betterdb.core.times import Clock
 from betterdb.git import locations
-from betterdb.host.files import write_atomically
+from betterdb.host.files import sync_to_disk, write_atomically
 from betterdb.ingest.path_matching import is_under, real_paths, resolve_pattern, spellings
 
 Reach = Literal["everything", "project", "pattern", "session"]
@@ -153,7 +152,7 @@ class Switches:
             with self._lock, self._withheld_file.open("a") as file:
                 file.write("".join(f"\n{id}" for id in ids))
                 file.flush()
-                os.fsync(file.fileno())
+                sync_to_disk(file.fileno())
                 self._withheld.update(ids)
 
     def merge(self, switches: Sequence[Switch], withheld: Sequence[str]) -> None:

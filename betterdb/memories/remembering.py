@@ -57,6 +57,7 @@ def remember(
             files=tuple(files),
             uncommitted=tuple(uncommitted),
         )
+        store.catalog.note_written(transaction, location, memory.id)
         store.memories.change(transaction, put=[memory], urgent=True)
         store.memories.mark_forgotten(transaction, [memory.id], forgotten=False)
         return memory

@@ -15,6 +15,7 @@ from betterdb.guard.rule_files import RuleFiles
 from betterdb.host import service_info
 from betterdb.host.home import Home
 from betterdb.ingest.capture import Capture
+from betterdb.ingest.redating import redate_future_turns
 from betterdb.ingest.switches import Switches
 from betterdb.memories.forget.purging import Purger
 from betterdb.providers.choice import Models
@@ -91,6 +92,8 @@ class Context:
         """Check the store, which another machine may upgrade at any time. The first time, bring the indexes up."""
         self.store.check_format()
         if not self._is_open:
+            with contextlib.suppress(StoreUnavailableError):  # a store that refuses writes can still be read
+                redate_future_turns(self.store)
             self.indexes.catch_up()
             self._is_open = True
             self.searcher.warm_up()

@@ -8,11 +8,14 @@ from typing import Any
 import msgspec
 
 from betterdb.core.errors import InputError, NotFoundError
-from betterdb.core.operations.base import Operation, RequestT
+from betterdb.core.operations.base import InProject, Operation, RequestT
 from betterdb.core.operations.forget import ForgetRequest
 from betterdb.core.operations.status import STATUS, STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import LOCAL_OWNER
+from betterdb.core.times import use_callers_zone
+from betterdb.git import locations
+from betterdb.memories.merging import settle_checkout
 from betterdb.service import handlers
 from betterdb.service.context import Context
 from betterdb.service.handlers import HANDLERS, Handler
@@ -34,6 +37,8 @@ def run_operation(
     request = _request(operation, fields)
     if operation.needs_store:
         context.open()
+        if owner == LOCAL_OWNER and isinstance(request, InProject):
+            settle_checkout(context.store, locations.locate(request.folder))
     return handler(context, request, owner)
 
 
@@ -56,6 +61,8 @@ def run_here(context: Context, name: str, fields: object) -> object:
 
 
 def _request(operation: Operation[RequestT, Any], fields: object) -> RequestT:
+    """Check a request's fields, and take on its caller's time zone."""
+    use_callers_zone(fields.get("minutes_east") if isinstance(fields, dict) else None)
     try:
         return msgspec.convert(fields, operation.request)
     except (ValueError, RecursionError) as error:

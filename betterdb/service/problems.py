@@ -8,6 +8,7 @@ from betterdb.host.files import full_disk, full_disk_error
 from betterdb.host.logs import describe_error
 from betterdb.providers.choice import NO_CHAT_MODEL
 from betterdb.service.context import Context
+from betterdb.store.worker_notes import workers_stall
 
 IDENTIFY_S = 3
 _FIRST_CHARS = 260
@@ -33,8 +34,7 @@ def problems(context: Context, timeout_s: float = 0) -> list[str]:
             "Uninstall it, or put another database number in BETTERDB_VALKEY_URL."
         )
     found += (f"A conversation is not captured. {error}" for error in _capture_errors(context)[-1:])
-    if mismatch:
-        found.append(mismatch)
+    found += filter(None, (mismatch, workers_stall(store.database)))
     found += (
         f"{backlog.size()} items wait to {lane}. {stall.error}"
         for lane, backlog in store.backlogs.items()

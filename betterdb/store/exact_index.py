@@ -1,7 +1,6 @@
 """The local vector index: an exact scan of memory-mapped files, one for each partition."""
 
 import heapq
-import os
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,7 @@ import msgspec
 import numpy as np
 
 from betterdb.core.records import Generation, Partition, Visibility
-from betterdb.host.files import write_atomically
+from betterdb.host.files import sync_to_disk, write_atomically
 from betterdb.store.changes import Change
 from betterdb.store.vectors import Floats, Vectors
 
@@ -75,7 +74,7 @@ class _PartitionFile:
 
     def sync(self) -> None:
         with self._path.open("rb") as file:
-            os.fsync(file.fileno())
+            sync_to_disk(file.fileno())
 
     def nearest(self, query: Floats, most: int) -> list[tuple[float, str]]:
         rows = self.rows

@@ -86,3 +86,16 @@ def test_search_context_filters_and_says_when_nothing_is_relevant(shop):
     assert "2 GB" in filtered
     assert "ten minutes" not in filtered
     assert unrelated == "Nothing relevant is in memory."
+
+
+def test_days_are_those_of_whoever_asks(shared_product, tmp_path):
+    said = append(tmp_path / "late.jsonl", [user("The late walrus shipped", at="2026-03-04T22:00:00Z")])
+    shared_product.run("ingest", said, "--project", "zones")
+    tokyo, london = {"TZ": "JST-9"}, {"TZ": "UTC0"}
+    search = ("walrus", "--project", "zones", "--kind", "passage", "--since", "2026-03-05")
+
+    assert "2026-03-05" in shared_product.run("search", *search, env=tokyo).stdout
+    assert shared_product.texts(*search, env=london) == []
+    forget = ("forget", "--project", "zones", "--yes", "--until")
+    assert "Nothing was removed" in shared_product.run(*forget, "2026-03-04", env=tokyo, status=1).stderr
+    assert shared_product.json(*forget, "2026-03-05", env=tokyo)["turns"] == 1

@@ -172,3 +172,18 @@ def test_the_choice_for_a_team_follows_a_renamed_remote(tmp_path):
 
     assert any(choice.covers(each, fresh) for each in chosen)
     assert choice.describe_all(chosen) == ["shop (example.com/acme/renamed)"]
+
+
+def test_clones_of_a_starter_that_wrote_side_by_side_each_take_their_own(pipeline, tmp_path):
+    clones = [repository(tmp_path / name, STARTER) for name in "ab"]
+    for clone in clones:
+        save(pipeline, clone, f"For {clone.name}.")
+        pipeline.ingest(append(tmp_path / f"{clone.name}.jsonl", [user(f"About {clone.name}", cwd=str(clone))]))
+    for clone in clones:
+        set_remote(clone, clone.name)
+        save(pipeline, clone, f"Later in {clone.name}.")
+
+    found = [texts_in(pipeline, clone) for clone in clones[::-1]]
+
+    assert [len(each) for each in found] == [3, 3]
+    assert {"For b.", "Later in b."} < found[0]

@@ -140,4 +140,6 @@ def saving_settings(home: Home) -> SetupChange:
     """Save the settings in this environment, which hooks and servers will not get. Only their names are shown."""
     names = (field.encode_name for field in msgspec.structs.fields(Settings))
     given = {name: value for name in names if (value := os.environ.get(name, "").strip())}
+    if not home.settings().ollama_url and (address := os.environ.get("OLLAMA_HOST", "").strip()):
+        given["BETTERDB_OLLAMA_URL"] = address
     return SettingsEdit(home.settings_file, f"save {', '.join(given)}", lambda document: document.update(given))

@@ -37,6 +37,8 @@ class Status(Answer, frozen=True, kw_only=True):
     embed_dim: int | None = None
     migration: Migration | None = None
     vector_index: str | None = None
+    remote_ollama_url: str | None = None
+    """Set if Ollama is on another machine."""
     summarize_model: str | None = None
     last_stored_at: str | None = None
     problems: list[str] = []

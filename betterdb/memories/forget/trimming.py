@@ -18,7 +18,7 @@ def trimmed_passages(
     """Yield each passage around these newly erased turns, with what is left of it, if anything."""
     first, last = min(turn.exchange for turn in erased), max(turn.exchange for turn in erased)
     turns = {turn.id: turn for turn in (*store.turns.around(conversation, first, last), *erased)}
-    ordered = sorted(turns.values(), key=lambda turn: (turn.exchange, turn.position, turn.id))
+    ordered = sorted(turns.values(), key=lambda turn: turn.order)
     before: list[Turn] = []
     for number, group in itertools.groupby(ordered, key=lambda turn: turn.exchange):
         exchange = list(group)

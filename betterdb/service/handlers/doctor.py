@@ -67,7 +67,7 @@ def _workers(context: Context) -> Iterator[Finding]:
 def _models(context: Context) -> Iterator[Finding]:
     generations, models, settings = context.store.vectors.generations(), context.models, context.settings
     try:
-        models.check_settings(generations)
+        models.check_match(generations, problems.IDENTIFY_S)
         if wanted := generations.next or generations.live:
             models.embedder(wanted)
         elif settings.embed_provider or settings.embed_model:

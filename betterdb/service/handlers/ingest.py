@@ -73,6 +73,11 @@ class Ingestion:
                 f"{bad_times} timestamps were unreadable or ambiguous, so those turns got the time of the turn before "
                 "or of the file. Write times as 2026-03-05T10:00:00Z."
             )
+        if garbled := [counts for counts in self._counts if counts.bad_bytes]:
+            self._notices.append(
+                f"{sum(counts.bad_bytes for counts in garbled)} bytes are not UTF-8 and were read as U+FFFD, "
+                f"the first in {garbled[0].first_bad_bytes}. Save such files as UTF-8 before you ingest them."
+            )
         return IngestResult(
             files=len(self._counts),
             turns=sum(count for count in stored if count != SET_ASIDE),

@@ -57,6 +57,7 @@ def status(context: Context, request: Request, owner: str) -> Status:
             embed_model=live.model if live else None,
             embed_dim=live.dim if live else None,
             migration=_migration(context, generations),
+            remote_ollama_url=context.models.remote_ollama_url(),
             vector_index=context.indexes.vector_index_name(),
             summarize_model=None if chat_outage(context) else context.models.chat.name,
             last_stored_at=to_iso(stored_at_ms) if stored_at_ms else None,

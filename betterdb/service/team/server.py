@@ -82,7 +82,7 @@ class TeamServer:
         self._metrics = Metrics(context.store)
         self._rate = RateLimit()
         # The library's check needs a list of hosts, and a proxy may pass on any. OriginMiddleware takes its place.
-        self._mcp = build_server(self._call_tool, "/").streamable_http_app(
+        self._mcp = build_server(self._call_tool, "/", for_team=True).streamable_http_app(
             stateless_http=True,
             json_response=True,
             max_request_body_size=limits.REQUEST_BYTES,

@@ -6,7 +6,7 @@ export async function call(operation, request = {}) {
   const response = await fetch(`/api/${operation}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(request),
+    body: JSON.stringify({ minutes_east: -new Date().getTimezoneOffset(), ...request }),
   }).catch(() => {
     throw new Error(GONE);
   });
