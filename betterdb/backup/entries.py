@@ -6,7 +6,7 @@ from betterdb.core.notes import Notes
 from betterdb.core.records import Id, Ms, Record
 
 FORMAT = "betterdb-memory"
-VERSION = 1
+VERSION = 2
 """Raise it when an older release would misread an export. A new field with a default needs no new version."""
 
 Type = Literal[

@@ -1,6 +1,7 @@
 """The record that describes an agent client: its files, its hook events, and what only some clients do."""
 
 import os
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -59,6 +60,8 @@ class Client:
     servers_key: str = "mcpServers"
     server_options: dict[str, Any] = field(default_factory=dict)
     server_variables: dict[str, str] = field(default_factory=dict)
+    resume: str = ""
+    """The command that resumes a conversation, less its session id."""
     timeout_per_s: int = 1
     has_flat_hooks: bool = False
     """An event lists commands, not groups of them."""
@@ -78,6 +81,9 @@ class Client:
         edits = "|".join(self.edit_tools)
         matchers = {"tool": edits, "result": f"{edits}|{self.shell_tool}", "failure": self.shell_tool}
         return [Hook(name, matchers.get(when, ""), 3 if when == "end" else 10) for name, when in self.events.items()]
+
+    def resume_command(self, session_id: str) -> str:
+        return f"{self.resume} {shlex.quote(session_id)}" if self.resume else ""
 
     def past_transcripts(self) -> list[Path]:
         return [file for pattern in self.transcripts for file in self.folder.glob(pattern) if file.is_file()]

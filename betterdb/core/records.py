@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from betterdb.core.cards import Card
 from betterdb.core.ids import derive_id, team_of
 from betterdb.core.kinds import TRAITS, Kind
 from betterdb.core.times import LAST_MS
@@ -25,8 +26,9 @@ Scope = Literal["personal", "shared"]
 Relation = Literal["updates", "extends", "derives", "contradicts"]
 """How a later memory bears on an earlier one."""
 EntityType = Literal["file", "symbol", "package", "service", "person", "error"]
-Role = Literal["user", "assistant", "delegator", "action", "error", "todo"]
-"""A delegator is an agent that briefs a subagent. An action is a tool call. A todo lists the unfinished tasks."""
+Role = Literal["user", "assistant", "delegator", "action", "error", "todo", "annotation"]
+"""A delegator is an agent that briefs a subagent. An action is a tool call. A todo lists the unfinished tasks.
+`core/annotations.py` lists the annotations."""
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -258,6 +260,8 @@ class Memory(Record, frozen=True, kw_only=True):
     """Words that help to find a passage, and are not shown."""
     passages: tuple[str, ...] = ()
     """What a summary, or an item of one, rests on."""
+    card: Card | None = None
+    """Of a conversation's summary."""
     basis: str = ""
     """Marks a digest, which upkeep made from the memories in `passages`: a hash of what those said."""
 

@@ -1,6 +1,8 @@
 """The store: one Valkey database, in its parts."""
 
-from betterdb.core.errors import NewerStoreError
+import contextlib
+
+from betterdb.core.errors import NewerStoreError, StoreUnavailableError
 from betterdb.core.lanes import LANES
 from betterdb.core.times import Clock, wall_clock
 from betterdb.core.version import STORE_FORMAT
@@ -46,10 +48,13 @@ class Store:
         self.health = Health(database, clock)
 
     def check_format(self) -> None:
-        """Stamp a new store with our format, and refuse one that a later release wrote."""
+        """Stamp a new or older store with our format, and refuse one that a later release wrote."""
         stored = self.database.call("GET", keys.FORMAT)
         if stored is None:
             self.database.call("SETNX", keys.FORMAT, STORE_FORMAT)
+        elif stored.isdigit() and int(stored) < STORE_FORMAT:
+            with contextlib.suppress(StoreUnavailableError):  # one that refuses writes can still be read
+                self.database.call("SET", keys.FORMAT, STORE_FORMAT)
         elif not stored.isdigit() or int(stored) > STORE_FORMAT:
             raise NewerStoreError(
                 f"The store has format {stored[:20].decode(errors='replace')}, and this version reads up to "

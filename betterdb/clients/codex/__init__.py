@@ -20,6 +20,7 @@ def describe() -> Client:
             "archived_sessions/**/rollout-*.jsonl",
             "archived_sessions/**/rollout-*.jsonl.zst",
         ),
+        resume="codex resume",
         first_step="Start Codex and trust the hooks in /hooks: until then it skips them without a word.",
         hooks_file=folder / "hooks.json",
         events={name: moment for name, moment in STANDARD_EVENTS.items() if moment != "failure"},

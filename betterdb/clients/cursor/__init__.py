@@ -13,6 +13,7 @@ def describe() -> Client:
         programs=("cursor", "cursor-agent"),
         folder=folder,
         transcripts=("projects/*/agent-transcripts/**/*.jsonl",),
+        resume="cursor-agent --resume",
         first_step="Restart Cursor, and start a new conversation.",
         hooks_file=folder / "hooks.json",
         events={_event_name(name): moment for name, moment in STANDARD_EVENTS.items()},

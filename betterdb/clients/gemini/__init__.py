@@ -14,6 +14,7 @@ def describe() -> Client:
         programs=("gemini",),
         folder=folder,
         transcripts=("tmp/*/chats/**/*.jsonl", "tmp/*/chats/**/*.json"),
+        resume="gemini --resume",
         first_step="Start Gemini CLI in a folder that it trusts: elsewhere it runs no hooks.",
         hooks_file=folder / "settings.json",
         events={  # not PreCompress: it fires before every call of the model
