@@ -289,7 +289,7 @@ def _is_home_repository(project: Project) -> bool:
 
 def _is_given_up(project: Project, location: ProjectLocation) -> bool:
     """Say whether the project had left this remote before the location was cloned from it, as one leaves a starter."""
-    if not location.clone or not project.path.startswith("/") or project.path == location.path:
+    if not location.clone or not project.path.startswith("/") or project.path in (location.path, location.remote):
         return False
     theirs, ours = find_repository(Path(project.path)), find_repository(Path(location.path))
     if not theirs or not ours or theirs.error or theirs.remote == ours.remote:

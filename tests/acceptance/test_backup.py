@@ -43,7 +43,8 @@ def test_the_commands_carry_a_store_to_an_outside_valkey(product, database, tran
         assert "no memories" in team.run("import", f"{database.url}?db=2", status=1).stderr
         assert "does not start as" in team.run("import", product.folder / "all.md", status=1).stderr
         assert "quokka" in team.texts("quokka", "--project", "shop")[0]
-        assert "Valkey server's own files" in team.run("forget", "--matching", "quokka", "--yes").stderr
+        team.run("forget", "--matching", "quokka", "--yes")
+        assert not any("quokka" in text for text in team.texts("quokka", "--project", "shop"))
     finally:
         team.close()
 

@@ -94,6 +94,7 @@ def test_a_broken_file_is_announced_once_and_its_last_good_rules_still_come(agen
 
 
 def test_rules_outlast_an_outage_which_is_announced_once(product):
+    product.home.folder("run")  # as `install` does
     with closed_port() as nobody:
         product.set(valkey_url=f"redis://127.0.0.1:{nobody.getsockname()[1]}")
         agent = Agent(product, write_files(product.folder, {".betterdb/rules.toml": RULES}))

@@ -20,6 +20,7 @@ def product(product, ollama):
 
 
 def test_with_the_service_down_a_hook_leaves_a_note_without_text_and_starts_it(product):
+    product.home.folder("run")  # as `install` does
     agent = Agent(product)
     agent.write("Where do the logs go?", "To the gazelle bucket.")
 

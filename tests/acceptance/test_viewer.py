@@ -88,7 +88,8 @@ def test_the_token_becomes_a_cookie_that_scripts_and_other_sites_do_not_get(prod
     assert product.files_holding(httpx.URL(viewer.url).params["token"]) == []
 
 
-def test_the_page_and_the_api_each_keep_their_own_operations(product, viewer):
+def test_the_page_and_the_api_each_keep_their_own_operations(product, viewer, monkeypatch):
+    monkeypatch.setenv("BETTERDB_OLLAMA_URL", product.env["BETTERDB_OLLAMA_URL"])
     for name in ("ingest", "export", "import", "tokens/add", "connect", "hook", "ui"):
         assert viewer.post(name).status_code == 404
     assert viewer.http.get("/%2e%2e/server.py").status_code == 404
@@ -161,7 +162,8 @@ def test_a_connected_machine_shows_and_shares_what_is_on_the_teams_server(produc
         assert [(hit["text"], hit["author"]) for hit in viewer.call("threads", **everywhere)["memories"]] == [
             ("Fix refunds", "ada")
         ]
-        assert {entry["memory"]["id"] for entry in viewer.call("timeline", **everywhere)["entries"]} == set(ids)
+        entries = viewer.call("timeline", **everywhere)["entries"]  # the own store's are among them
+        assert {entry["memory"]["id"] for entry in entries if entry["memory"]} >= set(ids)
     finally:
         product.run("disconnect")
         server.close()
