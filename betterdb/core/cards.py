@@ -24,3 +24,53 @@ class Card(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The paths of the plans and notes that it wrote."""
     written_by: str = ""
     """The chat model that wrote title, outcome and next. Empty if they are quoted from the conversation."""
+    through: str = ""
+    """A digest of how far the conversation had come. A model's wording stands until that changes."""
+
+
+class Quote(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A sentence that a card may show, and where it was said."""
+
+    text: str
+    turn: str
+    exchange: int
+    said_at_ms: int
+    score: float = 0
+    place: int = 0
+    """Orders the sentences of one exchange."""
+
+
+class Material(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """What a card is made from, gathered exchange by exchange. Every part is bounded."""
+
+    started_at_ms: int = 0
+    ended_at_ms: int = 0
+    last_turn: str = ""
+    chosen_title: str = ""
+    client_title: str = ""
+    first_prompt: str = ""
+    request: str = ""
+    """The first real request."""
+    last_request: str = ""
+    is_answered: bool = True
+    conclusions: list[Quote] = []
+    left: list[Quote] = []
+    tasks: dict[str, Quote] = {}
+    commits: list[CardCommit] = []
+    pull_titles: list[str] = []
+    references: list[str] = []
+    documents: list[str] = []
+    edits: dict[str, int] = {}
+    """How often each file was changed."""
+    rewound: list[tuple[int, int]] = []
+    """The periods that were taken back."""
+
+
+class Draft(msgspec.Struct, frozen=True, kw_only=True):
+    """What is kept between two updates of a card, so that only the open exchange is read again."""
+
+    settled: Material
+    """From the turns before the open exchange."""
+    settled_turns: int
+    first_open_turn: str
+    whole: Material

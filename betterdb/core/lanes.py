@@ -25,7 +25,7 @@ class Lane(NamedTuple):
 
 LANES: dict[str, Lane] = {
     "store": Lane("ingest.storing:store_next"),
-    "extract": Lane("derive.extracting:extract_next", follows="quiet", progress="summing up"),
+    "extract": Lane("derive.extracting:extract_next", follows="any turn", progress="summing up"),
     "find-mistakes": Lane("derive.storing_mistakes:mistakes_next", follows="any turn", progress="finding mistakes"),
     "link": Lane("derive.linking:link_next", progress="linking"),
     "embed": Lane("ingest.embedding:embed_next", "embed", 600, "models", progress="embedding"),

@@ -31,6 +31,7 @@ class Notes(msgspec.Struct, frozen=True, kw_only=True):
     """What is known of a conversation, or of one section of it. Files, branch and times come from the turns."""
 
     gist: Annotated[_Sentence, msgspec.Meta(min_length=1)]
+    outcome: Annotated[str, msgspec.Meta(extra_json_schema={"maxLength": 400})] = ""
     decisions: Annotated[tuple[Decision, ...], _AT_MOST_5]
     patterns: Annotated[tuple[_Sentence, ...], _AT_MOST_3]
     problems_solved: Annotated[tuple[Problem, ...], _AT_MOST_3]
@@ -39,7 +40,8 @@ class Notes(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def texts(self) -> list[str]:
         problems = (text for each in self.problems_solved for text in (each.problem, each.resolution))
-        return [self.gist, *(each.text for each in self.decisions), *self.patterns, *problems, *self.open_threads]
+        decisions = (each.text for each in self.decisions)
+        return [self.gist, self.outcome, *decisions, *self.patterns, *problems, *self.open_threads]
 
     def without(self, is_unwanted: Callable[[str], bool], *, summary: bool) -> "Notes":
         """With `summary`, also leave out all that is no memory of its own."""
@@ -47,6 +49,7 @@ class Notes(msgspec.Struct, frozen=True, kw_only=True):
         decisions = (each for each in self.decisions if each.status == "done" or not summary)
         return Notes(
             gist="…" if summary or is_unwanted(self.gist) else self.gist,
+            outcome="" if summary or any(map(is_unwanted, self.texts)) else self.outcome,  # it may repeat any of them
             decisions=tuple(each for each in decisions if not is_unwanted(each.text)),
             patterns=tuple(text for text in self.patterns if not is_unwanted(text)),
             problems_solved=tuple(p for p in problems if not is_unwanted(p.problem) and not is_unwanted(p.resolution)),

@@ -1,77 +1,45 @@
-"""The plain summary that stands in until a chat model has read the conversation. It only quotes."""
+"""The extract lane: keeps each conversation's card in step with its turns, with no model."""
 
-import re
-from collections.abc import Iterable
+from functools import partial
 
-from betterdb.core.notes import Notes
-from betterdb.core.records import ERASED, Turn
-from betterdb.core.strings import one_line
-from betterdb.derive.summaries import EXTRACTOR, MODEL, build_summary, replace_summary, summary_parts
+from betterdb.core.batching import batched
+from betterdb.derive.cards import is_at_work, update_parents, write_card
+from betterdb.derive.material import read_draft
+from betterdb.ingest.storing import QUIET_MS
+from betterdb.store import keys
 from betterdb.store.backlog import Claim
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
-from betterdb.text.tasks import open_tasks
-
-_TOPIC_WORDS = 4
-_TOPICS = 4
-_THREADS = 5
-_LEFT = r"to-? ?do|next steps?|open (?:threads?|items?|questions?)|follow-ups?|still (?:open|to do)|remaining work"
-_LEFT_LINE = re.compile(
-    rf"(?im)(?:^|(?<=[.!] ))[-*# ]{{0,6}}(?:(?:{_LEFT})\**:\** +(\S.{{8,}})|((?:we|i) still (?:need|have) to .{{8,}}))"
-)
-_LEFT_LIST = re.compile(rf"(?im)^[*# ]{{0,6}}(?:{_LEFT})[*: ]{{0,5}}\n\n?((?:(?:[-*]|\d+\.) .+\n?)++)")
-_BULLET = re.compile(r"^(?:[-*]|\d+\.) +(?:\[ \] )?|\*\*")
 
 
 def extract_next(store: Store) -> bool:
-    """Write one conversation's plain summary. Return False if none is due."""
-    return work_once(store, store.backlogs["extract"], lambda claim: _extract(store, claim))
+    """Bring one conversation's card up to date. Return False if none is due."""
+    return work_once(store, store.backlogs["extract"], lambda claim: store.transact(partial(_update, store, claim)))
 
 
-def _extract(store: Store, claim: Claim) -> None:
-    def write(transaction: Transaction) -> None:
-        conversation = store.catalog.conversation(claim.ids[0], transaction)
-        if conversation and not any(part.made_by.startswith(MODEL) for part in summary_parts(store, conversation.pk)):
-            notes = extract_notes(store.turns.all(conversation.pk))
-            memories = build_summary(store, conversation, notes, EXTRACTOR) if notes else []
-            replace_summary(store, transaction, conversation, memories)
-        store.backlogs["extract"].finish(transaction, claim)
-
-    store.transact(write)
+def schedule_missing_cards(store: Store) -> None:
+    """Put the conversations of a store from before cards in the backlog, once. The latest come first."""
+    if store.database.call("EXISTS", keys.CARDS_SCHEDULED):
+        return
+    latest_first = [each.pk for each in reversed(store.catalog.every_conversation()) if each.project]
+    for later_ms, ids in enumerate(batched(latest_first, 100)):
+        store.transact(partial(store.backlogs["extract"].add, ids=ids, due_ms=store.clock() + later_ms))
+    store.database.call("SET", keys.CARDS_SCHEDULED, 1)
 
 
-def extract_notes(turns: Iterable[Turn]) -> Notes | None:
-    """The gist samples the prompts. Open threads are the last task list, and what the last exchange left to do."""
-    topics: list[str] = []
-    lists: list[Turn] = []
-    left: dict[str, list[str]] = {}
-    for turn in turns:
-        if turn.is_taken_back or (ERASED in turn.text and turn.role != "todo"):
-            continue
-        if turn.role == "user":
-            left.clear()
-            if len(turn.text[:200].split()) >= _TOPIC_WORDS or not turn.text[:200].isascii():
-                topics.append(one_line(turn.text, 100))
-        if turn.role == "todo":
-            lists.append(turn)
-        elif turn.role in ("user", "assistant"):
-            left[turn.role] = _left_to_do(turn.text)
-    tasks = open_tasks(lists)
-    threads = [one_line(text, 200) for text in (*tasks, *(text for texts in left.values() for text in texts))]
-    if not topics and not threads:
-        return None
-    sample = [topics[at * (len(topics) - 1) // (_TOPICS - 1)] for at in range(_TOPICS)] if topics else threads[:1]
-    return Notes(
-        gist="About: " + " | ".join(dict.fromkeys(sample)),
-        decisions=(),
-        patterns=(),
-        problems_solved=(),
-        open_threads=tuple(dict.fromkeys(threads))[:_THREADS],
-    )
-
-
-def _left_to_do(text: str) -> list[str]:
-    prose = "".join(text.split("```")[::2])
-    listed = [line for lines in _LEFT_LIST.findall(prose) for line in lines.splitlines()]
-    return [_BULLET.sub("", line) for line in (*listed, *(a or b for a, b in _LEFT_LINE.findall(prose)))]
+def _update(store: Store, claim: Claim, transaction: Transaction) -> None:
+    backlog = store.backlogs["extract"]
+    backlog.finish(transaction, claim)
+    conversation = store.catalog.conversation(claim.ids[0], transaction)
+    # What hooks report of a session's tools has no source, and its transcript says the same.
+    if conversation is None or not conversation.project or (conversation.is_subagent and not conversation.source):
+        return
+    draft = read_draft(store, conversation.pk, store.drafts.get(conversation.pk, transaction))
+    store.drafts.put(transaction, conversation, draft)
+    if conversation.is_subagent:
+        update_parents(store, transaction, conversation, draft.whole)
+        return
+    write_card(store, transaction, conversation, draft.whole)
+    if is_at_work(store, conversation, draft.whole):  # if no reply comes, it was interrupted
+        backlog.add(transaction, [conversation.pk], draft.whole.ended_at_ms + QUIET_MS)

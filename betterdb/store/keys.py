@@ -30,6 +30,8 @@ SHIFTS = f"{PREFIX}:shifts"
 """Hash: the id of a conversation whose transcript was cut short and grew again, to its `Shift`."""
 TIMES_CHECKED = f"{PREFIX}:times-checked"
 """Set once every passage's time has been compared with its arrival."""
+CARDS_SCHEDULED = f"{PREFIX}:cards-scheduled"
+"""Set once every conversation that was stored without a card is in the backlog for one."""
 PURGES = f"{PREFIX}:purges"
 """Hash of the counts in a `PurgeMark`."""
 TOKENS = f"{PREFIX}:tokens"
@@ -126,6 +128,16 @@ def signatures_of(conversation: str) -> str:
 def sections_of(conversation: str) -> str:
     """Hash: a section's digest to a model's notes on it."""
     return f"{PREFIX}:sections:{conversation}"
+
+
+def draft(conversation: str) -> str:
+    """The `Draft` of a conversation's card."""
+    return f"{PREFIX}:draft:{conversation}"
+
+
+def session_members(session: str, *, subagents: bool) -> str:
+    """Set of the ids of a session's main conversations, or of its subagents that changed something."""
+    return f"{PREFIX}:session:{session}:{'subagents' if subagents else 'main'}"
 
 
 def receipt(id: str) -> str:

@@ -88,6 +88,8 @@ class Memories:
         self._to_link.add(transaction, lost_links, self._clock())
         self._schedule_linking(transaction, before, put, gone)
         self._replace_records(transaction, before, put, gone)
+        rewound = (m for m in put if m.is_taken_back and m.id in before and not before[m.id].is_taken_back)
+        transaction.add_for(("DEL",), sorted({keys.draft(memory.conversation) for memory in rewound}))
         self._update_vectors(transaction, before, put, gone, urgent)
 
     def _replace_records(self, transaction: Transaction, before: _Stored, put: list[Memory], gone: list[str]) -> None:

@@ -11,6 +11,7 @@ from betterdb.store.backlog import Backlog
 from betterdb.store.catalog import Catalog
 from betterdb.store.changes import ChangeLog
 from betterdb.store.database import Database
+from betterdb.store.drafts import Drafts
 from betterdb.store.graph import Graph
 from betterdb.store.health import Health
 from betterdb.store.inbox import Inbox
@@ -41,6 +42,7 @@ class Store:
         self.memories = Memories(database, self.changes, self.vectors, self.graph, self.backlogs, clock)
         self.sightings = Sightings(database)
         self.sections = Sections(database)
+        self.drafts = Drafts(database)
         self.purges = Purges(database)
         self.people = People(database, clock)
         self.uses = Uses(database)

@@ -17,6 +17,7 @@ from betterdb.core.private_blocks import split_private
 from betterdb.core.records import Memory, Turn
 from betterdb.core.redaction import REDACTED, RULES_VERSION, redact, redact_stored, without_secrets
 from betterdb.core.strings import printable
+from betterdb.derive.cards import drop_draft
 from betterdb.ingest import items
 from betterdb.ingest.storing import rewrite_turns
 from betterdb.store import keys
@@ -127,6 +128,8 @@ def _outdate_work_in_hand(store: Store, transaction: Transaction, conversation: 
     """Have a worker that read the old turns start again, as after a forget."""
     changes = {"forgets": conversation.forgets + 1, "branch": redact(conversation.branch)}
     store.catalog.save_conversation(transaction, conversation.model_copy(update=changes))
+    drop_draft(store, transaction, conversation)
+    store.backlogs["extract"].add(transaction, [conversation.pk], store.clock())
     for name, lane in LANES.items():
         if lane.follows and not store.backlogs[name].absent([conversation.pk]):
             store.backlogs[name].add(transaction, [conversation.pk], store.clock())

@@ -10,6 +10,7 @@ from betterdb.core.errors import ModelReplyError, ModelUnavailableError
 from betterdb.core.operations.upkeep import JOBS, UpkeepJob
 from betterdb.core.records import Visibility
 from betterdb.core.times import DAY_MS
+from betterdb.derive.extracting import schedule_missing_cards
 from betterdb.providers.models import ChatModel
 from betterdb.store.backlog import Claim
 from betterdb.store.claims import work_once
@@ -37,6 +38,7 @@ def schedule_due_jobs(store: Store) -> None:
 
     store.transact(write)
     redacting.schedule_if_rules_grew(store)
+    schedule_missing_cards(store)
 
 
 def upkeep_next(store: Store, chat: ChatModel) -> bool:

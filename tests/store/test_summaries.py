@@ -39,14 +39,14 @@ def texts(pipeline, kind):
 def test_a_plain_summary_stands_in_until_a_model_has_read_the_conversation(pipeline, path):
     pipeline.extract()
     assert texts(pipeline, "summary") == [
-        "About: Why are the invoice totals off?\nOpen threads:\n- Fix refunds\nFiles changed: money.py"
+        "Why are the invoice totals off?\nWe use integer cents now.\nNext: Fix refunds."
     ]
 
     pipeline.summarize()
 
     [summary], [decision] = pipeline.memories("summary"), pipeline.memories("decision")
     assert summary.text.startswith(NOTES["gist"])
-    assert "[rejected] Use Decimal" in summary.text
+    assert (summary.card.outcome, summary.card.written_by) == (NOTES["outcome"], pipeline.chat.name)
     assert texts(pipeline, "thread") == NOTES["open_threads"]
     assert (summary.files, summary.branch, summary.created_at_ms) == (("money.py",), "main", 1_772_708_400_000)
     assert set(summary.passages) == {memory.id for memory in pipeline.memories("passage")}
@@ -67,7 +67,7 @@ def test_a_long_conversation_is_read_whole_and_only_its_end_again_when_it_grows(
 
     assert len(pipeline.chat.prompts) <= 2
     assert texts(pipeline, "summary")[0].startswith("All done")
-    assert "From the first section" in texts(pipeline, "summary")[0]
+    assert "From the first section" in texts(pipeline, "pattern")
     assert texts(pipeline, "thread") == []
 
 

@@ -14,6 +14,7 @@ from betterdb.text.terms import terms
 
 NOTES = {
     "gist": "Moved invoices to integer cents",
+    "outcome": "Totals are whole numbers, so they add up.",
     "decisions": [{"text": "Use integer cents", "status": "done"}, {"text": "Use Decimal", "status": "rejected"}],
     "patterns": ["Round tax once"],
     "problems_solved": [{"problem": "Totals were off", "resolution": "No more floats"}],

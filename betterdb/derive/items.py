@@ -1,16 +1,17 @@
-"""Turns notes on a conversation into memories: the summary, and its decisions, patterns and open threads."""
+"""A card's items, which are memories of their own: open threads, and a model's decisions and patterns."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from betterdb.core.batching import batched
+from betterdb.core.cards import Quote
 from betterdb.core.ids import derive_id
 from betterdb.core.kinds import Kind
 from betterdb.core.notes import Notes
 from betterdb.core.records import BY_REQUEST, Memory
+from betterdb.derive.from_turns import memory_from_turn
 from betterdb.ingest.storing import derive_memory
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
@@ -19,15 +20,13 @@ from betterdb.text.terms import terms
 
 EXTRACTOR = "extractor/1"
 MODEL = "model/"
-"""What `made_by` starts with for a model's summary."""
+"""What `made_by` starts with for what a model wrote."""
 
-_FILES_SHOWN = 20
-_PASSAGES_LISTED = 200
 _SAME_ITEM = 0.6
 
 
-def summary_id(conversation: str) -> str:
-    return derive_id(conversation, "summary")
+def item_id(conversation: str, kind: Kind, text: str) -> str:
+    return derive_id(conversation, kind, *re.findall(r"\w+", text.casefold()))
 
 
 def summary_parts(store: Store, conversation: str, transaction: Transaction | None = None) -> list[Memory]:
@@ -50,51 +49,53 @@ def passages_in_order(store: Store, conversation: str) -> Iterator[Memory]:
     yield from held
 
 
-def build_summary(store: Store, conversation: Conversation, notes: Notes, made_by: str) -> list[Memory]:
-    """Return the summary, then its items. Files, branch, times and sources come from the transcript."""
+def quoted_threads(store: Store, conversation: Conversation, quotes: Sequence[Quote]) -> list[Memory]:
+    """Return the open threads that the conversation itself names. `position` keeps their order."""
+    turns = store.turns.get([each.turn for each in quotes])
+    return [
+        memory_from_turn(
+            store,
+            conversation,
+            turn,
+            id=item_id(conversation.pk, "thread", quote.text),
+            kind="thread",
+            text=quote.text,
+            tags=("open-thread",),
+            made_by=EXTRACTOR,
+            position=position,
+        )
+        for position, quote in enumerate(quotes)
+        if (turn := turns.get(quote.turn)) and not (conversation.is_headless or turn.is_headless)
+    ]
+
+
+def noted_items(store: Store, conversation: Conversation, notes: Notes, made_by: str) -> list[Memory]:
+    """Return the items in a model's notes. Their files, times and sources come from the transcript."""
     items: list[tuple[Kind, str, str]] = [
         *(("decision", each.text, "decision") for each in notes.decisions if each.status == "done"),
         *(("pattern", text, "pattern") for text in notes.patterns),
         *(("thread", text, "open-thread") for text in notes.open_threads),
     ]
-    ids = [derive_id(conversation.pk, kind, *re.findall(r"\w+", text.casefold())) for kind, text, _ in items]
-    sources, passages = _sources(store, conversation.pk, [text for _, text, _ in items])
-    forgotten = store.memories.forgotten([summary_id(conversation.pk), *ids])
-    common = {"stored_at_ms": store.clock(), "branch": conversation.branch, "made_by": made_by}
-    memories = {
-        id: derive_memory(
+    sources = _sources(store, conversation.pk, [text for _, text, _ in items])
+    return [
+        derive_memory(
             conversation,
-            id=id,
+            id=item_id(conversation.pk, kind, text),
             kind=kind,
             text=text,
             tags=(tag,),
             created_at_ms=source.created_at_ms if source else conversation.last_said_at_ms,
+            stored_at_ms=store.clock(),
+            branch=conversation.branch,
             commit=source.commit if source else "",
             files=source.files if source else (),
             passages=(source.id,) if source else (),
-            **common,
+            made_by=made_by,
+            position=notes.open_threads.index(text) if kind == "thread" else 0,
         )
-        for id, (kind, text, tag), source in zip(ids, items, sources, strict=True)
+        for (kind, text, tag), source in zip(items, sources, strict=True)
         if not (conversation.is_headless or (source and source.is_headless))
-    }
-    standing = (turn for turn in store.turns.all(conversation.pk) if not turn.is_taken_back)
-    edits = Counter(path for turn in standing if turn.changes_files for path in turn.files)
-    files = tuple(path for path, _ in edits.most_common(_FILES_SHOWN))
-    hidden = {memories[id].text for id in forgotten if id in memories}
-    tags = (*(tag for _, _, tag in items), *("problem" for _ in notes.problems_solved))
-    summary = derive_memory(
-        conversation,
-        id=summary_id(conversation.pk),
-        kind="summary",
-        text="\n".join(_lines(notes, hidden, files)),
-        tags=tuple(dict.fromkeys(tags)),
-        created_at_ms=conversation.last_said_at_ms,
-        files=files,
-        is_headless=conversation.is_headless,
-        passages=tuple(passages[:: len(passages) // _PASSAGES_LISTED + 1]),
-        **common,
-    )
-    return [memory for memory in (summary, *memories.values()) if memory.id not in forgotten and passages]
+    ]
 
 
 def replace_summary(store: Store, transaction: Transaction, conversation: Conversation, new: Sequence[Memory]) -> None:
@@ -112,36 +113,20 @@ def replace_summary(store: Store, transaction: Transaction, conversation: Conver
     kept = {memory.id for memory in (*put, *settled)}
     kept |= {memory.id for memory in old if memory.pinned or memory.replaced_by}
     store.memories.change(transaction, put=put, remove=[memory.id for memory in old if memory.id not in kept])
+    if any(memory.kind == "summary" and not memory.card for memory in put):  # from an export of 0.1.0
+        store.backlogs["extract"].add(transaction, [conversation.pk], store.clock())
 
 
-def _lines(notes: Notes, hidden: set[str], files: Sequence[str]) -> Iterator[str]:
-    yield notes.gist
-    lists = {
-        "Decisions": [f"[{each.status}] {each.text}" for each in notes.decisions if each.text not in hidden],
-        "Patterns": [text for text in notes.patterns if text not in hidden],
-        "Problems solved": [f"{each.problem} → {each.resolution}" for each in notes.problems_solved],
-        "Open threads": [text for text in notes.open_threads if text not in hidden],
-    }
-    for title, entries in lists.items():
-        if entries:
-            yield f"{title}:"
-            yield from (f"- {entry}" for entry in entries)
-    if files:
-        yield f"Files changed: {', '.join(files)}"
-
-
-def _sources(store: Store, conversation: str, texts: Sequence[str]) -> tuple[list[Memory | None], list[str]]:
-    """Find the latest passage that shares most terms with each text. Also return all the passages' ids."""
+def _sources(store: Store, conversation: str, texts: Sequence[str]) -> list[Memory | None]:
+    """Find the latest passage that shares most terms with each text."""
     wanted = [set(terms(text)) for text in texts]
     best: list[tuple[int, Memory | None]] = [(1, None)] * len(texts)
-    ids = []
     for passage in passages_in_order(store, conversation):
-        ids.append(passage.id)
         words = set(terms(passage.text)) if texts else set()
         for at, sought in enumerate(wanted):
             if (shared := len(words & sought)) >= best[at][0]:
                 best[at] = shared, passage
-    return [passage for _, passage in best], ids
+    return [passage for _, passage in best]
 
 
 def _overlap(one: str, other: str) -> float:

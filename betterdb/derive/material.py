@@ -1,0 +1,151 @@
+"""Gathers what a card is made from, one exchange at a time."""
+
+import copy
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from betterdb.core import annotations
+from betterdb.core.cards import CardCommit, Draft, Material, Quote
+from betterdb.core.records import ERASED, Turn
+from betterdb.core.strings import one_line
+from betterdb.store.store import Store
+from betterdb.text import titles
+from betterdb.text.conclusions import conclusions_in, left_to_do, noted_as_left, undoes
+from betterdb.text.references import references_in
+from betterdb.text.tasks import TASK_ADDED, TASK_ENDED
+
+MOST_LISTED = 30
+_MOST_CONCLUSIONS = 24
+_MOST_FILES = 200
+_PAGE = 200
+_TELLING_TERMS = 2
+_REPORT_CHARS = 600
+"""A reply of this length reports something, even if the agent then went on."""
+
+
+def read_draft(store: Store, conversation: str, old: Draft | None) -> Draft:
+    """Bring a draft up to date by reading its open exchange and what follows. Without one, read every turn."""
+    if old and store.turns.count_before(conversation, old.first_open_turn) != old.settled_turns:
+        old = None  # turns came late
+    settled, count = (copy.deepcopy(old.settled), old.settled_turns) if old else (Material(), 0)
+    exchange: list[Turn] = []
+    for _, following in itertools.groupby(_turns_from(store, conversation, count), key=lambda turn: turn.exchange):
+        add_exchange(settled, exchange)
+        count += len(exchange)
+        exchange = list(following)
+    whole = copy.deepcopy(settled)
+    add_exchange(whole, exchange)
+    return Draft(settled=settled, settled_turns=count, first_open_turn=exchange[0].id if exchange else "", whole=whole)
+
+
+def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
+    _note_rewinds(material, exchange)
+    turns = [turn for turn in exchange if not turn.is_taken_back and turn.text != ERASED]
+    for turn in turns:
+        if turn.role == "annotation":
+            _add_annotation(material, turn)
+        elif turn.role == "todo":
+            _add_tasks(material, turn)
+    if said := [turn for turn in turns if turn.role != "annotation"]:
+        material.started_at_ms = material.started_at_ms or said[0].said_at_ms
+        material.ended_at_ms = max(material.ended_at_ms, *(turn.said_at_ms for turn in said))
+        material.last_turn = said[-1].id
+    failed = {turn.call for turn in turns if turn.role == "error" and turn.call}
+    edited = [path for turn in said if turn.changes_files and turn.call not in failed for path in turn.files]
+    material.edits = dict((Counter(material.edits) + Counter(edited)).most_common(_MOST_FILES))
+    if talk := [turn for turn in said if turn.role != "todo"]:
+        _add_talk(material, talk, len(edited))
+
+
+def listed(old: Iterable[str], new: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys((*old, *new)))[:MOST_LISTED]
+
+
+def _turns_from(store: Store, conversation: str, start: int) -> Iterator[Turn]:
+    while page := store.turns.page(conversation, start, _PAGE):
+        yield from page
+        start += len(page)
+
+
+def _note_rewinds(material: Material, exchange: Sequence[Turn]) -> None:
+    if times := [turn.said_at_ms for turn in exchange if turn.is_taken_back]:
+        material.rewound = [*material.rewound, (min(times), max(times))][-MOST_LISTED:]
+
+
+def _add_annotation(material: Material, turn: Turn) -> None:
+    if turn.tool == annotations.SUMMARY:
+        _add_conclusions(material, turn, "", 0.6)
+    if ERASED in turn.text:
+        return
+    first, _, rest = turn.text.partition(" ")
+    if turn.tool == annotations.TITLE:
+        material.client_title = one_line(turn.text, titles.LONGEST)
+    elif turn.tool == annotations.CHOSEN_TITLE:
+        material.chosen_title = one_line(turn.text, titles.LONGEST)
+    elif turn.tool == annotations.DOCUMENT:
+        material.documents = listed(material.documents, turn.files)
+    elif turn.tool == annotations.PULL_REQUEST:
+        material.references = listed(references_in(first), material.references)
+        material.pull_titles = listed(material.pull_titles, [one_line(rest, 150)] if rest else [])
+    elif turn.tool == annotations.COMMIT:
+        commit = CardCommit(first.strip("-"), one_line(rest, 150))
+        others = [each for each in material.commits if each.subject != commit.subject]  # an amend takes their place
+        material.commits = [*others, commit][-MOST_LISTED:]
+        material.references = listed(material.references, references_in(rest))
+
+
+def _add_tasks(material: Material, turn: Turn) -> None:
+    number, _, task = turn.text.partition(" ")
+    if turn.tool == TASK_ENDED:
+        material.tasks.pop(number, None)
+        return
+    texts = {number: task} if turn.tool == TASK_ADDED else dict(enumerate(turn.text.splitlines()))
+    new = {str(key): _quote(turn, one_line(text, 200)) for key, text in texts.items() if text and ERASED not in text}
+    tasks = material.tasks | new if turn.tool == TASK_ADDED else new
+    material.tasks = dict(itertools.islice(tasks.items(), MOST_LISTED))
+
+
+def _add_talk(material: Material, talk: Sequence[Turn], edits: int) -> None:
+    prompts = [turn for turn in talk if turn.role == "user"]
+    actions = sum(turn.role == "action" for turn in talk)
+    request = ""
+    for prompt in prompts:
+        request = titles.request_in(prompt.text)
+        if ERASED not in prompt.text:
+            material.first_prompt = material.first_prompt or one_line(prompt.text, titles.LONGEST)
+        if len(titles.subject_terms(request)) >= _TELLING_TERMS:
+            material.request, material.last_request = material.request or request, request
+        material.references = listed(material.references, references_in(prompt.text))
+    is_command = not request and len(talk) == 1 and talk[0].text.startswith("/")  # such as /exit, which gets no reply
+    if is_command:
+        return
+    material.is_answered = talk[-1].role == "assistant"
+    weight = 0.5 + min(0.25 * math.log2(1 + edits), 0.6) + min(0.08 * math.log2(1 + actions), 0.3)
+    weight += 0 if material.conclusions else 0.3
+    asked = prompts[0].text if prompts else material.last_request
+    for turn in talk:
+        if turn.role == "assistant" and (turn is talk[-1] or len(turn.text) >= _REPORT_CHARS):
+            _add_conclusions(material, turn, asked, weight if turn is talk[-1] else 0.7 * weight)
+    left = [_quote(turn, text) for turn in prompts for text in noted_as_left(turn.text) if not edits]
+    if material.is_answered:
+        left += (_quote(talk[-1], text) for text in left_to_do(talk[-1].text))
+    if left or actions or request:  # a mere "thanks" settles nothing
+        material.left = left[:MOST_LISTED]
+
+
+def _add_conclusions(material: Material, turn: Turn, request: str, weight: float) -> None:
+    found = conclusions_in(turn.text, request, material.client_title or material.request)[:4]
+    new = [
+        Quote(
+            each.text, turn.id, turn.exchange, turn.said_at_ms, weight * each.score, turn.position * 1_000 + each.place
+        )
+        for each in found
+    ]
+    standing = [old for old in material.conclusions if not any(undoes(each.text, old.text) for each in new)]
+    material.conclusions = sorted([*standing, *new], key=lambda each: -each.score)[:_MOST_CONCLUSIONS]
+
+
+def _quote(turn: Turn, text: str) -> Quote:
+    return Quote(one_line(text, 260), turn.id, turn.exchange, turn.said_at_ms)
