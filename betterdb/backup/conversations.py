@@ -12,7 +12,7 @@ from betterdb.core.erased import erased_spans, is_erased, with_erasures_of
 from betterdb.core.errors import InputError
 from betterdb.core.notes import Notes
 from betterdb.core.records import Memory, Turn
-from betterdb.derive.summaries import EXTRACTOR, MODEL, replace_summary, summary_parts
+from betterdb.derive.items import EXTRACTOR, MODEL, replace_summary, summary_parts
 from betterdb.ingest.storing import QUIET_MS, rewrite_turns, schedule_derivation, unforgotten
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction

@@ -11,12 +11,13 @@ from betterdb.core.batching import batched
 from betterdb.core.erased import erase_spans
 from betterdb.core.lanes import LANES
 from betterdb.core.records import BY_REQUEST, Memory, Span, Turn
-from betterdb.derive.summaries import summary_id
+from betterdb.derive.cards import drop_draft
 from betterdb.ingest.storing import schedule_derivation
 from betterdb.memories.forget.branches import erase_labels
 from betterdb.memories.forget.selecting import Target, notes_match, targets_of
 from betterdb.memories.forget.sources import by_turn, resting_on
 from betterdb.memories.forget.trimming import trimmed_passages
+from betterdb.recall.cards import card_id
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
@@ -136,7 +137,7 @@ def _remove_memories(store: Store, target: Target, transaction: Transaction) -> 
     conversation = store.catalog.conversation(target.conversation, transaction)
     memories = [memory for memory in target.memories if not memory.spans]
     gone = {memory.id for memory in memories}
-    summary = summary_id(target.conversation)
+    summary = card_id(target.conversation)
     # A summary that went with some of its turns may be written again, from the others.
     for_good = gone - {summary} if target.spans and not target.is_named else gone
     store.memories.mark_forgotten(transaction, sorted(for_good))
@@ -164,6 +165,7 @@ def _remove_memories(store: Store, target: Target, transaction: Transaction) -> 
 
 def _record_forget(store: Store, transaction: Transaction, conversation: Conversation) -> None:
     conversation.forgets += 1
+    drop_draft(store, transaction, conversation)
     store.catalog.save_conversation(transaction, conversation)
     schedule_derivation(store, transaction, conversation, store.clock())
     store.purges.after_forget(transaction)
