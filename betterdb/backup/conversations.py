@@ -46,7 +46,7 @@ class ConversationImport:
         if any(turn.text != offered[turn.id] for turn in new):
             self._forgets = None
         self._has_grown = self._has_grown or bool(new)
-        self._added.turns += sum(not is_erased(turn) for turn in new)
+        self._added.turns += sum(not is_erased(turn) for turn in new if turn.role != "annotation")
 
     def add_memories(self, page: Sequence[ImportedMemory]) -> None:
         self._derived += (each for each in page if each.memory.kind != "passage")
@@ -79,6 +79,8 @@ class ConversationImport:
         stored = store.turns.get([turn.id for turn in turns], transaction)
         unseen = {turn.id: turn for turn in turns if turn.id not in stored}
         new = unforgotten(store, transaction, list(unseen.values()), offered.owner)
+        if known and known.forgets and not self._is_new:  # what was forgotten here may be in any of them
+            new = [turn for turn in new if turn.role != "annotation" or is_erased(turn)]
         if not new:
             return []
         conversation = known or offered.model_copy()

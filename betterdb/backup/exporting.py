@@ -65,7 +65,7 @@ def _entries(store: Store) -> Iterator[ExportEntry]:
 def conversation_entries(store: Store, conversation: Conversation, live: Generation | None) -> Iterator[ExportEntry]:
     id = conversation.pk
     yield ExportEntry("conversation", conversation.model_dump())
-    for turn in store.turns.all(id):
+    for turn in store.turns.all(id, annotations=True):
         yield _entry("turn", turn)
     for section, notes in sorted(store.sections.get(id).items()):
         yield _entry("notes", entries.SectionNotes(id, section, notes))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from betterdb.backup.entries import ExportEntry
+from betterdb.core import annotations
 from betterdb.core.erased import is_erased
 from betterdb.core.records import Memory, Turn
 from betterdb.core.strings import one_line
@@ -31,7 +32,7 @@ def markdown_blocks(entries: Iterable[ExportEntry], now_ms: int) -> Iterator[str
             memories[memory.conversation or memory.project].append(memory)
         elif entry.type == "turn":
             turn = msgspec.convert(entry.record, Turn)
-            if not is_erased(turn) and (turn.text or turn.files):
+            if not is_erased(turn) and (turn.text or turn.files) and not _is_for_finding(turn):
                 turns[turn.conversation].append(_quoted(quote(turn)))
     yield f"# BetterDB Memory, {to_day(now_ms)}"
     for project, name in names.items():
@@ -61,3 +62,7 @@ def _memory(memory: Memory) -> str:
 def _quoted(text: str) -> str:
     """Make a block quote, so that a heading or an open code fence in the text cannot upset the rest of the page."""
     return textwrap.indent(text, "> ", lambda _: True)
+
+
+def _is_for_finding(turn: Turn) -> bool:
+    return turn.role == "annotation" and turn.tool in (annotations.LINES, annotations.DESCRIPTION)

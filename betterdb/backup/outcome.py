@@ -9,6 +9,7 @@ from betterdb.core.ids import derive_id
 from betterdb.core.operations.backup import Loss
 from betterdb.core.records import ERASED, Memory, Span
 from betterdb.core.strings import one_line
+from betterdb.memories.forget.annotations import with_annotations
 from betterdb.memories.forget.erasing import erase, erase_memories
 from betterdb.memories.forget.selecting import Target, targets_of
 from betterdb.store.store import Store
@@ -61,8 +62,8 @@ class Removals:
         before = self._memories_at_stake(spans)
         erase_memories(store, _stored(store, self.markers))
         store.transact(lambda transaction: store.memories.put_markers(transaction, self.markers))
-        for conversation, erased in self.spans.items():
-            erase(store, Target(conversation, [], erased))
+        for target in with_annotations(store, [Target(id, [], erased) for id, erased in self.spans.items()]):
+            erase(store, target)
         for id in self.conversations:
             here = store.catalog.conversation(id)
             if here and here.project and all(map(is_erased, store.turns.all(id))):

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from betterdb.clients.own_commands import runs_our_program
+from betterdb.clients.work import Work
 from betterdb.core.decoding import Json
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.table import OPERATIONS
@@ -123,6 +124,8 @@ class TranscriptFormat:
     """Its keys are made from whole records, so a rewrite of a record's wrapping changes them."""
     taken_back: Callable[[Iterator[Json]], TakenBack] | None = None
     """Reads all records. It is called only after `messages` has set the state's `may_have_taken_back`."""
+    work: Callable[[Json, TranscriptState], Iterable[Work]] | None = None
+    """Reads a record for annotations, after `messages`. It changes no state, as a record may be read again."""
 
 
 def is_our_call(tool: str, command: object) -> bool:

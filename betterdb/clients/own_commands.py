@@ -43,7 +43,12 @@ def runs_our_program(command: str, depth: int = 0) -> bool:
     if "betterdb" not in command.lower() or depth > _DEEPEST:
         return False
     command = _LOOKED_UP.sub(r"\1", command.replace("\\\n", " "))
-    return any(_is_ours(words, depth) for words in _simple_commands(_HERE_DOCUMENT.sub(_script_of, command)))
+    return any(_is_ours(words, depth) for words in simple_commands(command))
+
+
+def simple_commands(command: str) -> Iterator[list[str]]:
+    """Yield the words of each part of a shell command."""
+    return _simple_commands(_HERE_DOCUMENT.sub(_script_of, command))
 
 
 def _script_of(document: re.Match[str]) -> str:

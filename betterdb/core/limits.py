@@ -11,6 +11,11 @@ SPEECH_CHARS = 200_000
 
 ERROR_CHARS = 4_000
 COMMAND_CHARS = 600
+"""What is searched of a command. An annotation keeps the rest."""
+WHOLE_COMMAND_CHARS = 10_000
+DOCUMENT_CHARS = 60_000
+"""A plan, note or script, or a client's summary."""
+LINES_PER_EDIT = 500
 
 MEMORY_CHARS = 100_000
 QUERY_CHARS = 20_000

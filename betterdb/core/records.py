@@ -92,6 +92,8 @@ class Turn(Record, frozen=True, kw_only=True):
     """The user rewound the conversation to before it, or it is a plan that they refused."""
     is_headless: bool = False
     """From a run that a script started."""
+    parent: str = ""
+    """For an annotation: the id that the reader gave to the turn which it is forgotten and withheld with."""
 
     @property
     def order(self) -> tuple[int, int, int, str]:
@@ -132,6 +134,8 @@ class Batch(Record, frozen=True, kw_only=True):
     """Just said, so it goes ahead of a backfill."""
     receipt: str = ""
     """Where to count this batch once it is stored, for a caller that waits."""
+    is_for_annotations: bool = False
+    """Its transcript was read before. Only the annotations of stored turns are taken from it."""
 
 
 class Span(Record, frozen=True, array_like=True):

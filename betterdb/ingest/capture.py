@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from betterdb.core.annotations import is_recap
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.times import Clock, wall_clock
@@ -52,17 +53,52 @@ class Capture:
             cursor = _load(file)
             if cursor and is_stored and not all(map(is_stored, {cursor.first_turn, cursor.last_turn} - {""})):
                 cursor = None
-            if cursor and is_stored and cursor.version < READER_VERSION:
+            if cursor and is_stored and (cursor.version < READER_VERSION or not cursor.annotations.is_whole):
                 cursor = None
             reading = TranscriptReader(path, cursor, project=project, fallback=fallback, lineages=self.lineages)
             for batch, cursor in _batches(reading, ended, self._clock):
                 # Live turns go to the head of the queue. Word of the end, sent alone, must not get ahead of them.
                 marked = batch and msgspec.structs.replace(batch, live=live and bool(batch.turns))
-                if marked and (admitted := self._admit(marked, cursor.state.folder)):
-                    for part in [admitted] if project else split_by_project(admitted):
-                        send(_without_circumstances(part))
+                if marked and (parts := self._admitted(marked, reading, cursor, may_move=project is None)):
+                    for part in parts:
+                        send(part)
+                cursor.annotations.has_gaps = reading.cursor.annotations.has_gaps
                 write_atomically(file, msgspec.json.encode(cursor), durable=False)
             return reading.counts
+
+    def annotate(
+        self, cursor_file: Path, send: Callable[[Batch], None], is_teams: Callable[[ProjectLocation], object]
+    ) -> None:
+        """Pass on the annotations of a transcript that was read without them. Its cursor stays where it is."""
+        cursor = _load(cursor_file)
+        if cursor is None or cursor.origin is None or cursor.annotations.is_whole or is_teams(cursor.origin.location):
+            return
+        path, location = Path(cursor.state.path), cursor.origin.location
+        project = None if cursor_file.stem == derive_id(path, "") else location
+        with self._locks[path]:
+            reading = TranscriptReader(path, None, project=project, fallback=location, lineages=self.lineages)
+            for batch, at in _batches(reading, False, self._clock):
+                for part in self._admitted(batch, reading, at, may_move=project is None) if batch else ():
+                    if not is_teams(part.origin.location):
+                        send(msgspec.structs.replace(part, is_for_annotations=True))
+            if cursor := _load(cursor_file):
+                cursor.annotations = msgspec.structs.replace(reading.cursor.annotations, noted=set())
+                write_atomically(cursor_file, msgspec.json.encode(cursor), durable=False)
+
+    def _admitted(self, batch: Batch, reading: TranscriptReader, at: ReadCursor, *, may_move: bool) -> list[Batch]:
+        """Return what may be sent of a batch, by project. Titles and summaries may, while no turn was left out."""
+        admitted = self._admit(batch, at.state.folder)
+        parts = [] if admitted is None else split_by_project(admitted) if may_move else [admitted]
+        here = {turn.id for part in parts if part.origin == batch.origin for turn in part.turns}
+        state = reading.cursor.annotations
+        state.has_gaps |= any(turn.id not in here for turn in batch.turns if turn.role != "annotation")
+        if state.has_gaps or not state.is_whole:
+            parts = [without_recaps(part) for part in parts]
+        return [_without_circumstances(part) for part in parts if part.turns or part.ended]
+
+
+def without_recaps(batch: Batch) -> Batch:
+    return msgspec.structs.replace(batch, turns=tuple(turn for turn in batch.turns if not is_recap(turn)))
 
 
 def _without_circumstances(batch: Batch) -> Batch:

@@ -16,6 +16,7 @@ import msgspec
 from betterdb.clients.formats import BadRecordError, Message, TakenBack, TranscriptFormat, TranscriptState
 from betterdb.clients.plain import PLAIN
 from betterdb.clients.table import CLIENT_PACKAGES
+from betterdb.clients.work import Work
 from betterdb.core import limits
 from betterdb.core.decoding import Json
 from betterdb.core.errors import InputError
@@ -34,6 +35,7 @@ from betterdb.host.json_lines import (
     open_bytes,
     read_lines,
 )
+from betterdb.ingest.annotating import AnnotationState, Annotator
 from betterdb.ingest.lineage import CopyRun, Lineage, Lineages, Trace, merge_traces
 from betterdb.text.private_echoes import private_keys, without_private_echoes
 
@@ -85,6 +87,7 @@ class ReadCursor(msgspec.Struct, kw_only=True):
     copy_run: CopyRun | None = None
     is_traced: bool = False
     """Its lineage has heard of every turn from the first on."""
+    annotations: AnnotationState = msgspec.field(default_factory=AnnotationState)
 
 
 class ReadCounts(msgspec.Struct):
@@ -139,6 +142,8 @@ class TranscriptReader:
         self._news: dict[str, Lineage] = {}
         self._occurrences: Counter[str] = Counter()
         self._recorded_time: object = None
+        self._header_work: list[Work] = []
+        """For a file that is read whole, and so has no offsets: what came before its first turn."""
 
     def batches(self) -> Iterator[tuple[list[Turn], ReadCursor]]:
         """Yield turns, with the cursor to save once they are handed off. The last batch may be empty."""
@@ -166,11 +171,14 @@ class TranscriptReader:
                 version=READER_VERSION,
                 sent=self.cursor.sent,
                 is_traced=True,
+                annotations=AnnotationState(is_whole=True),
             )
         format = FORMATS.get(self.cursor.client) or _recognize(file)
         if format is None:
             return
         self.cursor.client = format.client
+        work_at = functools.partial(self._work_at, format)
+        annotator = Annotator(self.cursor.annotations, work_at, self._without_echoes, self._relative)
         lines: Iterator[Line] = map(self._count_bad_bytes, read_lines(file, self.cursor.offset))
         if format.replay:
             lines = (Line(record, None) for record in format.replay(self._valid_records(lines)))
@@ -180,7 +188,7 @@ class TranscriptReader:
         for line in lines:
             if line.end is None and resume is None:
                 resume = self._checkpoint(file)
-            for turn, is_left_out in self._turns(line, format):
+            for turn, is_left_out in self._annotated_turns(line, format, annotator):
                 self._turns_read += 1
                 if (line.end is not None or self._has_changed(turn)) and not is_left_out:
                     turns.append(turn)
@@ -190,6 +198,8 @@ class TranscriptReader:
                 self._save_lineages()
                 yield turns, resume or self._checkpoint(file)
                 turns, chars = [], 0
+        if self.cursor.annotations.early_titles and (blank := self._blank_annotation()):
+            turns += annotator.early_titles(blank)
         done = resume or self._checkpoint(file)
         cursor = self.cursor
         if cursor.origin and cursor.is_traced and (cursor.state.lineage or not cursor.state.is_subagent):
@@ -253,6 +263,62 @@ class TranscriptReader:
             return False
         sent[at : at + 1] = [digest]
         return True
+
+    def _annotated_turns(self, line: Line, format: TranscriptFormat, annotator: Annotator) -> list[tuple[Turn, bool]]:
+        """Return a line's turns and then its annotations, each with whether it is left out."""
+        cursor = self.cursor
+        position = cursor.position
+        turns = self._turns(line, format)
+        if cursor.position != position:
+            cursor.annotations.step = 0
+        kept = [turn for turn, is_left_out in turns if not is_left_out]
+        work = self._work(line.record, format)
+        if format.replay and cursor.origin is None and work:
+            self._header_work = work
+        blank = self._blank_annotation() if work else None
+        if blank and kept:
+            last = kept[-1]
+            blank = msgspec.structs.replace(
+                blank, said_at_ms=last.said_at_ms, circumstances=last.circumstances, is_taken_back=last.is_taken_back
+            )
+        found = annotator.of_record(work, kept, cursor.offset, cursor.origin, blank)
+        return [*turns, *((turn, False) for turn in found)]
+
+    def _work(self, record: Json | None, format: TranscriptFormat) -> list[Work]:
+        """A record that is not shaped as expected gives no annotations, and keeps its turns."""
+        if record is None or format.work is None or self.cursor.state.is_noise:
+            return []
+        try:
+            return list(format.work(record, self.cursor.state))
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OSError):
+            return []
+
+    def _work_at(self, format: TranscriptFormat, offset: int) -> list[Work]:
+        if format.replay:
+            return self._header_work
+        with open_bytes(self.path) as file:
+            return self._work(next((line.record for line in read_lines(file, offset)), None), format)
+
+    def _blank_annotation(self) -> Turn | None:
+        """Return an annotation with no id or text at the latest position, if there is one."""
+        cursor, found = self.cursor, self._taken_back
+        if cursor.origin is None:
+            return None
+        if self._workspace is None:
+            self._consult_lineages(FORMATS[cursor.client])
+        return Turn(
+            id="",
+            conversation=cursor.origin.conversation,
+            position=max(0, cursor.position - 1),
+            exchange=cursor.exchange,
+            role="annotation",
+            text="",
+            said_at_ms=cursor.said_at_ms,
+            branch=self._without_echoes(_redact_name(cursor.state.branch)),
+            circumstances=self._circumstances(cursor.origin),
+            is_taken_back=found is not None and self._records_read - 1 in found.records,
+            is_headless=cursor.state.is_headless,
+        )
 
     def _turns(self, line: Line, format: TranscriptFormat) -> list[tuple[Turn, bool]]:
         """Return a line's turns, each with whether it is left out."""

@@ -33,7 +33,9 @@ def _redate(store: Store, id: str, transaction: Transaction) -> None:
         return
     passages = list(store.memories.get(store.memories.passage_ids(id), transaction).values())
     arrivals = {each.exchange: each.stored_at_ms for each in passages if _is_ahead(each)}
-    turns = [said_by(turn, arrivals.get(turn.exchange, store.clock())) for turn in store.turns.all(id)]
+    turns = [
+        said_by(turn, arrivals.get(turn.exchange, store.clock())) for turn in store.turns.all(id, annotations=True)
+    ]
     store.turns.put(transaction, [turn for turn in turns if turn.recorded_at_ms])
     conversation.last_said_at_ms = max((turn.said_at_ms for turn in turns), default=0)
     conversation.revision += 1

@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from betterdb.core.erased import fingerprint, is_erased, with_erasures_of
+from betterdb.core.erased import erase_spans, fingerprint, is_erased, whole_span, with_erasures_of
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.lanes import LANES
@@ -15,6 +15,7 @@ from betterdb.core.records import ERASED, Batch, Memory, Origin, Turn
 from betterdb.core.redaction import REDACTED
 from betterdb.core.times import MINUTE_MS
 from betterdb.ingest import items
+from betterdb.ingest.annotation_filter import admit_annotations, of_erased_parents
 from betterdb.ingest.arrival import said_by
 from betterdb.ingest.placing import place_new_turns, shifted
 from betterdb.store.backlog import Claim
@@ -77,14 +78,16 @@ def store_item(store: Store, transaction: Transaction, id: str, item: Batch | it
 
 
 def unforgotten(store: Store, transaction: Transaction, turns: Sequence[Turn], owner: str) -> list[Turn]:
-    """Take out of turns what was forgotten under another id, as in a renamed copy of their transcript."""
+    """Take out of turns what was forgotten under another id, as in a renamed copy, or with an annotation's turn."""
     fingerprints = [fingerprint(turn, owner) for turn in turns]
     twins = store.turns.erased_by_fingerprint(fingerprints)
-    if not twins:
-        return list(turns)
-    store.purges.after_repeat(transaction)
-    pairs = zip(turns, fingerprints, strict=True)
-    return [with_erasures_of(turn, twins.get(digest, turn), owner) for turn, digest in pairs]
+    if twins:
+        pairs = zip(turns, fingerprints, strict=True)
+        turns = [with_erasures_of(turn, twins.get(digest, turn), owner) for turn, digest in pairs]
+    orphans = of_erased_parents(store, transaction, turns, owner)
+    if twins or orphans:
+        store.purges.after_repeat(transaction)
+    return [erase_spans(turn, [whole_span(turn)], owner) if turn.id in orphans else turn for turn in turns]
 
 
 def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
@@ -95,6 +98,12 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
     shift = store.turns.shift(batch.origin.conversation)
     new = [said_by(turn, store.clock()) for turn in offered.values() if turn.id not in stored]
     amended = [turn for id, old in stored.items() if (turn := _amended(old, shifted(offered[id], shift))) != old]
+    twins = store.turns.erased_by_fingerprint([fingerprint(turn, batch.origin.owner) for turn in new])
+    copies = store.turns.get([id for turn in batch.turns for id in turn.other_ids])
+    repeated = stored | copies | {turn.id: turn for turn in twins.values()}
+    new = admit_annotations(store, transaction, batch, known, new, repeated)
+    if batch.is_for_annotations:
+        amended = []
     if known and batch.origin.client in _CLIENTS_WITHOUT_IDS:
         new = _without_redacted_twins(store, transaction, new, shift)
     if any(ERASED in turn.text for turn in stored.values()):
@@ -114,16 +123,19 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
         conversation.project = store.catalog.resolve(transaction, batch.origin.location).pk
         conversation.source = batch.origin.source
     store.catalog.note_written(transaction, batch.origin.location, conversation.pk)
+    said = [turn for turn in turns if turn.role != "annotation"]
+    has_ended = batch.ended or (not said and 0 < conversation.revision == conversation.ended_at_revision)
     conversation.revision += 1
-    conversation.is_headless = _is_headless(store, known, turns, has_amended=bool(amended))
-    if batch.ended:
+    if said or not known:
+        conversation.is_headless = _is_headless(store, known, said or turns, has_amended=bool(amended))
+    if has_ended:
         conversation.ended_at_revision = conversation.revision
-    if turns[-1].said_at_ms >= conversation.last_said_at_ms:
-        conversation.last_said_at_ms, conversation.branch = turns[-1].said_at_ms, turns[-1].branch
+    if said and said[-1].said_at_ms >= conversation.last_said_at_ms:
+        conversation.last_said_at_ms, conversation.branch = said[-1].said_at_ms, said[-1].branch
     store.catalog.save_conversation(transaction, conversation)
     rewrite_turns(store, transaction, conversation, turns, urgent=batch.live)
-    schedule_derivation(store, transaction, conversation, store.clock() + (0 if batch.ended else QUIET_MS))
-    return sum(turn.id not in stored for turn in turns)
+    schedule_derivation(store, transaction, conversation, store.clock() + (0 if has_ended else QUIET_MS))
+    return sum(turn.id not in stored for turn in said)
 
 
 def rewrite_turns(
@@ -204,7 +216,12 @@ def _amended(stored: Turn, turn: Turn) -> Turn:
     """
     if turn.conversation != stored.conversation:
         return stored
-    if turn.exchange == stored.exchange and turn.text != stored.text and ERASED not in stored.text:
+    if (
+        turn.role != "annotation"
+        and turn.exchange == stored.exchange
+        and turn.text != stored.text
+        and ERASED not in stored.text
+    ):
         stored = replace(stored, text=turn.text, files=turn.files)
     return replace(
         stored,

@@ -123,11 +123,18 @@ class Switches:
             is_off_now = batch.live and any(switch.until_ms is None for switch in here)
             if is_off_now or any(switch.was_off_for(turn) for switch in switches):
                 if circumstances.earliest_ms is None:  # otherwise its original may yet show that it was on
-                    off += [turn.id, *([_call_id(turn)] if turn.call and turn.files else [])]
+                    names_files = turn.call and turn.files and turn.role != "annotation"
+                    off += [turn.id, *([_call_id(turn)] if names_files else [])]
             elif not is_shut(here):
                 kept.append(turn)
         self._withhold([id for id in off if id not in self._withheld])
-        turns = tuple(turn for turn in kept if self._withheld.isdisjoint((turn.id, *turn.other_ids, _call_id(turn))))
+        left_out = {turn.id for turn in batch.turns} - {turn.id for turn in kept}
+        turns = tuple(
+            turn
+            for turn in kept
+            if turn.parent not in left_out
+            and self._withheld.isdisjoint((turn.id, turn.parent, *turn.other_ids, _call_id(turn)))
+        )
         if is_shut(covering(at_start)):
             if not turns:
                 return None

@@ -2,21 +2,24 @@
 
 import contextlib
 import contextvars
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
+from betterdb.core import annotations
 from betterdb.core.errors import NotFoundError
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.search import Detail
-from betterdb.core.records import LOCAL_OWNER, Memory, Turn, Visibility
+from betterdb.core.records import ERASED, LOCAL_OWNER, Memory, Turn, Visibility
 from betterdb.core.strings import one_line, shorten
 from betterdb.git.locations import is_absolute
 from betterdb.store.store import Store
-from betterdb.text.passages import quote
+from betterdb.text.documents import current_text
+from betterdb.text.passages import call_key, quote
 
 _POSITIONS_AROUND = 30
 _TURNS_AROUND = 3
+_COMMANDS_AROUND = 8
 _TURN_CHARS = 1_500
 _THREADS_READ = 500
 _BY_OWNER = "by its owner"
@@ -107,10 +110,19 @@ def _surroundings(store: Store, memory: Memory) -> tuple[list[str], list[str]]:
     first, last = memory.spans[0], memory.spans[-1]
     ends = store.turns.get([first.turn, last.turn])
     start, end = ends[first.turn], ends[last.turn]
+    if start.role == "annotation":
+        return [], _whole_document(store, start, memory)
     since, until = start.position - _POSITIONS_AROUND, end.position + _POSITIONS_AROUND
-    turns = store.turns.between(start.conversation, since, until)
-    before = _quoted([turn for turn in turns if turn.position < start.position])[-_TURNS_AROUND:]
-    after = _quoted([turn for turn in turns if turn.position > end.position])[:_TURNS_AROUND]
+    turns = store.turns.between(start.conversation, since, until, annotations=True)
+    notes = {(turn.tool, call_key(turn)): turn.text for turn in turns if turn.role == "annotation"}
+    earlier = _nearest([turn for turn in reversed(turns) if turn.position < start.position], start.exchange)
+    later = _nearest([turn for turn in turns if turn.position > end.position], end.exchange)
+    # The passage holds either the talk or the commands of its stretch, and of a long command only the ends.
+    quoted = {span.turn for span in memory.spans}
+    commands = [turn for turn in turns if start.position <= turn.position <= end.position and _is_command(turn)]
+    within = [turn for turn in commands if turn.id not in quoted or (annotations.COMMAND, call_key(turn)) in notes]
+    before = [_quoted(turn, notes) for turn in reversed(earlier)]
+    after = [_quoted(turn, notes) for turn in (*within[-2 * _COMMANDS_AROUND :], *later)]
     if start.text[: first.start].strip():
         before.append(quote(start, max(0, first.start - _TURN_CHARS), first.start))
     if end.text[last.end :].strip():
@@ -118,5 +130,31 @@ def _surroundings(store: Store, memory: Memory) -> tuple[list[str], list[str]]:
     return before, after
 
 
-def _quoted(turns: Sequence[Turn]) -> list[str]:
-    return [shorten(quote(turn), _TURN_CHARS) for turn in turns if turn.role not in ("action", "todo")]
+def _whole_document(store: Store, version: Turn, memory: Memory) -> list[str]:
+    """Return the document as it was last left, unless the passage holds all of it."""
+    versions = [version]
+    if version.files:
+        stored = store.turns.annotations(version.conversation)
+        versions = [each for each in stored if (each.tool, each.files) == (annotations.DOCUMENT, version.files)]
+    standing = (each.text for each in versions if each.is_taken_back == version.is_taken_back)
+    whole = quote(replace(version, text=current_text(standing)))
+    return [] if whole == memory.text else [whole]
+
+
+def _is_command(turn: Turn) -> bool:
+    return turn.role == "action" and bool(turn.text.strip(ERASED))
+
+
+def _nearest(turns: Sequence[Turn], exchange: int) -> list[Turn]:
+    """Return the first few messages of these turns, and the first few commands of this exchange."""
+    talk = [turn for turn in turns if turn.role not in ("action", "todo", "annotation")][:_TURNS_AROUND]
+    commands = [turn for turn in turns if _is_command(turn) and turn.exchange == exchange][:_COMMANDS_AROUND]
+    return [turn for turn in turns if turn in talk or turn in commands]
+
+
+def _quoted(turn: Turn, notes: Mapping[tuple[str, str | int], str]) -> str:
+    if turn.role != "action":
+        return shorten(quote(turn), _TURN_CHARS)
+    command = quote(replace(turn, text=notes.get((annotations.COMMAND, call_key(turn)), turn.text)))
+    description = notes.get((annotations.DESCRIPTION, call_key(turn)))
+    return f"# {description}\n{command}" if description else command

@@ -19,6 +19,7 @@ from betterdb.host.children import trim_outputs
 from betterdb.host.home import Home
 from betterdb.host.logs import describe_error
 from betterdb.service.api import build_app, serve_in_thread
+from betterdb.service.background.annotating import annotate_known_transcripts
 from betterdb.service.background.brief_cache import BriefCache
 from betterdb.service.background.index_check import check_indexes_monthly
 from betterdb.service.context import Context
@@ -63,6 +64,7 @@ def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | 
         _in_background(context, watch_transcripts)
         _in_background(context, briefs.keep_fresh)
         _in_background(context, check_indexes_monthly)
+        _in_background(context, annotate_known_transcripts)
         cleanup.callback(briefs.refresh)
         cleanup.callback(_listen(context, responder))
         if team_address:

@@ -1,6 +1,6 @@
 """Turns, by id and in their conversation's order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -21,6 +21,12 @@ class Shift(Record, frozen=True, array_like=True):
 
 
 class Turns(StorePart):
+    """Annotations are left out of every listing and count, unless a caller passes `annotations=True`.
+
+    They then come in order, each after the turn whose position it shares, and do not count towards `start` or `count`.
+    `annotations()` gives them alone. `get` and `around` always include them. A forgotten one has no `tool`.
+    """
+
     def get(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, Turn]:
         stored = self._database.get_many([keys.turn(id) for id in ids], transaction)
         return {id: _decode(raw) for id, raw in zip(ids, stored, strict=True) if raw}
@@ -29,7 +35,8 @@ class Turns(StorePart):
         for turn in turns:
             transaction.add("SET", keys.turn(turn.id), msgspec.json.encode(turn))
             score = turn.position + turn.step / (turn.step + 1) if turn.step else turn.position
-            transaction.add("ZADD", keys.turns_of(turn.conversation), score, turn.id)
+            listing = _annotations_of if turn.role == "annotation" else keys.turns_of
+            transaction.add("ZADD", listing(turn.conversation), score, turn.id)
             if ERASED in turn.text and turn.fingerprint:
                 transaction.add("HSET", keys.FINGERPRINTS, turn.fingerprint, turn.id)
 
@@ -38,8 +45,31 @@ class Turns(StorePart):
         ids = self._database.call("HMGET", keys.FINGERPRINTS, *fingerprints) if fingerprints else []
         return {turn.fingerprint: turn for turn in self.get(texts([id for id in ids if id])).values()}
 
-    def between(self, conversation: str, first: int, last: int) -> list[Turn]:
-        return self._load("ZRANGEBYSCORE", keys.turns_of(conversation), first, f"({last + 1}")
+    def between(self, conversation: str, first: int, last: int, *, annotations: bool = False) -> list[Turn]:
+        turns = self._load("ZRANGEBYSCORE", keys.turns_of(conversation), first, f"({last + 1}")
+        return _merged(turns, self.annotations(conversation, first, last)) if annotations else turns
+
+    def annotations(self, conversation: str, first: int = 0, last: int | None = None) -> list[Turn]:
+        """Return the annotations at these positions, or all of them."""
+        end = "+inf" if last is None else f"({last + 1}"
+        return self._load("ZRANGEBYSCORE", _annotations_of(conversation), first, end)
+
+    def count_annotations(self, conversation: str, before: int | None = None) -> int:
+        """Count them all, or those before a position. A reader that has passed it can tell that more have come."""
+        end = "+inf" if before is None else f"({before}"
+        return int(self._database.call("ZCOUNT", _annotations_of(conversation), "-inf", end))
+
+    def note_sources(self, transaction: Transaction, conversation: str, sources: Iterable[str]) -> None:
+        """Record that a conversation may repeat these others, as a fork does its original, or an agent its subagent."""
+        for source in sources:
+            transaction.add("SADD", f"{keys.turns_of(conversation)}:sources", source)
+            transaction.add("SADD", f"{keys.turns_of(source)}:repeaters", conversation)
+
+    def sources(self, conversation: str) -> set[str]:
+        return set(texts(self._database.call("SMEMBERS", f"{keys.turns_of(conversation)}:sources")))
+
+    def repeaters(self, conversation: str) -> set[str]:
+        return set(texts(self._database.call("SMEMBERS", f"{keys.turns_of(conversation)}:repeaters")))
 
     def shift(self, conversation: str) -> Shift:
         raw = self._database.call("HGET", keys.SHIFTS, conversation)
@@ -54,13 +84,22 @@ class Turns(StorePart):
         before = self._load("ZREVRANGEBYSCORE", key, f"({first}", "-inf", "LIMIT", 0, 1)
         turns = self.between(conversation, before[0].exchange if before else first, last + 2 * limits.EXCHANGE_TURNS)
         after = min((turn.exchange for turn in turns if turn.exchange > last), default=last)
-        return [turn for turn in turns if turn.exchange <= after]
+        turns = [turn for turn in turns if turn.exchange <= after]
+        start = before[0].exchange if before else first
+        return _merged(turns, self.annotations(conversation, start, max([last, *(turn.position for turn in turns)])))
 
-    def last(self, conversation: str, count: int) -> list[Turn]:
-        return self._load("ZRANGE", keys.turns_of(conversation), -count, -1)
+    def last(self, conversation: str, count: int, *, annotations: bool = False) -> list[Turn]:
+        turns = self._load("ZRANGE", keys.turns_of(conversation), -count, -1)
+        return _merged(turns, self.annotations(conversation, turns[0].position)) if annotations and turns else turns
 
-    def page(self, conversation: str, start: int, count: int) -> list[Turn]:
-        return self._load("ZRANGE", keys.turns_of(conversation), start, start + count - 1)
+    def page(self, conversation: str, start: int, count: int, *, annotations: bool = False) -> list[Turn]:
+        if not annotations:
+            return self._load("ZRANGE", keys.turns_of(conversation), start, start + count - 1)
+        turns = self.page(conversation, start, count + 1)
+        if start and not turns:
+            return []
+        last = turns[count].position - 1 if len(turns) > count else None
+        return _merged(turns[:count], self.annotations(conversation, turns[0].position if start else 0, last))
 
     def count(self, conversation: str) -> int:
         return int(self._database.call("ZCARD", keys.turns_of(conversation)))
@@ -69,11 +108,19 @@ class Turns(StorePart):
         """Count the turns before this one."""
         return int(self._database.call("ZRANK", keys.turns_of(conversation), id) or 0)
 
-    def all(self, conversation: str) -> Iterator[Turn]:
+    def all(self, conversation: str, *, annotations: bool = False) -> Iterator[Turn]:
         start = 0
-        while page := self.page(conversation, start, _PAGE):
+        while page := self.page(conversation, start, _PAGE, annotations=annotations):
             yield from page
             start += _PAGE
 
     def _load(self, *command: str | int) -> list[Turn]:
         return list(self.get(texts(self._database.call(*command))).values())
+
+
+def _annotations_of(conversation: str) -> str:
+    return f"{keys.turns_of(conversation)}:annotations"
+
+
+def _merged(turns: list[Turn], annotations: list[Turn]) -> list[Turn]:
+    return sorted([*turns, *annotations], key=lambda turn: (turn.position, turn.step))

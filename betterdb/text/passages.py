@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from betterdb.core import annotations
 from betterdb.core.records import ERASED, Span, Turn
 from betterdb.core.strings import one_line
 
@@ -63,6 +64,9 @@ def _label(turn: Turn) -> str:
 
 
 def _speaker(turn: Turn) -> str:
+    if turn.role == "annotation":
+        name = " ".join([turn.tool.replace("-", " ").capitalize() or "Note", *turn.files])
+        return "$ " if turn.tool == annotations.COMMAND else f"{one_line(name, _FILES_CHARS)}: "
     if turn.role != "action":
         return _LABELS[turn.role]
     if turn.text:
@@ -84,12 +88,27 @@ def cut(turns: Sequence[Turn], before: Sequence[Turn] = ()) -> list[Passage]:
     # A prompt often answers the end of what was said before it: "yes, do that".
     said = [turn.text for turn in before if turn.role in ("user", "assistant")]
     lead_in = " ".join(said[-1][-_LEAD_IN_CHARS:].replace(ERASED, " ").split()) if said else ""
+    notes = [turn for turn in turns if turn.role == "annotation"]
+    documents = [[turn] for turn in notes if turn.tool == annotations.DOCUMENT]
+    described = {call_key(turn): turn.text for turn in notes if turn.tool == annotations.DESCRIPTION}
+
+    def context_of(pieces: Sequence[Piece]) -> str:
+        if pieces[0].turn in asked and pieces[0].start == 0:
+            return lead_in
+        purposes = (described.get(call_key(piece.turn)) for piece in pieces if piece.turn.role == "action")
+        return "\n".join(filter(None, dict.fromkeys([context, *purposes])))
+
     return [
-        Passage(pieces, lead_in if pieces[0].turn in asked and pieces[0].start == 0 else context)
-        for strand in (talk, errors, _distinct(actions))
+        Passage(pieces, context_of(pieces))
+        for strand in (talk, errors, _distinct(actions), *documents)
         for is_taken_back in (False, True)
         for pieces in filter(None, _pack([turn for turn in strand if turn.is_taken_back == is_taken_back]))
     ]
+
+
+def call_key(turn: Turn) -> str | int:
+    """Return what a command shares with its description and its whole text. Some clients give calls no ids."""
+    return turn.call or turn.position
 
 
 def _distinct(actions: Sequence[Turn]) -> list[Turn]:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 import msgspec
 
 from betterdb.clients.claude_code.rewinds import PLAN_TOOL, follow_chain, taken_back
+from betterdb.clients.claude_code.work import work
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of, todo_list
 from betterdb.core.decoding import Json
 from betterdb.core.strings import cut_blocks, printable
@@ -241,4 +242,5 @@ FORMAT = TranscriptFormat(
     _messages,
     transcripts_of=_transcripts_of,
     taken_back=partial(taken_back, is_prompt=_is_prompt),
+    work=work,
 )

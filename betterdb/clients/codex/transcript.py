@@ -21,6 +21,8 @@ from betterdb.clients.formats import (
     text_of,
     todo_list,
 )
+from betterdb.clients.work import Call, Edit, Note, Result, Work, diff_edits, patch_edits
+from betterdb.core import annotations
 from betterdb.core.decoding import Json, decode_json
 from betterdb.core.strings import cut_blocks
 from betterdb.core.times import parse_time
@@ -34,6 +36,7 @@ _UNCOUNTED_COMMAND = re.compile(r"""betterdb["']? (?:search|remember|show|list|f
 """In the older layout a turn's id comes from its position, and stored positions do not count these commands."""
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*::[a-z][a-z-]*\{.*\}[ \t]*$\n?|::git-[a-z-]+\{[^{}\n]*\}")
 _CITATION = (re.compile("<oai-mem-citation>"), re.compile(r"</oai-mem-citation>|\Z"))
+_BEFORE_SUMMARY = re.compile(r"\AAnother language model started to solve[^\n]*")
 _QUESTION_TOOL = "request_user_input"
 _ROLLED_BACK = "thread_rolled_back"
 _CALLS_KEPT = 50
@@ -209,13 +212,57 @@ def _command(words: str | list[str]) -> str:
 
 def _failure(output: str) -> str:
     """Return what a command printed, if it failed."""
+    code, printed = _exit(output)
+    return f"Exit code {code}\n{printed}" if code else ""
+
+
+def _exit(output: str) -> tuple[int | None, str]:
+    """Return a call's exit status, if it has one yet, and what it printed."""
     wrapped = decode_json(output.encode(errors="replace")) if output.startswith('{"output"') else None
     if isinstance(wrapped, dict):
         code, printed = (wrapped.get("metadata") or {}).get("exit_code"), wrapped["output"]
     else:
         header, _, printed = output.partition("\nOutput:\n")
-        code = int(found[1]) if (found := _EXIT_CODE.search(header, 0, 500)) else 0
-    return f"Exit code {code}\n{printed}" if code else ""
+        code = int(found[1]) if (found := _EXIT_CODE.search(header, 0, 500)) else None
+    return code, printed
+
+
+def _work(record: Json, state: TranscriptState) -> Iterator[Work]:
+    item = record["payload"]
+    kind, call = item.get("type"), str(item.get("call_id", ""))
+    if record["type"] == "compacted":
+        summary = _BEFORE_SUMMARY.sub("", text_of(item.get("message")))
+        yield Note(annotations.SUMMARY, summary, time=record.get("timestamp"))
+    elif kind == "thread_name_updated":
+        yield Note(annotations.CHOSEN_TITLE, text_of(item.get("thread_name")))
+    elif state.layout == "paginated":
+        if kind == "item_completed":
+            yield from _completed_work(item["item"])
+    elif kind in ("function_call_output", "custom_tool_call_output"):
+        output = text_of(item.get("output"))
+        code, printed = _exit(output)
+        yield Result(call, text_of(printed), code == 0 or output.startswith("Success."))
+    elif item.get("name") == "apply_patch":
+        yield Call(call, edits=tuple(patch_edits(text_of(item.get("input")))))
+    elif item.get("name") in _SHELLS:
+        given = decode_json(text_of(item.get("arguments")).encode(errors="replace"))
+        if isinstance(given, dict):
+            yield Call(call, _command(given.get("cmd") or given["command"]), text_of(given.get("justification")))
+
+
+def _completed_work(item: Json) -> Iterator[Work]:
+    call = str(item["id"])
+    if item["type"] == "CommandExecution":
+        yield Call(call, _command(item["command"]))
+        yield Result(call, text_of(item.get("aggregated_output")), item.get("exit_code") == 0)
+    elif item["type"] == "FileChange":
+        edits: list[Edit] = []
+        for path, change in item["changes"].items():
+            if change.get("type") == "add":
+                edits.append(Edit(path, text_of(change.get("content"))))
+            edits += diff_edits(text_of(change.get("move_path")) or path, text_of(change.get("unified_diff")))
+        yield Call(call, edits=tuple(edits))
+        yield Result(call, has_succeeded=item.get("status") == "completed")
 
 
 def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
@@ -225,4 +272,6 @@ def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
     return sorted({*transcript.parent.glob(name), *in_home})
 
 
-FORMAT = TranscriptFormat("codex", _recognizes, _messages, transcripts_of=_transcripts_of, taken_back=_taken_back)
+FORMAT = TranscriptFormat(
+    "codex", _recognizes, _messages, transcripts_of=_transcripts_of, taken_back=_taken_back, work=_work
+)

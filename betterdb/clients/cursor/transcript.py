@@ -11,6 +11,7 @@ import msgspec
 
 from betterdb.clients.codex.transcript import PATCHED_FILE
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of
+from betterdb.clients.work import Call, Result, Work, call_of, patch_edits
 from betterdb.core.decoding import Json
 from betterdb.core.ids import derive_id
 
@@ -84,6 +85,20 @@ def _from_assistant(block: Json) -> Message | None:
     return None
 
 
+def _work(record: Json, state: TranscriptState) -> Iterator[Work]:
+    content = record["message"]["content"] if record.get("role") == "assistant" else ""
+    blocks = content if isinstance(content, list) else []
+    actions = (block for block in blocks if (message := _from_assistant(block)) and message.role == "action")
+    for number, block in enumerate(actions):
+        given = block["input"]
+        if block["name"] == "ApplyPatch":
+            patch = text_of(list(given.values()) if isinstance(given, dict) else given)
+            yield Call("", edits=tuple(patch_edits(patch)), number=number)
+        else:
+            yield call_of("", given, number)
+        yield Result("", has_succeeded=None)
+
+
 def _folder_of(transcript: Path, callers_folder: str) -> str:
     """Look for the folder whose slug is in the path, `SLUG/agent-transcripts`. A slug cannot be reversed."""
     slug = next((parent.parent.name for parent in transcript.parents if parent.name == "agent-transcripts"), "")
@@ -121,4 +136,5 @@ FORMAT = TranscriptFormat(
     folder_of=_folder_of,
     transcripts_of=_transcripts_of,
     has_content_keys=True,
+    work=_work,
 )

@@ -27,6 +27,8 @@ from betterdb.clients.gemini.replay import (
     is_header,
     replay,
 )
+from betterdb.clients.work import Note, Result, Work, call_of
+from betterdb.core import annotations
 from betterdb.core.decoding import Json, decode_json
 from betterdb.core.strings import cut_blocks
 
@@ -92,6 +94,17 @@ def _from_call(call: Json, id: str) -> Iterator[Message]:
         yield Message(role="error", text=SHELL_NOISE.sub("", output), call=id)
 
 
+def _work(record: Json, state: TranscriptState) -> Iterator[Work]:
+    if is_header(record):
+        yield Note(annotations.TITLE, text_of(record.get("summary")))
+    for number, call in enumerate(record.get("toolCalls") or ()):
+        id, output = f"{record['id']}:{number}", SHELL_NOISE.sub("", _output(call))
+        shown = call["resultDisplay"] if isinstance(call.get("resultDisplay"), dict) else {}
+        has_succeeded = call.get("status") == "success" and not FAILED_EXIT.search(output)
+        yield call_of(id, call.get("args") or {})
+        yield Result(id, output, has_succeeded, text_of(shown.get("originalContent")))
+
+
 def _answers(questions: list[Json], output: str) -> Message:
     """Read the answers, which are listed by their question's number."""
     reply = decode_json(SHELL_NOISE.sub("", output).encode(errors="replace"))
@@ -129,5 +142,5 @@ def _transcripts_of(transcript: Path, session_id: str) -> list[Path]:
 
 
 FORMAT = TranscriptFormat(
-    "gemini", is_header, _messages, replay=replay, folder_of=_folder_of, transcripts_of=_transcripts_of
+    "gemini", is_header, _messages, replay=replay, folder_of=_folder_of, transcripts_of=_transcripts_of, work=_work
 )

@@ -39,7 +39,9 @@ def erase_labels(store: Store, conversation: str, saved: Sequence[str], labels: 
         store.memories.update_state(transaction, [_without(memory, labels) for memory in memories])
         store.purges.after_forget(transaction)
 
-    for ids in batched([turn.id for turn in store.turns.all(conversation) if turn.branch in labels], _PAGE):
+    for ids in batched(
+        [turn.id for turn in store.turns.all(conversation, annotations=True) if turn.branch in labels], _PAGE
+    ):
         store.transact(partial(from_turns, ids))
     store.transact(from_conversation)
     derived = (memory.id for memory in store.memories.derived(conversation))

@@ -13,6 +13,7 @@ from betterdb.core.lanes import LANES
 from betterdb.core.records import BY_REQUEST, Memory, Span, Turn
 from betterdb.derive.cards import drop_draft
 from betterdb.ingest.storing import schedule_derivation
+from betterdb.memories.forget.annotations import with_annotations
 from betterdb.memories.forget.branches import erase_labels
 from betterdb.memories.forget.selecting import Target, notes_match, targets_of
 from betterdb.memories.forget.sources import by_turn, resting_on
@@ -54,7 +55,7 @@ def losses_of(store: Store, target: Target) -> Losses:
 
 
 def erase_memories(store: Store, memories: Sequence[Memory]) -> None:
-    for target in targets_of(store, memories):
+    for target in with_annotations(store, targets_of(store, memories)):
         erase(store, target)
 
 

@@ -4,20 +4,27 @@ import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from betterdb.core import annotations
+from betterdb.core.batching import batched
 from betterdb.core.errors import InputError, NotFoundError, OutageError
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.forget import ForgetRequest, ForgetResult
 from betterdb.core.operations.hits import Hit
-from betterdb.core.records import Memory
+from betterdb.core.records import Memory, Turn
 from betterdb.core.strings import one_line, printable
 from betterdb.core.times import LAST_MS, parse_time_range
 from betterdb.memories.forget import branches, erasing, pending
+from betterdb.memories.forget.annotations import with_annotations
 from betterdb.memories.forget.selecting import Selection, Target, targets_in, targets_with_sources
 from betterdb.memories.forget.words import words_pattern
 from betterdb.recall import reading
 from betterdb.store.previews import Previews
 from betterdb.store.project_lookup import existing_project
 from betterdb.store.store import Store
+from betterdb.text.passages import quote
+
+_PAGE = 500
+_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,7 @@ def _plan(store: Store, spool: Path, request: ForgetRequest, owner: str) -> _Pla
         pending_filter = pending.filter_for_selection(store, selection, name)
         queued = pending.find_pending(store, spool, pending_filter)
         targets = list(targets_in(store, selection))
+    targets = with_annotations(store, targets)
     losses = [erasing.losses_of(store, target) for target in targets]
     removed = [memory for each in losses for memory in each.removed]
     shortened = [memory for each in losses for memory in each.shortened]
@@ -134,17 +142,36 @@ def _result(plans: list[_Plan], request: ForgetRequest, *, queued: int) -> Forge
         removed |= {hit.id: hit for hit in reading.hits(plan.store, plan.removed)}
         shortened |= {hit.id: hit for hit in reading.hits(plan.store, plan.shortened)}
     targets = [target for plan in plans for target in plan.targets]
+    turns = _turns_losing_words(plans)
+    said = [turn for turn in turns if turn.role != "annotation"]
+    notes = [turn for turn in turns if turn.role == "annotation"]
     return ForgetResult(
         matched=sorted(removed.values(), key=lambda hit: hit.id not in request.ids),
         shortened=[hit for hit in shortened.values() if hit.id not in removed],
         labels=sorted({label for target in targets for label in target.labels}),
         missing=[id for id in dict.fromkeys(request.ids) if id not in removed],
         memories=len(removed),
-        turns=len({span.turn for target in targets for span in target.spans}),
+        turns=len(said or notes),
         queued=queued,
         removed=len(removed) if request.confirmed else 0,
-        notices=[],
+        notices=[] if request.confirmed else _annotation_notices(notes),
     )
+
+
+def _turns_losing_words(plans: list[_Plan]) -> list[Turn]:
+    turns: dict[str, Turn] = {}
+    for plan in plans:
+        for ids in batched({span.turn for target in plan.targets for span in target.spans}, _PAGE):
+            turns |= plan.store.turns.get(ids)
+    return sorted(turns.values(), key=lambda turn: (turn.conversation, turn.order))
+
+
+def _annotation_notices(notes: list[Turn]) -> list[str]:
+    """List the annotations that go and that no memory shows: titles, summaries, commits and pull requests."""
+    sorts = (*annotations.TITLES, annotations.SUMMARY, annotations.COMMIT, annotations.PULL_REQUEST)
+    listed = [f"Also goes: {one_line(quote(turn), 100)}" for turn in notes if turn.tool in sorts]
+    more = len(listed) - _LISTED
+    return [*listed[:_LISTED], f"And {more} more titles, summaries, commits and pull requests."] if more > 0 else listed
 
 
 def _project(store: Store, request: ForgetRequest) -> tuple[str | None, str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from betterdb.core import annotations
 from betterdb.core.batching import batched
 from betterdb.core.erased import is_erased, whole_span
 from betterdb.core.records import ERASED, Memory, Span, Turn, Visibility
@@ -114,7 +115,7 @@ def _pages(store: Store, visibility: Visibility) -> Iterator[list[str]]:
 def _in_conversation(store: Store, conversation: Conversation, selection: Selection) -> Target:
     found: dict[str, list[Span]] = {}
     labels: set[str] = set()
-    for turn in store.turns.all(conversation.pk):
+    for turn in store.turns.all(conversation.pk, annotations=True):
         if in_turn := _spans(selection, turn):
             found[turn.id] = in_turn
         if selection.words and selection.matches(turn.said_at_ms, turn.branch):
@@ -151,9 +152,12 @@ def notes_match(store: Store, target: Target) -> bool:
 
 
 def _spans(selection: Selection, turn: Turn) -> list[Span]:
-    if is_erased(turn) or not selection.matches(turn.said_at_ms, turn.text, *turn.files):
+    sort = turn.tool if turn.role == "annotation" else None
+    text = "" if sort == annotations.LINES else turn.text
+    if is_erased(turn) or not selection.matches(turn.said_at_ms, text, *turn.files):
         return []
-    if selection.words is None or turn.role == "action" or any(map(selection.words.search, turn.files)):
+    goes_whole = turn.role == "action" or sort not in (None, annotations.DOCUMENT)
+    if selection.words is None or goes_whole or any(map(selection.words.search, turn.files)):
         return [whole_span(turn)]
     spans = [Span(turn.id, *match.span()) for match in selection.words.finditer(turn.text)]
     if turn.role == "todo":

@@ -53,7 +53,8 @@ def resting_on(store: Store, conversation: str, spans: Sequence[Span], derived: 
     if not spans or all(memory.kind == "summary" for memory in derived):
         return list(derived) if spans else []
     erasing = by_turn(spans)
-    turns = list(store.turns.all(conversation))
+    stored = store.turns.all(conversation, annotations=True)
+    turns = [turn for turn in stored if turn.role != "annotation" or turn.id in erasing]
     erased: list[_Sentence] = []
     kept: list[_Sentence] = []
     for sentence in _sentences(turns):

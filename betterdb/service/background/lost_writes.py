@@ -17,7 +17,7 @@ from betterdb.core.ids import derive_id
 from betterdb.core.records import Batch, ProjectLocation, Record
 from betterdb.core.times import DAY_MS
 from betterdb.host.files import read_json, write_atomically
-from betterdb.ingest.capture import Capture
+from betterdb.ingest.capture import Capture, without_recaps
 from betterdb.ingest.reader import ReadCursor
 from betterdb.store.store import Store
 
@@ -106,6 +106,8 @@ class LostWrites:
             return
 
         def send_unforgotten(batch: Batch) -> None:
+            if mark.lost_forget_ms:
+                batch = without_recaps(batch)
             turns = tuple(turn for turn in batch.turns if turn.said_at_ms > mark.lost_forget_ms)
             if (turns or not mark.lost_forget_ms) and not is_teams(batch.origin.location):
                 send(replace(batch, turns=turns))
