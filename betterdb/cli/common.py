@@ -45,6 +45,11 @@ def add_project(parser: argparse.ArgumentParser, *, or_all: bool = False) -> Non
         group.add_argument("--all", dest="all_projects", action="store_true", help="every project")
 
 
+def add_period(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--since", metavar="DATE", help=f"only {what} from then on: 2026-03-05, 'last week'")
+    parser.add_argument("--until", metavar="DATE", help=f"only {what} up to then")
+
+
 def add_limit(parser: argparse.ArgumentParser, default: int) -> None:
     count = number_between(int, 1, limits.HITS)
     parser.add_argument("--limit", type=count, default=default, metavar="N", help=f"at most N (default: {default})")

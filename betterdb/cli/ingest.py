@@ -1,7 +1,7 @@
 """Move data in and out: reading transcripts."""
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, report
-from betterdb.cli.descriptions import describe_ingest
+from betterdb.cli.descriptions import describe_ingest, describe_learned
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.ingest import INGEST
 
@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
 def ingest(arguments: Arguments) -> None:
     """Read transcripts. Returns when their text is searchable."""
     result = ask(arguments, INGEST)
-    report(arguments, result, describe_ingest(result), notices=result.notices)
+    report(arguments, result, describe_ingest(result), *describe_learned(result), notices=result.notices)
     if result.errors:
         more = f" ({len(result.errors) - 1} more errors; --json lists them.)" if result.errors[1:] else ""
         raise BetterDBError(result.errors[0] + more)

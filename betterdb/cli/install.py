@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, confirm, remark, report, say
-from betterdb.cli.descriptions import describe_ingest
+from betterdb.cli.descriptions import describe_ingest, describe_learned
 from betterdb.clients.client import Client
 from betterdb.clients.installers import changes
 from betterdb.clients.installers.changes import SetupChange
@@ -132,7 +132,10 @@ def _finish(arguments: Arguments, outcome: Outcome) -> None:
     outcome.changed, outcome.errors = list(dict.fromkeys(outcome.changed)), list(dict.fromkeys(outcome.errors))
     lines, notices = outcome.notices, []
     if imported := outcome.imported:
-        lines, notices = [describe_ingest(imported), *lines], [*imported.errors, *imported.notices]
+        lines, notices = (
+            [describe_ingest(imported), *describe_learned(imported), *lines],
+            [*imported.errors, *imported.notices],
+        )
     report(arguments, outcome, *lines, notices=notices)
     if outcome.errors:
         raise BetterDBError(" ".join(outcome.errors))

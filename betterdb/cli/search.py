@@ -1,13 +1,28 @@
 """Find and read: searching, showing and listing memories."""
 
+import contextlib
 import textwrap
 
-from betterdb.cli.common import Arguments, Commands, add_command, add_limit, add_project, ask, report
+from betterdb.cli.common import (
+    Arguments,
+    Commands,
+    add_command,
+    add_limit,
+    add_period,
+    add_project,
+    ask,
+    number_between,
+    report,
+)
 from betterdb.cli.descriptions import describe_row
+from betterdb.core.errors import NotFoundError
+from betterdb.core.ids import is_id
 from betterdb.core.kinds import KINDS
+from betterdb.core.operations.conversations import SHOW_SESSION
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.search import LIST, SEARCH, SHOW
 from betterdb.core.times import day_of
+from betterdb.text import card_lines
 
 
 def register(commands: Commands) -> None:
@@ -17,8 +32,7 @@ def register(commands: Commands) -> None:
     add_limit(parser, 5)
     parser.add_argument("--tag", action="append", default=[], help="only memories with this tag; may be repeated")
     parser.add_argument("--kind", action="append", default=[], choices=KINDS, help="may be repeated")
-    parser.add_argument("--since", metavar="DATE", help="only what was said from then on: 2026-03-05, 'last week'")
-    parser.add_argument("--until", metavar="DATE", help="only what was said up to then")
+    add_period(parser, "what was said")
     parser.add_argument("--branch", metavar="NAME", help="only what was said on this branch")
     parser.add_argument("--file", metavar="PATH", help="only work on this file, or on the files in this folder")
     parser.add_argument("--client", metavar="NAME", help="only from this client, such as claude-code or codex")
@@ -28,11 +42,14 @@ def register(commands: Commands) -> None:
     parser.add_argument("--related", action="store_true", help="also what names the best hits' files and symbols")
     parser.add_argument("--explain", action="store_true", help="show why each hit ranks where it does")
 
-    add_command(commands, "show", show, "show 3f2b8c1e5a474d09").add_argument("id", metavar="ID")
+    parser = add_command(commands, "show", show, "show 3f2b8c1e --page 2")
+    parser.add_argument("id", metavar="ID", help="a memory's id, or a session's id or its start")
+    parser.add_argument("--page", type=number_between(int, 1, 1_000_000), metavar="N", help="of a conversation's turns")
 
     parser = add_command(commands, "list", browse, "list --kind decision")
     add_project(parser, or_all=True)
     parser.add_argument("--kind", choices=KINDS)
+    add_period(parser, "what was said")
     add_limit(parser, 20)
 
 
@@ -44,7 +61,19 @@ def search(arguments: Arguments) -> None:
 
 
 def show(arguments: Arguments) -> None:
-    """Show one memory, with the turns around it."""
+    """Show a conversation with its card, or one memory with the turns around it."""
+    if is_id(arguments.id):
+        with contextlib.suppress(NotFoundError):  # a session's id may look like a memory's
+            return _show_memory(arguments)
+    found = ask(arguments, SHOW_SESSION)
+    cards = [card_lines.in_full(card) for card in found.conversations if found.page == 1]
+    turns = [f"\n{turn.text}" if turn.role in ("user", "assistant") else turn.text for turn in found.turns]
+    more = f" Next: betterdb show {arguments.id} --page {found.page + 1}" if found.page < found.pages else ""
+    ending = f"\nPage {found.page} of {found.pages}.{more}"
+    return report(arguments, found, *cards, *turns, ending, notices=found.notices)
+
+
+def _show_memory(arguments: Arguments) -> None:
     detail = ask(arguments, SHOW)
     facts = {"source": [detail.source], "tags": detail.tags, "files": detail.files, "rests on": detail.passages}
     lines = [f"{label}: {', '.join(values)}" for label, values in facts.items() if any(values)]

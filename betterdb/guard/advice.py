@@ -1,9 +1,9 @@
-"""Chooses what to inject at a tool's use or after a compaction: a checkpoint, an earlier fix, memories of a file."""
+"""Chooses what to inject at a tool's use or after a compaction: a hand-off, an earlier fix, memories of a file."""
 
 from betterdb.core.operations.hooks import AdviceRequest, ContextItem
 from betterdb.core.records import Visibility
 from betterdb.derive.storing_mistakes import earlier_fix
-from betterdb.guard.checkpoint import checkpoint
+from betterdb.guard.handoff import handoff
 from betterdb.guard.nearby import LINE_CHARS, about_file
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
@@ -11,22 +11,31 @@ from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
 
 _PER_FILE = 3
+_CONVERSATIONS_READ = 50
+_HANDOFF_TOKENS = 900
+"""With the rules and the brief, it must stay under the clients' caps."""
 
 
 def advise(store: Store, indexes: Indexes, visibility: Visibility, request: AdviceRequest) -> list[ContextItem]:
     items: list[ContextItem] = []
-    if request.wants_checkpoint and (lines := checkpoint(store, visibility, request.session_id)):
-        text = "\n".join(f"- {line}" for line in lines)
-        section = "Checkpoint of this conversation, before compaction"
-        items.append(ContextItem("checkpoint", text, "after compaction", section))
+    if request.wants_checkpoint and (text := _own_handoff(store, visibility, request.session_id)):
+        items.append(
+            ContextItem("checkpoint", text, "after compaction", "Hand-off of this conversation, from before compaction")
+        )
     fix = earlier_fix(store, visibility, request.signature) if request.signature else None
     if fix and may_inject(store.memories, fix):
         items.append(memory_item(fix, "the same error came back", section="This error was fixed before"))
     for path, components in request.files.items():
         found = about_file(store, indexes.keywords.reader(visibility), path, components)
-        # What this conversation said itself is still in its context, or else in its checkpoint.
+        # What this conversation said itself is still in its context, or else in its hand-off.
         earlier = [(memory, why) for memory, why in found if memory.session_id != request.session_id]
         quoted = {id for memory, _ in earlier for id in memory.passages}
         for memory, why in [(memory, why) for memory, why in earlier if memory.id not in quoted][:_PER_FILE]:
             items.append(memory_item(memory, f"before an edit: {why}", section=f"About {path}", chars=LINE_CHARS))
     return items
+
+
+def _own_handoff(store: Store, visibility: Visibility, session_id: str) -> str:
+    latest = store.catalog.conversations(visibility.project or "", _CONVERSATIONS_READ)
+    ours = [each for each in latest if (each.session_id, each.owner) == (session_id, visibility.owner)]
+    return handoff(store, ours, _HANDOFF_TOKENS)

@@ -1,14 +1,21 @@
 """Writes answers for a model to read, within a token budget."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+from betterdb.core.operations.conversations import ConversationCard, Conversations, WholeSession
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.search import Detail
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import day_of
+from betterdb.recall.floor import PLAUSIBLE
+from betterdb.recall.session_pages import page_of
+from betterdb.text import card_lines
 
 _SHORTEST_HIT_TOKENS = 60
 _RESERVE_TOKENS = 30
+_SHORTEST_CARD_TOKENS = 24
+_LONGEST_CARD_TOKENS = 250
 
 
 def heading(hit: Hit) -> str:
@@ -67,6 +74,52 @@ def assemble_lines(lines: Sequence[str], budget: int) -> str:
             return "\n".join([*kept, f"{len(lines) - len(kept)} more did not fit."])
         kept.append(line)
     return "\n".join(kept)
+
+
+def assemble_cards(found: Conversations, budget: int, *, has_query: bool) -> str:
+    """Fit cards into `budget` tokens. All are shortened before any is left out, so that a report misses no work."""
+    cards, notices = found.conversations, found.notices[:2]
+    if has_query and not any(card.relevance >= PLAUSIBLE for card in cards):
+        return "\n".join(["No conversation is about that. Without a query, the latest are listed.", *notices])
+    notes = [fit(f"Note: {notice}", budget // 8) for notice in notices]
+    room = budget - 2 * _RESERVE_TOKENS - sum(count_tokens(note) + 1 for note in notes)
+    share = _LONGEST_CARD_TOKENS
+    while share > _SHORTEST_CARD_TOKENS and count_tokens("\n".join(_card_rows(cards, share))) > room:
+        share = share * 9 // 10
+    rows = _card_rows(cards, share)
+    while rows and count_tokens("\n".join(rows)) > room:
+        rows.pop()
+    if found.has_more or len(rows) < len(cards):
+        notes.append("There are more: raise limit, or ask for a shorter period with since and until.")
+    return "\n".join([*(rows if cards else ["No conversations found."]), *notes])
+
+
+def _card_rows(cards: Sequence[ConversationCard], tokens: int) -> list[str]:
+    """Write each card within `tokens`, after its label. Project and branch are named where they change."""
+    starts = Counter(session_id[:8] for session_id in {card.session_id for card in cards})
+    rows, previous = [], ""
+    for card in cards:
+        place = " · ".join(one_line(each, 60) for each in (card.project, card.branch) if each)
+        session_id = card.session_id[:8] if starts[card.session_id[:8]] == 1 else card.session_id
+        is_roomy = tokens > 3 * _SHORTEST_CARD_TOKENS
+        ending = f" Next: {fit(card.next, tokens // 4)}" if card.next and is_roomy else ""
+        ending += f" ({', '.join(card.references[:3])})" if card.references and is_roomy else ""
+        title = fit(card.title, tokens // 2)
+        outcome = f" → {fit(card.outcome, tokens - count_tokens(title + ending))}" if card.outcome else ""
+        above = f"{place}:\n" if place != previous else ""
+        rows.append(f"{above}[{session_id}] {day_of(card.ended_at)} {title}{outcome}{ending}")
+        previous = place
+    return rows
+
+
+def assemble_page(session: WholeSession, page: int, budget: int, notices: Sequence[str] = ()) -> str:
+    """Write one page of a session within `budget` tokens. The first begins with its cards."""
+    cards = fit("\n".join(map(card_lines.in_full, session.conversations)), budget // 3)
+    notes = [fit(f"Note: {notice}", budget // 8) for notice in notices[:1]]
+    room = budget - _RESERVE_TOKENS - sum(count_tokens(note) + 1 for note in notes)
+    found = page_of(session, page, room, count_tokens(cards) + 1)
+    ending = f"Page {page} of {found.pages}." + (" Ask for another with page." if found.pages > 1 else "")
+    return "\n".join(filter(None, (cards if page == 1 else "", *(turn.text for turn in found.turns), ending, *notes)))
 
 
 def _cost(hit: Hit, most: int) -> int:

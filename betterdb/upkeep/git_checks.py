@@ -17,6 +17,7 @@ from betterdb.core.records import LOCAL_OWNER, Visibility
 from betterdb.git import locations
 from betterdb.git.branches import Branches
 from betterdb.git.commits import Commits
+from betterdb.git.merges import Merges
 from betterdb.git.repository import Repository, repository_at
 from betterdb.git.runner import GitError, run_git
 from betterdb.host.files import read_json, write_atomically
@@ -146,7 +147,9 @@ class GitChecks:
             if not (head := run_git(folder, "rev-parse", "-q", "--verify", "HEAD").strip()):
                 return self._save(project, _Checked(state))  # there is no commit yet
             branches = Branches(folder, head, {}, repository.reflog)
-            checker = StalenessChecker(self._store, Commits(folder, head), branches, checked.tips)
+            checker = StalenessChecker(
+                self._store, Commits(folder, head), branches, Merges(folder, branches), checked.tips
+            )
             tips = checked.tips | {derive_id(name): commit for name, commit in branches.tips.items()}
             checked.tips = dict(list(tips.items())[-_TIPS_KEPT:])
         self._checkers = dict(list(self._checkers.items())[1 - _REPOSITORIES_KEPT :]) | {project: (state, checker)}

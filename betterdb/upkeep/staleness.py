@@ -13,6 +13,8 @@ from betterdb.core.strings import one_line
 from betterdb.core.times import DAY_MS
 from betterdb.git.branches import Branches
 from betterdb.git.commits import Commits, FileEdit
+from betterdb.git.merges import Merges
+from betterdb.recall.cards import cards_of
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 from betterdb.text.entities import named_in
@@ -36,14 +38,17 @@ class _Fate(NamedTuple):
 
 
 class StalenessChecker:
-    """Marks the memories that one state of one repository has made stale."""
+    """Marks the memories that one state of one repository has made stale, and closes merged branches' threads."""
 
-    def __init__(self, store: Store, commits: Commits, branches: Branches, earlier_tips: Mapping[str, str]) -> None:
+    def __init__(
+        self, store: Store, commits: Commits, branches: Branches, merges: Merges, earlier_tips: Mapping[str, str]
+    ) -> None:
         """`earlier_tips` holds the last known commit of each branch, by the digest of its name."""
         self._earlier_tips = earlier_tips
         self._store = store
         self._commits = commits
         self._branches = branches
+        self._merges = merges
         self._files_changed_in = functools.cache(self._read_changed_files)
         self._is_rewritten = functools.cache(self._compare_blobs)
 
@@ -66,6 +71,8 @@ class StalenessChecker:
 
     def _marked(self, memory: Memory) -> Memory:
         last_known = self._earlier_tips.get(derive_id(memory.branch), memory.commit)
+        if self._is_finished_by_merge(memory, last_known):
+            memory = replace(memory, closed=True)
         if self._branches.is_unmerged(memory.branch, last_known):
             reason = f"from the branch {one_line(memory.branch, 80)}, which was never merged"
             return replace(memory, stale=(reason,), renamed=())
@@ -83,6 +90,13 @@ class StalenessChecker:
             reasons = [f"{name} is gone from the code" for name in self._lost_symbols(memory, fates, position)]
         renamed = tuple((fate.path, fate.now) for fate in fates if fate.now not in ("", fate.path))
         return replace(memory, stale=tuple(reasons[:_REASONS]), renamed=renamed)
+
+    def _is_finished_by_merge(self, memory: Memory, last_known: str) -> bool:
+        """Say whether it is a conversation's open thread on a merged branch. One saved on purpose may outlast that."""
+        if memory.kind != "thread" or memory.closed or not memory.conversation:
+            return False
+        starts = [each.card.started_at_ms for each in cards_of(self._store, [memory.conversation]) if each.card]
+        return self._merges.is_merged(memory.branch, last_known, min(starts, default=memory.created_at_ms))
 
     def _named_files(self, memory: Memory) -> list[str]:
         names = (entity.name for entity in named_in(memory.text) if entity.type == "file")

@@ -174,7 +174,7 @@ def test_after_a_compaction_the_rules_the_mistakes_and_the_checkpoint_come_back(
     agent.run("pytest", ERROR.format(1))
     agent.talk("go on", "It still fails.")
     agent.await_stored("It still fails.")
-    assert "Checkpoint" not in agent.fire("SessionStart", source="resume")
+    assert "Hand-off" not in agent.fire("SessionStart", source="resume")
 
     assert agent.fire("PreCompact", trigger="auto") == ""
     said = agent.fire("SessionStart", source="compact") + agent.fire("UserPromptSubmit", prompt="go on")

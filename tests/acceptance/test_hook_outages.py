@@ -70,7 +70,7 @@ def test_while_valkey_is_down_redacted_text_waits_in_the_spool_and_the_next_sess
 
         valkey.start()
         agent.await_stored("ibis job")
-        assert "The last conversation" in later.insist("UserPromptSubmit", prompt="Hello")
+        assert "Where the work stands" in later.insist("UserPromptSubmit", prompt="Hello")
         assert product.json("status")["spooled"] == 0
     finally:
         product.close()

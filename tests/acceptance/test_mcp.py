@@ -19,7 +19,7 @@ def test_the_tools_store_find_show_and_forget(shared_product, tmp_path):
 
     async def scenario(client, call):
         assert "search_context before" in client.instructions[:250]
-        assert len((await client.list_tools()).tools) <= 8
+        assert len((await client.list_tools()).tools) <= 10
         found = await call("search_context", query="staging port", top_k=1)
         assert re.match(r"\[\w{16}\] 2026-03-05 · passage · shop", found)
         assert "mail relay" in await call("get_memory", memory_id=found[1:17])

@@ -5,12 +5,16 @@ from typing import Annotated
 
 import msgspec
 
-from betterdb.core.operations.base import Answer, InProject, Latest, Name, Operation, QueryText
+from betterdb.core.operations.base import Answer, InProject, Latest, Name, Operation, PathOrName, QueryText
+
+ChangedFiles = Annotated[tuple[PathOrName, ...], msgspec.Meta(max_length=200)]
+"""The files that are not committed yet."""
 
 
 class BriefRequest(InProject, frozen=True, kw_only=True):
     branch: str | None = None
     """Read from the folder, unless a connected machine has done that."""
+    changed_files: ChangedFiles = ()
 
 
 class SwitchRequest(InProject, frozen=True, kw_only=True):
@@ -65,6 +69,7 @@ class RecallRequest(InProject, frozen=True, kw_only=True):
 
     session_id: str = ""
     branch: str = ""
+    changed_files: ChangedFiles = ()
     wants_brief: bool = False
     prompt: QueryText = ""
 

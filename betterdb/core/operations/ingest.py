@@ -1,6 +1,7 @@
 """Reading transcripts."""
 
 from betterdb.core.operations.base import Answer, InProject, Operation
+from betterdb.core.operations.conversations import ConversationCard
 
 
 class IngestRequest(InProject, frozen=True, kw_only=True):
@@ -18,6 +19,9 @@ class IngestResult(Answer, frozen=True, kw_only=True):
     errors: list[str]
     """Files that could not be read, and text that could not be stored."""
     notices: list[str]
+    projects: dict[str, int] = {}
+    """How many conversations were read for each project. Empty if nothing was new."""
+    latest: list[ConversationCard] = []
 
 
 INGEST = Operation("ingest", IngestRequest, IngestResult, team="here")

@@ -2,6 +2,7 @@
 
 from betterdb.core.kinds import Kind
 from betterdb.core.operations.base import Answer, ById, InProject, Limit, Name, Operation, QueryText, Request, Tags
+from betterdb.core.operations.conversations import PageRequest
 from betterdb.core.operations.hits import Hit, Listing
 
 
@@ -27,6 +28,8 @@ class ListRequest(InProject, frozen=True, kw_only=True):
     all_projects: bool = False
     kind: Kind | None = None
     limit: Limit = 20
+    since: Name | None = None
+    until: Name | None = None
 
 
 class SearchResult(Answer, frozen=True, kw_only=True):
@@ -48,6 +51,6 @@ SHOW = Operation("show", ById, Detail, team="forwarded", in_viewer=True)
 LIST = Operation("list", ListRequest, Listing, team="forwarded", in_viewer=True)
 SEARCH_CONTEXT = Operation("tools/search_context", SearchRequest, str, team="forwarded")
 LIST_OPEN_THREADS = Operation("tools/list_open_threads", InProject, str, team="forwarded")
-GET_MEMORY = Operation("tools/get_memory", ById, str, team="forwarded")
+GET_MEMORY = Operation("tools/get_memory", PageRequest, str, team="forwarded")
 PERSONAL_SUMMARY = Operation("tools/personal_summary", Request, str, team="forwarded")
 SHARED_SUMMARY = Operation("tools/shared_summary", Request, str, team="forwarded")

@@ -19,6 +19,7 @@ from betterdb.core.operations.hooks import (
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import to_iso
 from betterdb.git import locations
+from betterdb.git.changed_files import changed_on_main_branch
 from betterdb.git.repository import branch_at
 from betterdb.ingest.switches import Reach
 from betterdb.recall import reading
@@ -35,9 +36,11 @@ from betterdb.store.project_lookup import existing_project, visibility_of
 def brief(context: Context, request: BriefRequest, owner: str) -> Brief:
     visibility = visibility_of(context.store.catalog, request, owner)
     is_off = not request.project and context.switches.is_off(locations.locate(request.folder), request.folder, "")
-    branch = branch_at(Path(request.folder)) if request.branch is None else request.branch
+    branch, changed = request.branch, request.changed_files
+    if branch is None:
+        branch, changed = branch_at(Path(request.folder)), changed_on_main_branch(Path(request.folder))
     text = (
-        wrap(fit_to_budget(brief_items(context.store, visibility, branch), BRIEF_TOKENS))
+        wrap(fit_to_budget(brief_items(context.store, visibility, branch, changed_files=changed), BRIEF_TOKENS))
         if visibility and not is_off
         else ""
     )

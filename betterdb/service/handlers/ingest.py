@@ -3,6 +3,7 @@
 import itertools
 import time
 import uuid
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from betterdb.clients.plain import PLAIN
 from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.lanes import LANES, RESIDENT, WORKERS
 from betterdb.core.operations.base import Progress
+from betterdb.core.operations.conversations import ConversationCard, Conversations, ConversationsRequest
 from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
-from betterdb.core.records import Batch, Origin, ProjectLocation
+from betterdb.core.records import LOCAL_OWNER, Batch, Origin, ProjectLocation
+from betterdb.core.times import SECOND_MS, to_iso
 from betterdb.git import locations
 from betterdb.ingest.reader import NotATranscriptError, ReadCounts
 from betterdb.ingest.transcript_files import find_transcripts
@@ -22,6 +25,7 @@ from betterdb.memories.same_repository import join_same_repositories
 from betterdb.service import problems
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
+from betterdb.service.handlers.conversations import conversations
 from betterdb.store.backlog import Backlog
 from betterdb.store.inbox import SET_ASIDE
 from betterdb.store.project_lookup import location_of
@@ -29,6 +33,8 @@ from betterdb.store.project_lookup import location_of
 _POLL_S = 0.05
 _LONGEST_POLL_S = 0.5
 _LOST_S = 5
+_CARDS_READ = 20
+_CARDS_SHOWN = 3
 
 
 class Ingestion:
@@ -40,6 +46,8 @@ class Ingestion:
         self._receipt = uuid.uuid4().hex
         self._sent = 0
         self._locations: set[ProjectLocation] = set()
+        self._sessions: defaultdict[ProjectLocation, set[str]] = defaultdict(set)
+        self._last_said_at_ms = 0
         self._counts: list[ReadCounts] = []
         self._errors: list[str] = []
         self._notices: list[str] = []
@@ -61,7 +69,24 @@ class Ingestion:
         if not had_embedder and (live := store.vectors.generations().live):
             self._notices.append(f"Memories are embedded with {live}.")
         store.inbox.discard_receipt(self._receipt)
-        yield self._result(stored, problems.problems(self._context, problems.IDENTIFY_S))
+        result = self._result(stored, problems.problems(self._context, problems.IDENTIFY_S))
+        yield self._retrying(lambda: self._with_what_was_learned(result)) if result.turns else result
+
+    def _with_what_was_learned(self, result: IngestResult) -> IngestResult:
+        by_project: defaultdict[str, set[str]] = defaultdict(set)
+        for location, sessions in self._sessions.items():
+            project = self._store.catalog.find(location)
+            by_project[project.name if project else location.known_as or location.name] |= sessions
+        counts = Counter({name: len(sessions) for name, sessions in by_project.items()})
+        until = to_iso(self._last_said_at_ms + SECOND_MS)
+        listed = self._cards(ConversationsRequest(folder="/", all_projects=True, until=until, limit=_CARDS_READ))
+        latest: list[ConversationCard] = [
+            card for card in listed.conversations if any(card.session_id in each for each in by_project.values())
+        ]
+        return msgspec.structs.replace(result, projects=dict(counts.most_common()), latest=latest[:_CARDS_SHOWN])
+
+    def _cards(self, request: ConversationsRequest) -> Conversations:
+        return conversations(self._context, request, LOCAL_OWNER)
 
     def _result(self, stored: list[int], problems: list[str]) -> IngestResult:
         if SET_ASIDE in stored:
@@ -100,6 +125,9 @@ class Ingestion:
                 location = here if batch.origin.client == PLAIN.client else _without_folder(batch.origin)
                 batch = msgspec.structs.replace(batch, origin=msgspec.structs.replace(batch.origin, location=location))
             self._locations.add(batch.origin.location)
+            if batch.turns and not batch.origin.is_subagent:
+                self._sessions[batch.origin.location].add(batch.origin.session_id)
+                self._last_said_at_ms = max(self._last_said_at_ms, *(turn.said_at_ms for turn in batch.turns))
             self._send(batch)
 
         others: list[str] = []

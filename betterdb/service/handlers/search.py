@@ -9,22 +9,26 @@ from betterdb.core.errors import InputError
 from betterdb.core.kinds import KINDS
 from betterdb.core.operations import search as operations
 from betterdb.core.operations.base import ById, InProject
+from betterdb.core.operations.conversations import PageRequest
 from betterdb.core.operations.hits import Explanation, Hit, Listing
 from betterdb.core.operations.search import Detail, ListRequest, SearchRequest, SearchResult
 from betterdb.core.records import LOCAL_OWNER, Filters
 from betterdb.core.redaction import redact
 from betterdb.core.strings import one_line, printable
-from betterdb.core.times import LAST_MS, day_of, parse_time_range
+from betterdb.core.times import day_of
 from betterdb.git import locations
 from betterdb.recall import reading, tool_answers
+from betterdb.recall.brief import in_order
 from betterdb.recall.floor import PLAUSIBLE
 from betterdb.recall.ranking import Ranked
 from betterdb.recall.search import Found, Query
+from betterdb.recall.session_pages import read_session
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.problems import search_notices
 from betterdb.store.project_lookup import visibility_of
-from betterdb.text.periods import find_period
+from betterdb.store.session_lookup import find_session
+from betterdb.text.typed_times import typed_period, typed_span
 from betterdb.upkeep.use import note_use
 
 
@@ -39,7 +43,7 @@ def find(context: Context, request: SearchRequest, owner: str) -> Found:
     store = context.store
     if not printable(request.query).strip():
         raise InputError("The query is empty. Say what to look for.")
-    as_of_ms = _span(request.as_of, store.clock())[1] if request.as_of else None
+    as_of_ms = typed_span(request.as_of, store.clock())[1] if request.as_of else None
     filters = _filters(request, store.clock() if as_of_ms is None else as_of_ms)
     visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
     if visibility is None:
@@ -80,10 +84,7 @@ def _explanation(ranked: Ranked, hit: Hit) -> Explanation:
 
 
 def _filters(request: SearchRequest, now_ms: int) -> Filters:
-    since_ms = _span(request.since, now_ms)[0] if request.since else 0
-    until_ms = _span(request.until, now_ms)[1] if request.until else LAST_MS
-    if since_ms > until_ms:
-        raise InputError(f"No time is both since {request.since} and until {request.until}. Swap the two.")
+    since_ms, until_ms = typed_period(request.since, request.until, now_ms)
     return Filters(
         kinds=request.kinds,
         labels=request.tags,
@@ -101,18 +102,6 @@ def _stored_path(path: str, request: InProject) -> str:
     return locations.relative(path, locations.locate(folder), folder) if PurePath(path).is_absolute() else path
 
 
-def _span(text: str, now_ms: int) -> tuple[int, int]:
-    """Return the first and last millisecond of a time, a day, or a period such as "last week"."""
-    if span := parse_time_range(text):
-        return span
-    period = find_period(text, now_ms) or find_period(f"in {text}", now_ms)
-    if period is None or text.strip() not in period.words:
-        raise InputError(
-            f"Could not read {printable(text)!r} as a time. Write 2026-03-05, 2026-03-05T10:00Z or 'last week'."
-        )
-    return max(0, period.start_ms), max(0, min(LAST_MS, period.end_ms - 1))
-
-
 @handles(operations.SHOW)
 def show(context: Context, request: ById, owner: str) -> Detail:
     detail = reading.detail(context.store, request.id, owner)
@@ -123,12 +112,17 @@ def show(context: Context, request: ById, owner: str) -> Detail:
 @handles(operations.LIST)
 def list_memories(context: Context, request: ListRequest, owner: str) -> Listing:
     store = context.store
+    since_ms, until_ms = typed_period(request.since, request.until, store.clock())
+    filters = Filters(kinds=(request.kind,) if request.kind else (), since_ms=since_ms, until_ms=until_ms)
     visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
-    memories = (
-        store.memories.newest(visibility, [request.kind] if request.kind else KINDS, request.limit)
-        if visibility
-        else []
-    )
+    if visibility is None:
+        return Listing(memories=[])
+    if filters.is_timed:
+        context.indexes.catch_up()
+        ids = context.indexes.keywords.reader(visibility).latest(filters, request.limit)
+        memories = reading.visible(store, ids, owner)
+    else:
+        memories = store.memories.newest(visibility, filters.kinds or KINDS, request.limit)
     return Listing(memories=reading.hits(store, memories))
 
 
@@ -159,7 +153,10 @@ def list_open_threads(context: Context, request: InProject, owner: str) -> str:
     store = context.store
     visibility = visibility_of(store.catalog, request, owner)
     memories = (
-        [*reading.open_threads(store, visibility), *store.memories.newest(visibility, ["warning"], _WARNINGS_LISTED)]
+        [
+            *in_order(reading.open_threads(store, visibility)),
+            *store.memories.newest(visibility, ["warning"], _WARNINGS_LISTED),
+        ]
         if visibility
         else []
     )
@@ -172,5 +169,8 @@ def list_open_threads(context: Context, request: InProject, owner: str) -> str:
 
 
 @handles(operations.GET_MEMORY)
-def get_memory(context: Context, request: ById, owner: str) -> str:
-    return tool_answers.assemble_detail(show(context, request, owner), context.settings.token_budget)
+def get_memory(context: Context, request: PageRequest, owner: str) -> str:
+    store, budget = context.store, context.settings.token_budget
+    if reading.visible(store, [request.id], owner):
+        return tool_answers.assemble_detail(show(context, request, owner), budget)
+    return tool_answers.assemble_page(read_session(store, find_session(store, request.id, owner)), request.page, budget)

@@ -6,6 +6,7 @@ from betterdb.core import limits
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.hooks import RECALL, ContextItem, Recalled, RecallRequest
 from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
+from betterdb.git.changed_files import changed_on_main_branch
 from betterdb.git.repository import branch_at
 from betterdb.recall.brief import brief
 from betterdb.recall.injection import for_prompt
@@ -31,6 +32,7 @@ def recall_at(
         folder="/",
         session_id=session_id,
         branch=branch_at(Path(folder)) if wants_brief else "",
+        changed_files=changed_on_main_branch(Path(folder)) if wants_brief else (),
         wants_brief=wants_brief,
         prompt=prompt[: limits.QUERY_CHARS],
     )
@@ -56,6 +58,8 @@ def _recall(context: Context, visibility: Visibility | None, request: RecallRequ
     if visibility is None:
         return Recalled([], [])
     return Recalled(
-        brief(context.store, visibility, request.branch, request.session_id) if request.wants_brief else [],
+        brief(context.store, visibility, request.branch, request.session_id, request.changed_files)
+        if request.wants_brief
+        else [],
         for_prompt(context.searcher, request.prompt, visibility, request.session_id) if request.prompt else [],
     )

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from betterdb.core.errors import AccessError, InputError, OutageError, RateLimitError
 from betterdb.core.operations import team
 from betterdb.core.operations.base import AnswerT, Operation, Progress, RequestT
+from betterdb.core.operations.conversations import Conversations, ConversationsRequest
 from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
-from betterdb.core.records import Batch, ProjectLocation
+from betterdb.core.records import LOCAL_OWNER, Batch, ProjectLocation
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.handlers.ingest import Ingestion
+from betterdb.service.team.conversations import conversations
 from betterdb.service.team.locating import locate
 from betterdb.service.team.routing import connected_team
 
@@ -52,6 +54,9 @@ class TeamIngestion(Ingestion):
         if self._spooled:
             self._errors.append("The team's server did not take some text, which waits here. See `betterdb status`.")
         return super()._result([*stored, *self._stored_there], problems)
+
+    def _cards(self, request: ConversationsRequest) -> Conversations:
+        return conversations(self._context, request, LOCAL_OWNER) if self._uploaded else super()._cards(request)
 
     def _project(self, reference: str) -> ProjectLocation:
         location = locate(self._context, self._request.folder, reference)

@@ -25,6 +25,7 @@ from betterdb.core.operations.upkeep import UNDO_UPKEEP, UndoRequest, UpkeepRepo
 from betterdb.core.records import LOCAL_OWNER, ProjectLocation
 from betterdb.core.redaction import redact
 from betterdb.git import locations
+from betterdb.git.changed_files import changed_on_main_branch
 from betterdb.git.repository import find_repository
 from betterdb.recall import reading
 from betterdb.service.context import Context
@@ -203,7 +204,8 @@ def _brief(context: Context, request: BriefRequest, owner: str) -> object:
     location = team_location(context, connected_team(context), request.folder, request.project)
     if location is None or (not request.project and context.switches.is_off(location, request.folder, "")):
         return run_own(context, BRIEF, request)
-    return forward(context, BRIEF, request, location)
+    changed = changed_on_main_branch(Path(location.worktree)) if location.worktree else ()
+    return forward(context, BRIEF, replace(request, changed_files=changed), location)
 
 
 @handles(SHARE, "connected")

@@ -1,0 +1,107 @@
+"""The brief's opening: the card of the work in hand, and a line for each of the last few other conversations."""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from betterdb.core.operations.hooks import ContextItem
+from betterdb.core.records import BY_REQUEST, Memory, Visibility
+from betterdb.core.strings import one_line
+from betterdb.core.times import DAY_MS, MINUTE_MS, to_day
+from betterdb.git.changed_files import MAIN_BRANCHES
+from betterdb.recall.cards import cards_of
+from betterdb.recall.injectable import may_inject
+from betterdb.recall.succession import repeats
+from betterdb.store.catalog import Conversation
+from betterdb.store.store import Store
+
+_CONVERSATIONS_READ = 100
+_CARDS_READ = 30
+_LINES = 5
+_LINE_CHARS = 175
+_TITLE_CHARS = 55
+_NEXT_CHARS = 180
+_HOUR_MS = 60 * MINUTE_MS
+
+
+def latest_of_person(store: Store, visibility: Visibility) -> list[Conversation]:
+    """Return the latest conversations that the reader had, however many runs of scripts and subagents came since."""
+    most = _CONVERSATIONS_READ
+    while True:
+        latest = store.catalog.conversations(visibility.project or "", most)
+        ours = [
+            each for each in latest if each.owner == visibility.owner and not (each.is_subagent or each.is_headless)
+        ]
+        if len(ours) > _LINES + 1 or len(latest) < most:
+            return ours
+        most *= 4
+
+
+def may_inject_card(store: Store, card: Memory) -> bool:
+    """Say whether a card may come unasked. One that was archived only for idleness may."""
+    return card.archived != BY_REQUEST and may_inject(store.memories, replace(card, archived=""))
+
+
+def recent_cards(store: Store, latest: Sequence[Conversation], branch: str, changed: Collection[str]) -> list[Memory]:
+    """Return the card to open with, then the latest others. `changed` holds the files that are not committed."""
+    on_branch = [each for each in latest if each.branch == branch]
+    cards = cards_of(store, list(dict.fromkeys(each.pk for each in (*latest[:_CARDS_READ], *on_branch[:_LINES]))))
+    if branch in MAIN_BRANCHES:
+        ranked = sorted(cards, key=lambda card: -sum(file in changed for file in card.files))
+    else:
+        ranked = sorted(cards, key=lambda card: card.branch != branch)
+    opening = list(itertools.islice(_allowed(store, ranked), 1))
+    others = _allowed(store, [card for card in cards if card not in opening and card.card and card.card.outcome])
+    return [*opening, *itertools.islice(others, _LINES)]
+
+
+def _allowed(store: Store, cards: Sequence[Memory]) -> Iterator[Memory]:
+    return (card for card in cards if may_inject_card(store, card))
+
+
+def open_next_step(store: Store, memory: Memory) -> str:
+    """Return a card's next step, unless a thread that says the same has been closed since."""
+    step = memory.card.next if memory.card else ""
+    threads = (each for each in store.memories.derived(memory.conversation) if each.kind == "thread")
+    return "" if any(not each.is_current and says_the_same(step, each.text) for each in threads) else step
+
+
+def says_the_same(step: str, thread: str) -> bool:
+    return bool(step) and (thread.casefold().rstrip(".…") in step.casefold() or repeats(step, thread))
+
+
+def shown_next_step(store: Store, memory: Memory) -> str:
+    return one_line(open_next_step(store, memory), _NEXT_CHARS)
+
+
+def opening_item(memory: Memory, next_step: str, branch: str) -> ContextItem:
+    assert memory.card
+    where = f", on branch {one_line(memory.branch, 60)}" if memory.branch not in ("", branch) else ""
+    label = f"[{_session(memory)}, {to_day(memory.card.ended_at_ms)}, {memory.client}{where}]"
+    marks = f" ({one_line('; '.join(memory.marks), 120)})" if memory.marks else ""
+    lines = (
+        f"- {label}{marks} {one_line(memory.card.title, 100)}",
+        one_line(memory.card.outcome, 340),
+        next_step and f"Next: {next_step}",
+    )
+    text = "\n  ".join(filter(None, lines))
+    return ContextItem(memory.id, text, "brief: the work in hand", "Where the work stands")
+
+
+def line_item(memory: Memory, latest_ms: int) -> ContextItem:
+    assert memory.card
+    text = one_line(f"{one_line(memory.card.title, _TITLE_CHARS)} → {memory.card.outcome}", _LINE_CHARS)
+    label = f"[{_session(memory)}, {_age(latest_ms - memory.card.ended_at_ms)}]"
+    section = f"Other conversations (age as of {to_day(latest_ms)})"
+    return ContextItem(memory.id, f"- {label} {text}", "brief: a recent conversation", section)
+
+
+def _session(memory: Memory) -> str:
+    return one_line(memory.session_id, 40)[:8]
+
+
+def _age(ms: int) -> str:
+    if ms >= DAY_MS:
+        return f"{ms // DAY_MS}d"
+    return f"{ms // _HOUR_MS}h" if ms >= _HOUR_MS else f"{max(0, ms) // MINUTE_MS}min"
