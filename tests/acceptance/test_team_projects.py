@@ -161,3 +161,31 @@ def test_a_connection_of_0_1_0_sends_nothing_until_projects_are_chosen(member, m
     Agent(machine, member.work).talk("The eland comes after a bad batch", "Noted.")
     eventually(lambda: "eland" in member.on_server())
     assert "set aside" in machine.ask("status")["problems"][-1]
+
+
+def test_own_conversations_are_listed_read_and_handed_off_from_both_stores(member, machine, server):
+    moved = member.said(member.work, "Repair the slow cart page")
+    member.ingest(moved)
+    member.connect()
+    moved.write("Now also round the totals", "Rounded the totals to whole cents.")
+    work, diary = member.said(member.work, "Add the invoice export"), member.said(member.diary, "Plan the garden beds")
+    member.ingest(moved, work, diary)
+    ids = [agent.transcript.stem for agent in (moved, work, diary)]
+
+    def listed(**fields):
+        cards = machine.ask("conversations", folder=str(member.work), limit=100, **fields)["conversations"]
+        return [card["session_id"] for card in cards if card["session_id"] in ids]
+
+    eventually(lambda: sorted(listed(all_projects=True)) == sorted(ids))
+    assert listed(query="invoice export")[0] == ids[1] and ids[2] not in listed()
+    turns = [turn["text"] for turn in machine.json("show", ids[0][:8])["turns"]]
+    assert turns.count("User: Repair the slow cart page") == turns.count("User: Now also round the totals") == 1
+    for id, words in zip(ids, ("round the totals", "invoice export", "garden beds"), strict=True):
+        assert words in machine.ask("tools/get_memory", id=id[:8])
+        assert words in machine.ask("handoff", folder="/", session_id=id[:8])["text"]
+
+    teammate = Caller(server, server.token("bob", "--team", member.work.name.removeprefix("work-")))
+    with teammate.http:
+        assert teammate.call("conversations")["conversations"] == []
+        for name in ("show-session", "read-session", "handoff-by-id", "tools/get_memory"):
+            assert teammate.post(name, id=ids[1]).status_code == 404
