@@ -114,7 +114,10 @@ def test_pages_hold_a_whole_session_with_its_commands_and_subagents(shop):
 
 def test_a_handoff_holds_each_part_and_stays_within_its_tokens(shop):
     work = [
-        *(assistant(f"We keep table {number} because " + "its rows are read a lot, " * 9 + "too.") for number in range(40)),
+        *(
+            assistant(f"We keep table {number} because " + "its rows are read a lot, " * 9 + "too.")
+            for number in range(40)
+        ),
         assistant("I tried an index on the name, but it did not help. We use a join because it reads each row once."),
         edit("cart.py"),
         tool_use("Bash", {"command": "pytest"}, id="test"),
@@ -126,7 +129,14 @@ def test_a_handoff_holds_each_part_and_stays_within_its_tokens(shop):
 
     text = conversations.hand_off(shop.context, HandoffRequest(folder="/", project="shop"), "local").text
 
-    parts = ("slow cart page", "`pytest` failed", "because it reads each row", "tried an index", "cart.py", "Migrate the")
+    parts = (
+        "slow cart page",
+        "`pytest` failed",
+        "because it reads each row",
+        "tried an index",
+        "cart.py",
+        "Migrate the",
+    )
     assert [part for part in parts if part not in text] == []
     assert count_tokens(text) <= 1_500 and "login" not in text
 
@@ -170,7 +180,7 @@ def test_a_thread_is_closed_when_its_branch_is_merged_and_no_sooner(shop, pipeli
     folder = repository(tmp_path / "shop")
     git(folder, "switch", "-c", "cart")
     shop.talk("cart-000", 2, "cart", tasks("Round the totals"), project=None, cwd=str(folder), gitBranch="cart")
-    checks = GitChecks(pipeline.store, tmp_path / "checks")
+    checks = GitChecks(pipeline.store, tmp_path)
 
     def is_open():
         checks.check()
