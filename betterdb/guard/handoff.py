@@ -13,11 +13,12 @@ from betterdb.core.strings import count_tokens, one_line
 from betterdb.derive.mistakes import mistake_id, mistakes_in, runs_in
 from betterdb.recall.cards import cards_of
 from betterdb.recall.injectable import may_inject
-from betterdb.recall.recent_work import may_inject_card, open_next_step
+from betterdb.recall.recent_work import may_inject_card, open_next_step, says_the_same
 from betterdb.recall.tool_answers import fit
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 from betterdb.text.outcomes import is_check
+from betterdb.text.sentences import sentences_in
 from betterdb.text.tasks import open_tasks
 
 HANDOFF_TOKENS = 1_400
@@ -30,8 +31,6 @@ _FILES = 12
 _MISTAKES = 3
 _QUOTED = 5
 _SENTENCE_CHARS = 300
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])|\n")
-_MARKUP = re.compile(r"^\s*(?:[-*>]|#+|\d+\.)\s+|\*\*")
 _CHOICE = re.compile(
     r"(?i)\b(?:decided?|chose|choose|opted|went with|go(?:ing)? with|settled on|switch(?:ed)? to|prefer|stick with|keep"
     r"|kept|us(?:e|ed|ing)|moved?|removed?|dropped|instead|rather than|should|must|don't|do not|never|left)\b"
@@ -134,12 +133,11 @@ def _quoted(said: Sequence[Turn], *patterns: re.Pattern[str]) -> list[str]:
     """Return the latest whole sentences that match every pattern, each with its speaker."""
     found: dict[str, str] = {}
     for turn in reversed(said):
-        prose = "\n".join(turn.text[:_TURN_CHARS].split("```")[::2])
-        for part in _SENTENCE_END.split(prose) if patterns[0].search(prose) else ():
-            sentence = _MARKUP.sub("", part).strip()
-            is_prose = len(sentence.split()) > _TASK_WORDS and len(sentence) <= _SENTENCE_CHARS and sentence[0] != "|"
-            if is_prose and not _NARRATION.search(sentence) and all(each.search(sentence) for each in patterns):
-                found.setdefault(sentence, "Agent" if turn.role == "assistant" else "User")
+        sentences = sentences_in(turn.text) if patterns[0].search(turn.text[:_TURN_CHARS]) else []
+        for text in (each.text for each in sentences):
+            is_whole = len(text.split()) > _TASK_WORDS and len(text) <= _SENTENCE_CHARS and not _NARRATION.search(text)
+            if is_whole and all(each.search(text) for each in patterns):
+                found.setdefault(text, "Agent" if turn.role == "assistant" else "User")
         if len(found) >= _QUOTED:
             break
     return [f"{speaker}: {sentence}" for sentence, speaker in found.items()][:_QUOTED]
@@ -156,7 +154,11 @@ def _files(cards: Sequence[Memory], turns: Sequence[Turn]) -> Iterator[_Line]:
 def _next_steps(store: Store, cards: Sequence[Memory], talk: Sequence[Turn]) -> Iterator[_Line]:
     steps = [open_next_step(store, card) for card in cards]
     yield from (_Line("Next step", step) for step in steps)
-    if left := [task for task in open_tasks(talk) if not any(task in step for step in steps)]:
+    threads = [each for card in cards for each in store.memories.derived(card.conversation) if each.kind == "thread"]
+    threads.sort(key=lambda each: each.position)
+    ended = {each.text for each in threads if not may_inject(store.memories, each)}
+    tasks = dict.fromkeys((*open_tasks(talk), *(each.text for each in threads)))
+    if left := [task for task in tasks if task not in ended and not any(says_the_same(step, task) for step in steps)]:
         yield _Line("Next step", f"Still to do: {one_line('; '.join(left), 400)}")
 
 

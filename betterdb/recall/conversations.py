@@ -1,12 +1,14 @@
 """Lists conversations: the latest, or the best for a query."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.core.times import LAST_MS
 from betterdb.recall.cards import card_id, cards_of
+from betterdb.recall.ranking import Ranked
 from betterdb.recall.search import Query, Searcher
 from betterdb.store.keyword_reader import KeywordReader
 from betterdb.store.store import Store
@@ -56,17 +58,33 @@ def best_cards(
     found = searcher.search(Query(text, visibility, limit, filters, archived=True))
     scores: defaultdict[str, list[float]] = defaultdict(list)
     relevance: defaultdict[str, float] = defaultdict(float)
+    cards = {card.conversation: card for card in cards_of(store, _conversations_of(found.ranked))}
+    parents = {id: _parent(store, id) for id in _conversations_of(found.ranked) if id not in cards}
+    cards |= {card.conversation: card for card in cards_of(store, list(parents.values()))}
     for hit in found.ranked:
-        if conversation := hit.memory.conversation:
+        if (conversation := parents.get(hit.memory.conversation, hit.memory.conversation)) in cards:
             scores[conversation].append(hit.score)
             relevance[conversation] = max(relevance[conversation], hit.relevance)
     totals = {
         conversation: sum(score * _DECAY**at for at, score in enumerate(sorted(each, reverse=True)))
         for conversation, each in scores.items()
     }
-    cards = cards_of(store, sorted(totals, key=totals.__getitem__, reverse=True))
-    listed = [card for card in cards if _is_listed(card, visibility, filters)]
+    best = (cards[each] for each in sorted(totals, key=totals.__getitem__, reverse=True))
+    listed = [card for card in best if _is_listed(card, visibility, filters)]
     return [(card, relevance[card.conversation]) for card in listed[:most]], found.notices
+
+
+def _conversations_of(hits: Sequence[Ranked]) -> list[str]:
+    return list({hit.memory.conversation for hit in hits} - {""})
+
+
+def _parent(store: Store, id: str) -> str:
+    """Return the conversation whose card stands for a subagent's. Any other stands for itself."""
+    conversation = store.catalog.conversation(id)
+    if conversation is None or not conversation.is_subagent:
+        return id
+    mains = store.transact(lambda transaction: store.drafts.of_session(transaction, conversation, subagents=False))
+    return mains[0][0].pk if mains else id
 
 
 def _is_listed(memory: Memory, visibility: Visibility, filters: Filters) -> bool:

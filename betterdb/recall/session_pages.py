@@ -2,7 +2,8 @@
 
 import heapq
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -15,16 +16,13 @@ from betterdb.core.times import to_iso
 from betterdb.recall.cards import cards_of, shown_cards
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
-from betterdb.text.passages import quote
+from betterdb.text.documents import current_text
+from betterdb.text.passages import call_key, quote
 
 _ERROR_CHARS = 600
 _SPLIT_ROOM_TOKENS = 60
 """With less room than this left, a turn that does not fit starts the next page."""
-_ANNOTATION_LABELS = {
-    annotations.SUMMARY: "Summary: ",
-    annotations.COMMIT: "Commit: ",
-    annotations.PULL_REQUEST: "Pull request: ",
-}
+_SHOWN_ANNOTATIONS = (annotations.SUMMARY, annotations.COMMIT, annotations.PULL_REQUEST)
 
 
 def read_session(store: Store, conversations: Sequence[Conversation]) -> WholeSession:
@@ -33,7 +31,7 @@ def read_session(store: Store, conversations: Sequence[Conversation]) -> WholeSe
     for conversation in conversations:
         if conversation.is_subagent and not conversation.source:  # what hooks reported, which the transcript has too
             continue
-        turns = list(_shown(list(store.turns.all(conversation.pk))))
+        turns = list(_shown(list(store.turns.all(conversation.pk, annotations=True))))
         if not conversation.is_subagent:
             strands.insert(0, [[turn] for turn in turns])
         elif turns:
@@ -48,34 +46,38 @@ def read_session(store: Store, conversations: Sequence[Conversation]) -> WholeSe
 
 
 def _shown(turns: Sequence[Turn]) -> Iterator[ShownTurn]:
-    described = (turn for turn in turns if turn.role == "annotation" and turn.tool == annotations.DESCRIPTION)
-    purposes = {turn.call: turn.text for turn in described if turn.call}
+    notes = {(turn.tool, call_key(turn)): turn.text for turn in turns if turn.role == "annotation"}
+    documents = _documents(turns)
     previous = ""
     for turn in turns:
-        text = _annotation(turn) if turn.role == "annotation" else _said(turn, purposes.get(turn.call, ""))
+        text = documents.get(turn.id) or _text(turn, notes)
         if text and not (turn.role == "action" and text == previous):
             yield ShownTurn(at=to_iso(turn.said_at_ms), role=turn.role, text=re.sub(f"{ERASED}+", "[forgotten]", text))
         previous = text or previous
 
 
-def _said(turn: Turn, purpose: str) -> str:
+def _documents(turns: Sequence[Turn]) -> dict[str, str]:
+    """Return each plan, note or script as it was last left, by the id of its last version."""
+    versions: defaultdict[object, list[Turn]] = defaultdict(list)
+    for turn in turns:
+        if turn.role == "annotation" and turn.tool == annotations.DOCUMENT:
+            versions[turn.files or turn.id, turn.is_taken_back].append(turn)
+    return {
+        each[-1].id: quote(replace(each[-1], text=current_text(turn.text for turn in each)))
+        for each in versions.values()
+    }
+
+
+def _text(turn: Turn, notes: Mapping[tuple[str, str | int], str]) -> str:
+    if turn.role == "annotation":
+        return quote(turn) if turn.tool in _SHOWN_ANNOTATIONS else ""
     if turn.role == "error":
         return shorten(quote(turn), _ERROR_CHARS)
-    if turn.role == "action" and purpose:
-        return f"# {purpose}\n{quote(turn)}"
+    if turn.role == "action" and turn.text:
+        command = quote(replace(turn, text=notes.get((annotations.COMMAND, call_key(turn)), turn.text)))
+        description = notes.get((annotations.DESCRIPTION, call_key(turn)))
+        return f"# {description}\n{command}" if description else command
     return quote(turn) if turn.text or turn.changes_files else ""
-
-
-def _annotation(turn: Turn) -> str:
-    label = (
-        f"Wrote {', '.join(turn.files)}:\n" if turn.tool == annotations.DOCUMENT else _ANNOTATION_LABELS.get(turn.tool)
-    )
-    mark = "[taken back] " if turn.is_taken_back else ""
-    return (
-        f"{mark}{label}{turn.text.removeprefix('- ') if turn.tool == annotations.COMMIT else turn.text}"
-        if label
-        else ""
-    )
 
 
 def page_of(session: WholeSession, page: int, tokens: int, card_tokens: int = 0) -> SessionPage:

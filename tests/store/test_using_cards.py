@@ -91,7 +91,13 @@ def test_an_agents_report_shortens_every_card_before_it_leaves_one_out(shop):
 
 def test_pages_hold_a_whole_session_with_its_commands_and_subagents(shop):
     lines = [f"Step {number} of the plan is a long one." for number in range(150)]
-    shop.talk("abc-1", 2, "cart", tool_use("Bash", {"command": "make reindex"}), reply="\n".join(lines))
+    shop.talk(
+        "abc-1",
+        2,
+        "cart",
+        tool_use("Bash", {"command": "make reindex", "description": "Index anew"}),
+        reply="\n".join(lines),
+    )
     shop.talk("abc-1", 3, "helper", file="agent-1", isSidechain=True)
     shop.talk("abc-1", 4, "invoice", file="moved", project="billing")
     shop.talk("abd-2", 5, "login")
@@ -102,7 +108,12 @@ def test_pages_hold_a_whole_session_with_its_commands_and_subagents(shop):
     whole = "\n".join(pages)
     assert count > 2 and max(map(count_tokens, pages)) <= BUDGET
     assert all(line in whole for line in lines) and "login" not in whole
-    assert whole.index("$ make reindex") < whole.index("[subagent]") < whole.index("User: Repair the slow invoice")
+    assert (
+        whole.index("# Index anew\n$ make reindex")
+        < whole.index("[subagent]")
+        < whole.index("User: Repair the slow invoice")
+    )
+    assert shop.listed(query="helper") == ["abc-1"]
     with pytest.raises(InputError, match=f"from 1 to {count}"):
         shop.read("abc", count + 1)
     with pytest.raises(InputError, match=r"ambiguous.*abc-1, abd-2"):
