@@ -56,6 +56,7 @@ class Material(msgspec.Struct, kw_only=True, omit_defaults=True):
     conclusions: list[Quote] = []
     left: list[Quote] = []
     tasks: dict[str, Quote] = {}
+    exchanges_since_tasks: int = 0
     commits: list[CardCommit] = []
     pull_titles: list[str] = []
     references: list[str] = []

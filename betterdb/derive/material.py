@@ -6,13 +6,23 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from betterdb.core import annotations
 from betterdb.core.cards import CardCommit, Draft, Material, Quote
 from betterdb.core.records import ERASED, Turn
 from betterdb.core.strings import one_line
 from betterdb.store.store import Store
 from betterdb.text import titles
-from betterdb.text.conclusions import conclusions_in, left_to_do, noted_as_left, undoes
+from betterdb.text.conclusions import (
+    conclusions_in,
+    finishes,
+    left_to_do,
+    noted_as_left,
+    outlasts_changes,
+    reports_work,
+    undoes,
+)
 from betterdb.text.references import references_in
 from betterdb.text.tasks import TASK_ADDED, TASK_ENDED
 
@@ -21,6 +31,10 @@ _MOST_CONCLUSIONS = 24
 _MOST_FILES = 200
 _PAGE = 200
 _TELLING_TERMS = 2
+_OVERTAKEN = 0.4
+"""What is left of the worth of a sentence on how things stand, once files have changed."""
+_IDLE_EXCHANGES = 2
+"""A task list is given up once this many exchanges have changed files and left it alone."""
 _REPORT_CHARS = 600
 """A reply of this length reports something, even if the agent then went on."""
 
@@ -55,6 +69,12 @@ def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
     failed = {turn.call for turn in turns if turn.role == "error" and turn.call}
     edited = [path for turn in said if turn.changes_files and turn.call not in failed for path in turn.files]
     material.edits = dict((Counter(material.edits) + Counter(edited)).most_common(_MOST_FILES))
+    if any(turn.role == "todo" for turn in said):
+        material.exchanges_since_tasks = 0
+    elif edited and material.tasks:
+        material.exchanges_since_tasks += 1
+        if material.exchanges_since_tasks >= _IDLE_EXCHANGES:
+            material.tasks = {}
     if talk := [turn for turn in said if turn.role != "todo"]:
         _add_talk(material, talk, len(edited))
 
@@ -118,12 +138,19 @@ def _add_talk(material: Material, talk: Sequence[Turn], edits: int) -> None:
         if len(titles.subject_terms(request)) >= _TELLING_TERMS:
             material.request, material.last_request = material.request or request, request
         material.references = listed(material.references, references_in(prompt.text))
-    is_command = not request and len(talk) == 1 and talk[0].text.startswith("/")  # such as /exit, which gets no reply
+    is_command = len(talk) == 1 and talk[0].text.startswith("/")  # such as /exit, which gets no reply
     if is_command:
         return
     material.is_answered = talk[-1].role == "assistant"
     weight = 0.5 + min(0.25 * math.log2(1 + edits), 0.6) + min(0.08 * math.log2(1 + actions), 0.3)
-    weight += 0 if material.conclusions else 0.3
+    weight += (
+        0.3 if not material.conclusions or (edits and edits == sum(material.edits.values())) else 0
+    )  # the first task
+    if edits:
+        material.conclusions = [
+            each if outlasts_changes(each.text) else replace(each, score=each.score * _OVERTAKEN)
+            for each in material.conclusions
+        ]
     asked = prompts[0].text if prompts else material.last_request
     for turn in talk:
         if turn.role == "assistant" and (turn is talk[-1] or len(turn.text) >= _REPORT_CHARS):
@@ -143,7 +170,17 @@ def _add_conclusions(material: Material, turn: Turn, request: str, weight: float
         )
         for each in found
     ]
-    standing = [old for old in material.conclusions if not any(undoes(each.text, old.text) for each in new)]
+    earlier = [each for each in material.conclusions if each.exchange < turn.exchange]
+    undone = [old for old in earlier if any(undoes(each.text, old.text) for each in new)]
+    standing = [old for old in material.conclusions if old not in undone]
+    if undone:  # what takes their place is worth as much
+        new[0] = replace(new[0], score=max(new[0].score, *(each.score for each in undone)))
+    material.tasks = {
+        key: task
+        for key, task in material.tasks.items()
+        if task.exchange == turn.exchange
+        or not any(reports_work(each.text) and finishes(each.text, task.text) for each in new)
+    }
     material.conclusions = sorted([*standing, *new], key=lambda each: -each.score)[:_MOST_CONCLUSIONS]
 
 

@@ -8,11 +8,11 @@ from betterdb.text.conclusions import commit_as_sentence, is_lasting
 from betterdb.text.sentences import as_sentence
 from betterdb.text.terms import terms
 
-_OUTCOME_CHARS = 360
+_OUTCOME_CHARS = 380
 _SUBJECTS_CHARS = 200
 _NEXT_CHARS = 300
 _THREADS = 5
-_WORTH_ADDING = 0.3
+_WORTH_ADDING = 0.33
 _SAME_EXCHANGE = 0.6
 """Each sentence of an exchange counts this much less than the one before, so that every task gets its turn."""
 

@@ -7,22 +7,27 @@ from betterdb.text.sentences import Sentence, as_sentence, sentences_in
 from betterdb.text.terms import terms
 
 LONGEST = 260
+_TELLING_TERMS = 3
 _DONE = (
     r"added|fixed|removed|implemented|created|updated|changed|renamed|moved|replaced|refactored|extracted|merged|wrote"
     r"|rewrote|rewritten|built|deleted|dropped|switched|migrated|converted|consolidated|simplified|reverted|restored"
     r"|resolved|addressed|introduced|made|split|unified|wired|documented|configured|enabled|disabled|bumped|upgraded"
-    r"|corrected|improved|reworked|ported|applied|rebased|squashed|opened|drafted|set up|cleaned up|reviewed"
+    r"|corrected|improved|reworked|ported|applied|rebased|squashed|opened|drafted|set up|cleaned up|reviewed|posted"
+    r"|written|filed|committed|amended|published"
 )
 _REPORT = re.compile(
     rf"(?i)^(?:(?:i|we)(?:['’]ve| have)? (?:\w+ly |also |now )?)?(?:{_DONE})\b(?! ?:)"
     rf"|\b(?:is|are|was|were|has been|have been) (?:now |all |fully )?(?:{_DONE})\b|\bi(?:['’]ve)? (?:{_DONE})\b"
 )
 _STATE = re.compile(
-    r"(?i)(?<=[\w`)] )(?:now|no longer) (?!i\b|let\b|that\b|the\b)\w|\b(?:is|are) (?:complete|done|ready)\b"
+    r"(?i)(?<=[\w`)] )(?:now|no longer) (?!i\b|let\b|that\b|the\b)\w|\b(?:is|are) (?:now )?(?:complete|done|ready"
+    r"|live)\b"
 )
 _FINDING = re.compile(
     r"(?i)\b(?:root cause|the (?:\w+ )?(?:cause|issue|problem|bug|culprit|reason|fix|answer)(?: is| was|:)|caused by"
-    r"|turn(?:s|ed) out|verdict|conclusion|bottom line|i recommend|my recommendation|not (?:a|an) (?:bug|issue))"
+    r"|(?:review|i|agents?|reviewers?) (?:\w+ )?(?:found|recommends?)|ready to merge|no (?:\w+ )?(?:issues|bugs"
+    r"|blockers)|traces? to|what was wrong|turn(?:s|ed) out|verdict|conclusion|bottom line|i recommend"
+    r"|my recommendation|not (?:a|an) (?:bug|issue))"
 )
 _CLOSING_HEADING = re.compile(r"(?i)summary|verdict|conclusion|result|cause|fix|change|answer|recommend|tl;?dr")
 _NARRATION = re.compile(
@@ -34,13 +39,36 @@ _NARRATION = re.compile(
     r"|\blet me\b|\bhere['’]s (?:a|the|what|my|how)\b|\bas follows\b|\bthe following\b"
 )
 _OPENER = re.compile(
-    r"(?i)^(?:(?:done|fixed|perfect|great|excellent|all (?:done|set|green)|ok(?:ay)?|sure|good (?:catch|call|point"
+    r"(?i)^(?:(?:done|perfect|great|excellent|all (?:done|set|green)|ok(?:ay)?|sure|good (?:catch|call|point"
     r"|idea)"
     r"|you['’]re (?:\w+ )?right|all tests pass|found it|in short|summary|also|additionally)\s?[,:—–-]+\s+(?:and )?)+"
 )
 _LEANS = re.compile(
     r"(?i)^(?:it|its|this(?! (?:branch|pr|commit)\b)|that|these|those|they|both|so|but|and|however|then|same|the same"
-    r"|which|otherwise)\b"
+    r"|which|otherwise|now|there['’]s also|the (?:other|remaining|rest)|all (?:\d+|three|four))\b|\b(?:them|above"
+    r"|option \w)\b|^\w+ it\b"
+)
+_PASSING = re.compile(
+    r"(?i)\b(?:currently|right now|at the moment|for now|so far|still (?:out|running)|waiting (?:on|for)"
+    r"|in the background|no (?:code|changes?|files?) (?:\w+ )?(?:written|made|changed))\b|^(?:based on|i can\b"
+    r"|you (?:may|might|should)|before:|usage:|example)"
+)
+_PAST = re.compile(r"(?i)\b(?:was|were|had|did)(?:n['’]t)?\b")
+_POINTS_AHEAD = re.compile(
+    r"(?i)\b(?:with|to|is|are|was|were|by|that|either|includes?|including|shows?|describes?|explains?|documents?"
+    r"|tracks?|creates?|see|has|have|now|like|as|these \w+|(?:two|three|four|\d+) (?:\w+ )?\w+s)\W*$"
+)
+_LABELLED = re.compile(
+    r"(?i)(?:`[^`]+`|[\w./-]+\.\w{1,4})(?: ?\(.*?\))?(?::| [-—–→] )|(?:after|problem|new files?|finding|note):"
+)
+_CODE = re.compile(r"`[^`]*`")
+_FOLDERS = re.compile(r"(?<=[`\s(])(?:[\w-]+/){2,}(?=[\w-]+\.\w{1,4}\b)")
+_PLACE_IN_FILE = re.compile(
+    r" \((?:at )?lines? [\d, –-]+\)|(?<=\.[a-z]{2}):\d+(?:-\d+)?(?=`)| \(`[\w./-]+(?::[\d-]+)?\.\w+(?::[\d-]+)?`\)"
+)
+_CLAUSE_END = re.compile(r"(?<=.{50})(?: [—–] |; |: |, (?=which |so |with |plus ))")
+_HOUSEKEEPING = frozenset(
+    terms("test assertion mock lint linter comment import formatting gofmt typo redundant unused")
 )
 _ROUTINE = frozenset(
     terms(
@@ -72,7 +100,8 @@ _CHORE_LEFT = re.compile(
 _ASKING = frozenset(terms("want like would shall let know say word proceed go ahead prefer approach option implement"))
 _STILL_TO_DO = frozenset(terms("still need needs todo next step also yet"))
 _UNDOING = re.compile(
-    r"(?i)\b(?:revert|remov|delet|dropp?|undid|undo|roll(?:ed)? back|no longer|instead of|replac|renam)\w*"
+    r"(?i)\b(?:revert|remov|delet|dropp?|undid|undo|roll(?:ed)? back|no longer|instead of|replac|renam|moved"
+    r"|switched)\w*"
 )
 _UNSURE = re.compile(
     r"(?i)n['’]t\b|\b(?:not|no|never|still|yet|will|would|should|could|if|todo|wip|partly|partial\w*|start\w*|began"
@@ -99,22 +128,23 @@ class Conclusion(NamedTuple):
 
 def conclusions_in(reply: str, request: str, title: str) -> list[Conclusion]:
     """Return the sentences that could stand for the reply, the best first. `request` is what it answers."""
-    asked = set(terms(request[:2_000])) - _ROUTINE
-    subject = set(terms(title)) - _ROUTINE
+    asked, subject = (set(terms(text[:2_000])) for text in (request, title))
     found: list[Conclusion] = []
     for place, sentence in enumerate(sentences_in(reply)):
-        text = _OPENER.sub("", sentence.text)
-        words = set(terms(text)) - _ROUTINE
-        if len(words) < 3 or len(text) > LONGEST or text.endswith(("?", "？")) or _NARRATION.search(text):
+        text = _standalone(sentence)
+        if not text or _LEFT_HEADING.match(sentence.heading):
             continue
-        if _OFFER.match(text) or _LEFT_HEADING.match(sentence.heading):
-            continue
-        score = _worth(sentence, text) + 0.05 * min(len(words), 8) + 0.1 * min(len(words & asked), 3)
-        score += 0.06 * min(len(words & subject), 3)
-        score += 0.45 / (1 + len(found)) - 0.03 * min(len(found), 10)
-        found.append(
-            Conclusion(as_sentence(text[0].upper() + text[1:] if text != sentence.text else text), place, score / 1.5)
-        )
+        all_words = set(terms(text))
+        words = all_words - _ROUTINE
+        score = _worth(sentence, text) + 0.04 * min(len(words), 8)
+        score += 0.08 * min(len(words & asked), 3) + 0.08 * min(len(words & subject), 3)
+        score += 0.5 / (1 + len(found)) - 0.03 * min(len(found), 8)
+        if (all_words & _HOUSEKEEPING) - subject:
+            score -= 0.15 if all_words & _HOUSEKEEPING & asked else 0.3
+        if len(words) >= _TELLING_TERMS:
+            found.append(Conclusion(as_sentence(text), place, score / 1.5))
+        elif len(all_words) >= _TELLING_TERMS:  # such as "All tests pass", which serves if nothing else does
+            found.append(Conclusion(as_sentence(text), place, 0.05))
     return sorted(found, key=lambda each: -each.score)
 
 
@@ -122,8 +152,13 @@ def undoes(later: str, earlier: str) -> bool:
     """Say whether a later sentence takes back what an earlier one reported."""
     if not _UNDOING.search(later) or _UNDOING.search(earlier):
         return False
-    ours, theirs = (set(terms(_UNDOING.sub("", text))) - _ROUTINE for text in (later, earlier))
-    return len(ours & theirs) >= max(2, 0.4 * min(len(ours), len(theirs)))
+    ours, theirs = (set(terms(_UNDOING.sub("", text))) - _ROUTINE for text in (later.partition(": ")[0], earlier))
+    return len(ours & theirs) >= max(2, 0.5 * min(len(ours), len(theirs)))
+
+
+def outlasts_changes(sentence: str) -> bool:
+    """Say whether it tells of the past. One that says how things stand may be untrue once files have changed."""
+    return any(cue.search(sentence) for cue in (_REPORT, _STATE, _FINDING, _PAST)) or not sentence[:1].isascii()
 
 
 def finishes(report: str, thread: str) -> bool:
@@ -157,7 +192,7 @@ def noted_as_left(text: str) -> list[str]:
     for each in sentences_in(text):
         if each.is_item and _LEFT_HEADING.fullmatch(each.heading):
             found.append(each.text)
-        elif (noted := _NOTED.match(each.text)) and not each.has_list:
+        elif noted := _NOTED.match(each.text):
             found.append(noted[1] or noted[2])
     return [each for each in found if not each.endswith(":") and not _NOTHING.match(each)]
 
@@ -171,10 +206,36 @@ def left_to_do(reply: str) -> list[str]:
     return [text for text in dict.fromkeys(left) if len(text) <= LONGEST and not text.endswith(":")]
 
 
+def _standalone(sentence: Sentence) -> str:
+    """Return a sentence as it can stand on a card, or nothing if it is a question, narration or a fragment."""
+    text = _OPENER.sub("", sentence.text)
+    if text != sentence.text and text.partition(" ")[0].isalpha():
+        text = text[:1].upper() + text[1:]
+    text = _PLACE_IN_FILE.sub("", _FOLDERS.sub("", text))
+    if text.endswith((":", "：")):
+        is_whole = len(set(terms(text)) - _ROUTINE) >= _TELLING_TERMS and not _POINTS_AHEAD.search(text)
+        if not (is_whole and outlasts_changes(text)):
+            text = (
+                f"{text} {_PLACE_IN_FILE.sub('', _FOLDERS.sub('', sentence.list_start))}" if sentence.list_start else ""
+            )
+    if len(text) > LONGEST:  # its first clause may do
+        text = _CLAUSE_END.split(text)[0]
+    is_unfit = len(text) > LONGEST or text.endswith(("?", "？")) or text.count("(") != text.count(")")
+    return "" if is_unfit or any(cue.search(text) for cue in (_NARRATION, _PASSING, _OFFER, _NOTED)) else text
+
+
 def _worth(sentence: Sentence, text: str) -> float:
     """Score what sort of sentence it is: a report, a finding, or one that needs its surroundings."""
-    cue = max(0.55 * bool(_REPORT.search(text)), 0.5 * bool(_FINDING.search(text)), 0.45 * bool(_STATE.search(text)))
+    cues = ((_REPORT, 0.55), (_FINDING, 0.5), (_STATE, 0.55))
+    worth = max((worth for cue, worth in cues if cue.search(text)), default=0.0)
     if _CLOSING_HEADING.search(sentence.heading):
-        cue += 0.15
-    penalties = ((_LEANS.match(text), 0.35), (text.endswith(":"), 0.35), (sentence.is_item, 0.2))
-    return cue - sum(penalty for applies, penalty in penalties if applies)
+        worth += 0.1
+    prose = _CODE.sub("", text)
+    penalties = (
+        (_LEANS.search(text), 0.4),
+        (_LABELLED.match(text), 0.3),
+        (sentence.is_item, 0.2),
+        (len(prose) < 0.55 * len(text), 0.2),
+        (len(prose.split()) < 4 and prose.isascii(), 0.25),
+    )
+    return worth - sum(penalty for applies, penalty in penalties if applies)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from betterdb.core.records import ERASED
 
 _CHARS = 12_000
-_LIST_CHARS = 220
+_LIST_CHARS = 180
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1[ \t]*$|\Z)", re.DOTALL | re.MULTILINE)
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
 _EMPHASIS = re.compile(r"\*\*|(?<![\w*`])\*(?=\w)|(?<=[\w.])\*(?![\w*`.])|[✅✓✔❌⚠️🎉🎯📝🔴🟡🟢★]")
@@ -24,12 +24,12 @@ class Sentence(NamedTuple):
     """The heading, or the line with a colon, that it stands under."""
     is_item: bool
     """It is in a list, and may lean on its heading."""
-    has_list: bool = False
-    """It ends in a colon, after which come the first items of its list, if it has one."""
+    list_start: str = ""
+    """For one that ends in a colon: the first items of the list that it introduces."""
 
 
 def sentences_in(markdown: str) -> list[Sentence]:
-    """Return the sentences in order. One that introduces a list comes with the start of that list."""
+    """Return the sentences in order."""
     lines = [line.strip() for line in _FENCED.sub("\n|\n", markdown[:_CHARS]).splitlines() if line.strip()]
     found: list[Sentence] = []
     heading = ""
@@ -42,7 +42,7 @@ def sentences_in(markdown: str) -> list[Sentence]:
             if parts and parts[-1].endswith(":") and not item:
                 found += (Sentence(part, heading, False) for part in parts[:-1])
                 heading = parts[-1].rstrip(":")
-                found.append(Sentence(_with_list(heading, lines[at + 1 : at + 12]), heading, False, True))
+                found.append(Sentence(parts[-1], heading, False, _list_start(heading, lines[at + 1 : at + 12])))
             else:
                 found += (Sentence(part, heading, bool(item)) for part in parts)
     return [each for each in found if ERASED not in each.text]
@@ -67,8 +67,8 @@ def _split(line: str) -> Iterator[str]:
         start = end
 
 
-def _with_list(lead: str, following: list[str]) -> str:
-    """Join a line that ends in a colon with as many of its list's items as are short."""
+def _list_start(lead: str, following: list[str]) -> str:
+    """Join as many of a list's items as fit after the line that introduces it."""
     items: list[str] = []
     for line in following:
         item = _ITEM.match(line)
@@ -76,4 +76,4 @@ def _with_list(lead: str, following: list[str]) -> str:
         if not text or text.endswith(":") or len(lead) + sum(map(len, items)) + len(text) > _LIST_CHARS:
             break
         items.append(text)
-    return f"{lead}: {'; '.join(items)}" if items else f"{lead}:"
+    return "; ".join(items)
