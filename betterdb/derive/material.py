@@ -15,6 +15,7 @@ from betterdb.core.strings import one_line
 from betterdb.store.store import Store
 from betterdb.text import titles
 from betterdb.text.conclusions import (
+    LONGEST,
     conclusions_in,
     finishes,
     left_to_do,
@@ -34,7 +35,8 @@ _TELLING_TERMS = 2
 _OVERTAKEN = 0.4
 """What is left of the worth of a sentence on how things stand, once files have changed."""
 _IDLE_EXCHANGES = 2
-"""A task list is given up once this many exchanges have changed files and left it alone."""
+"""A task list is given up once this many exchanges have done work and left it alone."""
+_WORKING_ACTIONS = 5
 _REPORT_CHARS = 600
 """A reply of this length reports something, even if the agent then went on."""
 
@@ -71,7 +73,7 @@ def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
     material.edits = dict((Counter(material.edits) + Counter(edited)).most_common(_MOST_FILES))
     if any(turn.role == "todo" for turn in said):
         material.exchanges_since_tasks = 0
-    elif edited and material.tasks:
+    elif material.tasks and (edited or sum(turn.role == "action" for turn in said) >= _WORKING_ACTIONS):
         material.exchanges_since_tasks += 1
         if material.exchanges_since_tasks >= _IDLE_EXCHANGES:
             material.tasks = {}
@@ -185,4 +187,4 @@ def _add_conclusions(material: Material, turn: Turn, request: str, weight: float
 
 
 def _quote(turn: Turn, text: str) -> Quote:
-    return Quote(one_line(text, 260), turn.id, turn.exchange, turn.said_at_ms)
+    return Quote(one_line(text, LONGEST), turn.id, turn.exchange, turn.said_at_ms)

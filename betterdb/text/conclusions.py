@@ -6,7 +6,9 @@ from typing import NamedTuple
 from betterdb.text.sentences import Sentence, as_sentence, sentences_in
 from betterdb.text.terms import terms
 
-LONGEST = 260
+LONGEST = 280
+_WHOLE_WORDS = 12
+_CLEAR = 0.45
 _TELLING_TERMS = 3
 _DONE = (
     r"added|fixed|removed|implemented|created|updated|changed|renamed|moved|replaced|refactored|extracted|merged|wrote"
@@ -17,7 +19,7 @@ _DONE = (
 )
 _REPORT = re.compile(
     rf"(?i)^(?:(?:i|we)(?:['’]ve| have)? (?:\w+ly |also |now )?)?(?:{_DONE})\b(?! ?:)"
-    rf"|\b(?:is|are|was|were|has been|have been) (?:now |all |fully )?(?:{_DONE})\b|\bi(?:['’]ve)? (?:{_DONE})\b"
+    rf"|\b(?:is|are|was|were|has been|have been) (?:now |all |\w+ly )?(?:{_DONE})\b|\bi(?:['’]ve)? (?:{_DONE})\b"
 )
 _STATE = re.compile(
     r"(?i)(?<=[\w`)] )(?:now|no longer) (?!i\b|let\b|that\b|the\b)\w|\b(?:is|are) (?:now )?(?:complete|done|ready"
@@ -46,10 +48,10 @@ _OPENER = re.compile(
 _LEANS = re.compile(
     r"(?i)^(?:it|its|this(?! (?:branch|pr|commit)\b)|that|these|those|they|both|so|but|and|however|then|same|the same"
     r"|which|otherwise|now|there['’]s also|the (?:other|remaining|rest)|all (?:\d+|three|four))\b|\b(?:them|above"
-    r"|option \w)\b|^\w+ it\b"
+    r"|option \w)\b|^(?:i )?\w+ (?:it|by)\b|^fixed (?:in|—)|\b(?:these|two|the following) (?:changes|files|fixes)\b"
 )
 _PASSING = re.compile(
-    r"(?i)\b(?:currently|right now|at the moment|for now|so far|still (?:out|running)|waiting (?:on|for)"
+    r"(?i)\b(?:currently|right now|at the moment|for now|so far|still (?:out|running)|waiting (?:on|for)|started\."
     r"|in the background|no (?:code|changes?|files?) (?:\w+ )?(?:written|made|changed))\b|^(?:based on|i can\b"
     r"|you (?:may|might|should)|before:|usage:|example)"
 )
@@ -61,6 +63,8 @@ _POINTS_AHEAD = re.compile(
 _LABELLED = re.compile(
     r"(?i)(?:`[^`]+`|[\w./-]+\.\w{1,4})(?: ?\(.*?\))?(?::| [-—–→] )|(?:after|problem|new files?|finding|note):"
 )
+_IDENTIFIER = re.compile(r"\S*(?:[a-z][A-Z]|\w[_/.]\w)\S*")
+_SUPPOSES = re.compile(r"(?i)\b(?:if|we can|could|would|should|might|will)\b|^(?:scenario|spec|out of scope):")
 _CODE = re.compile(r"`[^`]*`")
 _FOLDERS = re.compile(r"(?<=[`\s(])(?:[\w-]+/){2,}(?=[\w-]+\.\w{1,4}\b)")
 _PLACE_IN_FILE = re.compile(
@@ -130,17 +134,22 @@ def conclusions_in(reply: str, request: str, title: str) -> list[Conclusion]:
     """Return the sentences that could stand for the reply, the best first. `request` is what it answers."""
     asked, subject = (set(terms(text[:2_000])) for text in (request, title))
     found: list[Conclusion] = []
+    has_headline = False
     for place, sentence in enumerate(sentences_in(reply)):
         text = _standalone(sentence)
         if not text or _LEFT_HEADING.match(sentence.heading):
             continue
         all_words = set(terms(text))
         words = all_words - _ROUTINE
-        score = _worth(sentence, text) + 0.04 * min(len(words), 8)
-        score += 0.08 * min(len(words & asked), 3) + 0.08 * min(len(words & subject), 3)
-        score += 0.5 / (1 + len(found)) - 0.03 * min(len(found), 8)
+        worth = _worth(sentence, text)
+        # The parts of a long identifier would pass for a sentence rich in words.
+        score = worth + 0.05 * min(len(set(terms(_IDENTIFIER.sub("", text))) - _ROUTINE), 8)
+        score += 0.07 * min(len(words & asked), 3) + 0.08 * min(len(words & subject), 3)
+        score += 0.4 / (1 + len(found)) - 0.03 * min(len(found), 8)
         if (all_words & _HOUSEKEEPING) - subject:
             score -= 0.15 if all_words & _HOUSEKEEPING & asked else 0.3
+        elif worth >= _CLEAR and len(words) >= _TELLING_TERMS and not has_headline:
+            score, has_headline = score + 0.25, True  # a reply says the main thing first, and then the details
         if len(words) >= _TELLING_TERMS:
             found.append(Conclusion(as_sentence(text), place, score / 1.5))
         elif len(all_words) >= _TELLING_TERMS:  # such as "All tests pass", which serves if nothing else does
@@ -202,7 +211,9 @@ def left_to_do(reply: str) -> list[str]:
     sentences = sentences_in(reply)
     left = noted_as_left(reply)
     left += (each.text for each in sentences if _LEFT.search(each.text) and not _NOTED.match(each.text))
-    left += (each.text for each in sentences[-2:] if _OFFER.match(each.text) and not _EMPTY_OFFER.search(each.text))
+    asking = [each.text for each in sentences[-2:] if _OFFER.match(each.text)]
+    asking += (each.text for each in sentences[-1:] if each.text.endswith(("?", "？", "؟")) and not each.is_item)
+    left += (text for text in asking if not _EMPTY_OFFER.search(text) and len(set(terms(text))) >= 2)
     return [text for text in dict.fromkeys(left) if len(text) <= LONGEST and not text.endswith(":")]
 
 
@@ -214,13 +225,15 @@ def _standalone(sentence: Sentence) -> str:
     text = _PLACE_IN_FILE.sub("", _FOLDERS.sub("", text))
     if text.endswith((":", "：")):
         is_whole = len(set(terms(text)) - _ROUTINE) >= _TELLING_TERMS and not _POINTS_AHEAD.search(text)
-        if not (is_whole and outlasts_changes(text)):
+        if not (is_whole and (_REPORT.search(text) or (outlasts_changes(text) and len(text.split()) >= _WHOLE_WORDS))):
             text = (
                 f"{text} {_PLACE_IN_FILE.sub('', _FOLDERS.sub('', sentence.list_start))}" if sentence.list_start else ""
             )
     if len(text) > LONGEST:  # its first clause may do
         text = _CLAUSE_END.split(text)[0]
-    is_unfit = len(text) > LONGEST or text.endswith(("?", "？")) or text.count("(") != text.count(")")
+    is_unfit = (
+        len(text) > LONGEST or text.endswith(("?", "？")) or text.count("(") != text.count(")") or text.count("`") % 2
+    )
     return "" if is_unfit or any(cue.search(text) for cue in (_NARRATION, _PASSING, _OFFER, _NOTED)) else text
 
 
@@ -234,7 +247,9 @@ def _worth(sentence: Sentence, text: str) -> float:
     penalties = (
         (_LEANS.search(text), 0.4),
         (_LABELLED.match(text), 0.3),
-        (sentence.is_item, 0.2),
+        (_SUPPOSES.search(text), 0.3),
+        (_LEFT.search(text), 0.3),
+        (sentence.is_item, 0.25),
         (len(prose) < 0.55 * len(text), 0.2),
         (len(prose.split()) < 4 and prose.isascii(), 0.25),
     )
