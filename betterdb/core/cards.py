@@ -72,6 +72,8 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
 
     settled: Material
     """From the turns before the open exchange."""
-    settled_turns: int
+    counts: tuple[int, int]
+    """How many turns and annotations those are. If the store has more, some came late."""
     first_open_turn: str
+    first_open_position: int
     whole: Material

@@ -43,22 +43,29 @@ _REPORT_CHARS = 600
 
 def read_draft(store: Store, conversation: str, old: Draft | None) -> Draft:
     """Bring a draft up to date by reading its open exchange and what follows. Without one, read every turn."""
-    if old and store.turns.count_before(conversation, old.first_open_turn) != old.settled_turns:
+    if old and old.counts != _counts_before(store, conversation, old.first_open_turn, old.first_open_position):
         old = None  # turns came late
-    settled, count = (copy.deepcopy(old.settled), old.settled_turns) if old else (Material(), 0)
+    settled = copy.deepcopy(old.settled) if old else Material()
     exchange: list[Turn] = []
-    for _, following in itertools.groupby(_turns_from(store, conversation, count), key=lambda turn: turn.exchange):
-        add_exchange(settled, exchange)
-        count += len(exchange)
-        exchange = list(following)
+    first: Turn | None = None
+    for turn in _turns_from(store, conversation, old.counts[0] if old else 0):
+        if turn.role != "annotation" and (first is None or turn.exchange != first.exchange):
+            if first:
+                add_exchange(settled, exchange)
+                exchange = []
+            first = turn
+        exchange.append(turn)
     whole = copy.deepcopy(settled)
     add_exchange(whole, exchange)
-    return Draft(settled=settled, settled_turns=count, first_open_turn=exchange[0].id if exchange else "", whole=whole)
+    id, position = (first.id, first.position) if first else ("", 0)
+    counts = _counts_before(store, conversation, id, position)
+    return Draft(settled=settled, counts=counts, first_open_turn=id, first_open_position=position, whole=whole)
 
 
 def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
     _note_rewinds(material, exchange)
-    turns = [turn for turn in exchange if not turn.is_taken_back and turn.text != ERASED]
+    undone = {turn.call for turn in exchange if turn.is_taken_back and turn.call}
+    turns = [turn for turn in exchange if not (turn.is_taken_back or turn.call in undone or turn.text == ERASED)]
     for turn in turns:
         if turn.role == "annotation":
             _add_annotation(material, turn)
@@ -85,10 +92,14 @@ def listed(old: Iterable[str], new: Iterable[str]) -> list[str]:
     return list(dict.fromkeys((*old, *new)))[:MOST_LISTED]
 
 
+def _counts_before(store: Store, conversation: str, turn: str, position: int) -> tuple[int, int]:
+    return store.turns.count_before(conversation, turn), store.turns.count_annotations(conversation, position)
+
+
 def _turns_from(store: Store, conversation: str, start: int) -> Iterator[Turn]:
-    while page := store.turns.page(conversation, start, _PAGE):
+    while page := store.turns.page(conversation, start, _PAGE, annotations=True):
         yield from page
-        start += len(page)
+        start += _PAGE
 
 
 def _note_rewinds(material: Material, exchange: Sequence[Turn]) -> None:
@@ -98,7 +109,7 @@ def _note_rewinds(material: Material, exchange: Sequence[Turn]) -> None:
 
 def _add_annotation(material: Material, turn: Turn) -> None:
     if turn.tool == annotations.SUMMARY:
-        _add_conclusions(material, turn, "", 0.6)
+        _add_conclusions(material, turn, "", 1.2 if len(turn.text) < _REPORT_CHARS else 0.5)  # a long one tells all
     if ERASED in turn.text:
         return
     first, _, rest = turn.text.partition(" ")
@@ -145,9 +156,8 @@ def _add_talk(material: Material, talk: Sequence[Turn], edits: int) -> None:
         return
     material.is_answered = talk[-1].role == "assistant"
     weight = 0.5 + min(0.25 * math.log2(1 + edits), 0.6) + min(0.08 * math.log2(1 + actions), 0.3)
-    weight += (
-        0.3 if not material.conclusions or (edits and edits == sum(material.edits.values())) else 0
-    )  # the first task
+    is_first_task = not material.conclusions or (edits and edits == sum(material.edits.values()))
+    weight += 0.45 if is_first_task else 0
     if edits:
         material.conclusions = [
             each if outlasts_changes(each.text) else replace(each, score=each.score * _OVERTAKEN)

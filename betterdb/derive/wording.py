@@ -12,8 +12,8 @@ _OUTCOME_CHARS = 380
 _SUBJECTS_CHARS = 200
 _NEXT_CHARS = 300
 _THREADS = 5
-_WORTH_ADDING = 0.33
-_SAME_EXCHANGE = 0.6
+_WORTH_ADDING = 0.25
+_SAME_EXCHANGE = 0.5
 """Each sentence of an exchange counts this much less than the one before, so that every task gets its turn."""
 
 
@@ -74,4 +74,4 @@ def _best_conclusions(conclusions: Sequence[Quote], subjects: Sequence[str]) -> 
 
 def _repeats(text: str, said: Sequence[str]) -> bool:
     words = set(terms(text))
-    return bool(said) and len(words.intersection(terms(" ".join(said)))) >= 0.65 * len(words)
+    return bool(said) and len(words.intersection(terms(" ".join(said)))) >= 0.6 * len(words)

@@ -79,7 +79,8 @@ def subject_terms(text: str) -> set[str]:
 def _clipped(text: str) -> str:
     line = one_line(text, LONGEST)
     if line.endswith("…") and (ends := list(_CLAUSE_END.finditer(line, LONGEST // 2))):
-        line = line[: ends[-1].start()]
+        whole = (line[: end.start()] for end in reversed(ends))
+        line = next((each for each in whole if each.count("`") % 2 == 0 and each.count("(") == each.count(")")), line)
     if line.endswith("…") and " " in line[LONGEST // 2 :]:
         line = line.rpartition(" ")[0].rstrip(",;:") + "…"
     first = line.partition(" ")[0]

@@ -146,6 +146,8 @@ def _is_restated(one: str, other: str, shared_terms: int) -> bool:
 
 
 def _gist(memory: Memory) -> str:
+    if memory.card:
+        return one_line(": ".join(filter(None, (memory.card.title, memory.card.outcome))), _LINE_CHARS)
     first = memory.text.partition("\n")[0].removeprefix("About: ") if memory.conversation else memory.text
     return one_line(first, _LINE_CHARS)
 

@@ -65,7 +65,9 @@ class Chat:
         self._weather.model_call(self._process)
         words = " ".join(WORD.findall(text))
         empty = {"decisions": [], "problems_solved": [], "open_threads": []}
-        reply = json.dumps({"gist": f"About {words}", "patterns": [f"Mind {words}"], **empty})
+        reply = json.dumps(
+            {"gist": f"About {words}", "outcome": f"Did {words}", "patterns": [f"Mind {words}"], **empty}
+        )
         if "verdicts" in schema["properties"]:
             entities = [{"name": word, "type": "symbol"} for word in words.split()]
             reply = json.dumps({"verdicts": [{"pair": 1, "relation": "extends"}], "entities": entities})

@@ -25,15 +25,17 @@ class Talk:
 
     def __init__(self, pipeline, session="first", *, subagent=""):
         self.pipeline, self.id, self.position, self.exchange = pipeline, derive_id(session, subagent), 0, 0
+        self.step = 0
         where = {"location": ProjectLocation(name="shop"), "source": "talk.jsonl", "is_subagent": bool(subagent)}
         self.origin = Origin(conversation=self.id, session_id=session, client="claude-code", **where)
 
     def say(self, role, text, **more):
-        self.position += 1
+        self.position += role != "annotation"
+        more["step"] = self.step = self.step + 1 if role == "annotation" else 0
         self.exchange = self.position if role == "user" else self.exchange
         self.pipeline.now_ms += 1_000
         place = {"conversation": self.id, "position": self.position, "exchange": self.exchange}
-        id = derive_id(self.id, self.position)
+        id = derive_id(self.id, self.position, self.step)
         return self.store(Turn(id=id, role=role, text=text, said_at_ms=self.pipeline.now_ms, **place, **more))
 
     def store(self, turn):
@@ -98,9 +100,9 @@ def test_upkeep_reads_as_many_turns_late_as_early(talk, monkeypatch):
         talk.work("Rename the ledger module", "Renamed the ledger module to accounts.")
         read, page = [], Turns.page
         with monkeypatch.context() as patch:
-            patch.setattr(Turns, "page", lambda *arguments: read.extend(found := page(*arguments)) or found)
+            patch.setattr(Turns, "page", lambda *given, **named: read.extend(found := page(*given, **named)) or found)
             talk.summary()
-        return len(read), talk.pipeline.store.database.call("STRLEN", keys.draft(talk.id))
+        return len(set(read)), talk.pipeline.store.database.call("STRLEN", keys.draft(talk.id))
 
     early, _ = turns_read()
     for number in range(60):

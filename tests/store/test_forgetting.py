@@ -138,7 +138,7 @@ def test_a_forgotten_decision_leaves_the_notes_and_the_model_is_not_asked_again(
     pipeline.summarize()
 
     assert not holds(pipeline, "use integer cents")
-    assert "Round tax once" in pipeline.memories("summary")[0].text
+    assert "Round tax once" in pipeline.memories("pattern")[0].text
     assert len(pipeline.chat.prompts) == asked
 
 
