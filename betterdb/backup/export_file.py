@@ -104,7 +104,7 @@ class ExportFile:
     def _noting(self, entries: Iterable[ExportEntry]) -> Iterator[ExportEntry]:
         for entry in entries:
             self._contents.add(entry)
-            if entry.record.get("text") != ERASED:
+            if entry.record.get("text") != ERASED and entry.record.get("role") != "annotation":
                 self.counts[entry.type] += 1
             yield entry
 

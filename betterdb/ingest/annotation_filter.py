@@ -45,8 +45,11 @@ def admit_annotations(
     has_forgets = any(each and each.forgets for each in related) or any(ERASED in turn.text for turn in batch.turns)
     parents = store.turns.get([stored_parent(turn, origin.owner) for turn in offered if turn.parent], transaction)
     latest = store.turns.last(origin.conversation, 1) if has_forgets else []
+    has_gaps = batch.is_for_annotations and any(not turn.step for turn in new)
 
     def is_admitted(turn: Turn) -> bool:
+        if has_gaps and is_recap(turn):
+            return False
         parent = parents.get(stored_parent(turn, origin.owner))
         if parent and parent.conversation != origin.conversation:  # a fork's repeat
             return False

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import asdict, replace
@@ -121,8 +122,8 @@ def _surroundings(store: Store, memory: Memory) -> tuple[list[str], list[str]]:
     quoted = {span.turn for span in memory.spans}
     commands = [turn for turn in turns if start.position <= turn.position <= end.position and _is_command(turn)]
     within = [turn for turn in commands if turn.id not in quoted or (annotations.COMMAND, call_key(turn)) in notes]
-    before = [_quoted(turn, notes) for turn in reversed(earlier)]
-    after = [_quoted(turn, notes) for turn in (*within[-2 * _COMMANDS_AROUND :], *later)]
+    before = _entries(earlier[::-1], notes)
+    after = _entries([*within[-2 * _COMMANDS_AROUND :], *later], notes)
     if start.text[: first.start].strip():
         before.append(quote(start, max(0, first.start - _TURN_CHARS), first.start))
     if end.text[last.end :].strip():
@@ -150,6 +151,15 @@ def _nearest(turns: Sequence[Turn], exchange: int) -> list[Turn]:
     talk = [turn for turn in turns if turn.role not in ("action", "todo", "annotation")][:_TURNS_AROUND]
     commands = [turn for turn in turns if _is_command(turn) and turn.exchange == exchange][:_COMMANDS_AROUND]
     return [turn for turn in turns if turn in talk or turn in commands]
+
+
+def _entries(turns: Sequence[Turn], notes: Mapping[tuple[str, str | int], str]) -> list[str]:
+    """Quote each message, and each run of commands as one: the entries share a reader's budget."""
+    entries: list[str] = []
+    for are_commands, run in itertools.groupby(turns, _is_command):
+        quoted = [_quoted(turn, notes) for turn in run]
+        entries += ["\n".join(quoted)] if are_commands else quoted
+    return entries
 
 
 def _quoted(turn: Turn, notes: Mapping[tuple[str, str | int], str]) -> str:

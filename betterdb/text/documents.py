@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 _PLANS = re.compile(r"/\.(?:claude|cursor|codex|gemini)/(?:tmp/.+/)?plans/")
 _SCRATCH = re.compile(
@@ -31,11 +30,13 @@ def is_in_scratch(path: str) -> bool:
 
 
 def is_note_or_script(path: str, text: str) -> bool:
-    """Judge by the file's name. One that names settings or secrets is neither, unless it is Markdown."""
-    file = PurePosixPath(path.lower())
-    if found := _SECRET_OR_CONFIG.search(file.stem):
-        return file.suffix == ".md" and found.start() > 0
-    return file.suffix in _NOTES | _SCRIPTS or (not file.suffix and text.startswith("#!"))
+    """Judge by the file's name. One that names settings or secrets is neither, unless it is Markdown on a wider subject."""
+    name = path.lower().rpartition("/")[2]
+    stem = name.rpartition(".")[0] or name
+    suffix = name.removeprefix(stem)
+    if found := _SECRET_OR_CONFIG.search(stem):
+        return suffix == ".md" and found.start() > 0
+    return suffix in _NOTES | _SCRIPTS or (not suffix and text.startswith("#!"))
 
 
 def edit_text(old: str, new: str) -> str:

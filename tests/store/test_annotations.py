@@ -94,7 +94,7 @@ def test_a_document_and_a_command_are_found_and_opened_whole(pipeline, tmp_path)
     assert "walrus" in plan.after[0]
     assert plan.after[0].endswith("Then ship.")
     command = detail(pipeline.store, pipeline.search("gazebo")[0].id, "local")
-    assert f"# Warm the gazebo\n$ {LONG}" in command.after
+    assert f"# Warm the gazebo\n$ {LONG}" in "".join(command.after)
 
 
 def test_a_forget_takes_titles_and_summaries_also_of_a_fork_and_keeps_new_ones_out(pipeline, tmp_path):

@@ -48,6 +48,8 @@ def replay(records: Iterator[Json]) -> list[Json]:
             standing.setdefault("", record | {"messages": None})
         elif "id" in record:
             standing[str(record["id"])] = record
+        elif isinstance(changes, dict) and "summary" in changes and "" in standing:
+            standing[""] |= {"summary": changes["summary"]}
         if isinstance(patch, dict) and isinstance(patch.get("removeIds"), list):
             removals.setdefault(len(standing), set()).update(map(str, patch["removeIds"]))
         if isinstance(listed, list):
