@@ -162,3 +162,15 @@ def test_a_known_transcript_gets_annotations_unless_it_had_a_forget(pipeline, tm
 )
 def test_only_commits_that_were_made_count(command, output, expected):
     assert commits_made(command, output, True) == expected
+
+
+def test_a_commit_counts_when_codex_reports_its_end_later(pipeline, tmp_path):
+    arguments = json.dumps({"cmd": "git commit -m 'Mend it'"})
+    records = [
+        ("session_meta", {"id": "s1", "cwd": "/srv/shop"}),
+        ("response_item", {"type": "function_call", "name": "exec_command", "call_id": "a", "arguments": arguments}),
+        ("response_item", {"type": "function_call_output", "call_id": "a", "output": "Process running\nOutput:\n"}),
+        ("event_msg", {"type": "exec_command_end", "call_id": "a", "exit_code": 0, "aggregated_output": ""}),
+    ]
+    pipeline.ingest(write(tmp_path, [{"type": type, "payload": payload} for type, payload in records]))
+    assert notes(pipeline) == [("commit", "- Mend it")]

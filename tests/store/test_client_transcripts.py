@@ -21,7 +21,7 @@ def read(path, cursor=None, caller=""):
 
 
 def said(path):
-    return [(turn.role, turn.text or turn.files) for turn in read(path)[0]]
+    return [(turn.role, turn.text or turn.files) for turn in read(path)[0] if turn.role != "annotation"]
 
 
 def codex(kind, **payload):
@@ -190,7 +190,9 @@ def test_damaged_records_are_counted_and_the_rest_is_read(tmp_path):
         path = append(tmp_path / f"{name}.jsonl", [records[0], damage, *records[1:]])
         reading = TranscriptReader(path, None, project=None, fallback=ProjectLocation(name="caller"))
 
-        assert [turn.text for turns, _ in reading.batches() for turn in turns][-1] == "A rule was missing."
+        assert [turn.text for turns, _ in reading.batches() for turn in turns if not turn.step][
+            -1
+        ] == "A rule was missing."
         assert reading.counts.skipped_lines == 1
 
 

@@ -241,7 +241,10 @@ def _work(record: Json, state: TranscriptState) -> Iterator[Work]:
     elif kind in ("function_call_output", "custom_tool_call_output"):
         output = text_of(item.get("output"))
         code, printed = _exit(output)
-        yield Result(call, text_of(printed), code == 0 or output.startswith("Success."))
+        if code is not None or output.startswith("Success."):  # a command that is still running ends with an event
+            yield Result(call, text_of(printed), not code)
+    elif kind == "exec_command_end":
+        yield Result(call, text_of(item.get("aggregated_output")), item.get("exit_code") == 0)
     elif item.get("name") == "apply_patch":
         yield Call(call, edits=tuple(patch_edits(text_of(item.get("input")))))
     elif item.get("name") in _SHELLS:
