@@ -30,7 +30,7 @@ def is_in_scratch(path: str) -> bool:
 
 
 def is_note_or_script(path: str, text: str) -> bool:
-    """Judge by the file's name. One that names settings or secrets is neither, unless it is Markdown on a wider subject."""
+    """Judge by name. A file named for settings or secrets is neither, unless it is Markdown on a wider subject."""
     name = path.lower().rpartition("/")[2]
     stem = name.rpartition(".")[0] or name
     suffix = name.removeprefix(stem)
