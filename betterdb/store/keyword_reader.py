@@ -51,6 +51,14 @@ class Match(NamedTuple):
     said_at_ms: int
 
 
+class Located(NamedTuple):
+    """Where a memory is."""
+
+    id: str
+    conversation: str
+    exchange: int
+
+
 class KeywordReader:
     """Reads one state of the index under one visibility. `counts` caches its numbers of memories and conversations."""
 
@@ -113,6 +121,17 @@ class KeywordReader:
         query = self._within(Query.boolean_query(musts), filters)
         hits = self._searcher.search(query, most, count=False, order_by_field="said_at_ms").hits
         return [f"{number:016x}" for number in self._numbers("number", hits)]
+
+    def locate(self, marks: Sequence[Sequence[str]], filters: Filters, most: int, *, word: str = "") -> list[Located]:
+        """Return the newest memories that have a mark of each group and hold the word."""
+        musts = [(Occur.Must, query) for query in (*map(any_mark, marks), *map(_term, terms_of(word)[:1]))]
+        query = self._within(Query.boolean_query(musts), filters)
+        hits = self._searcher.search(query, most, count=False, order_by_field="said_at_ms").hits
+        columns = (self._numbers(field, hits) for field in ("number", "conversation", "exchange"))
+        return [
+            Located(f"{number:016x}", f"{conversation:016x}", exchange - 1)
+            for number, conversation, exchange in zip(*columns, strict=True)
+        ]
 
     def ids(self, filters: Filters, most: int) -> list[str]:
         hits = self._searcher.search(self._within(Query.all_query(), filters), most, count=False).hits

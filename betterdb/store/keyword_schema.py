@@ -9,6 +9,7 @@ from tantivy import FieldType, Occur, Query
 from betterdb.core.ids import team_of
 from betterdb.core.kinds import TRAITS
 from betterdb.core.records import Filters, Memory, Visibility
+from betterdb.text.fingerprints import reference_digests, subject_digest
 from betterdb.text.terms import lone_symbols, terms
 
 EVERY_MEMORY = "memory"
@@ -58,7 +59,25 @@ def _marks(memory: Memory) -> set[str]:
         f"branch:{memory.branch}",
         f"client:{memory.client}",
         *(f"file:{name}" for path in (*memory.files, *(new for _, new in memory.renamed)) for name in _names_of(path)),
+        *_tracing_marks(memory),
     }
+
+
+def _tracing_marks(memory: Memory) -> list[str]:
+    """Return what `why` finds a card or a passage by."""
+    if card := memory.card:
+        return [
+            f"session:{memory.session_id}",
+            *(commit_mark(commit.hash) for commit in card.commits if commit.hash),
+            *(f"subject:{subject_digest(commit.subject)}" for commit in card.commits),
+            *(f"reference:{digest}" for digest in reference_digests(" ".join(card.references))),
+        ]
+    return [f"reference:{digest}" for digest in reference_digests(memory.text)] if memory.spans else []
+
+
+def commit_mark(hash: str) -> str:
+    """Return the mark of a commit, which every abbreviation of its hash shares."""
+    return f"commit:{hash[:7]}"
 
 
 def _names_of(path: str) -> list[str]:
