@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from betterdb.core import limits
+from betterdb.core import annotations, limits
 from betterdb.core.operations.why import Clues, Trace
 from betterdb.core.records import Filters, Memory, Turn, Visibility
 from betterdb.recall.cards import cards_of, shown_cards
@@ -50,6 +50,7 @@ class _Search:
         self._store, self._reader, self._clues = store, reader, clues
         self._own = [f"owner:{visibility.owner}:{visibility.project or ''}"]
         self._before_commit = Filters(kinds=("passage",), until_ms=latest_ms(clues))
+        self._lines = frozenset(clues.lines)
         self._read: set[tuple[str, int]] = set()
         self._evidence: dict[str, Evidence | None] = {}
         self.found: dict[str, Evidence] = {}
@@ -79,7 +80,7 @@ class _Search:
         authored = self._before_commit.until(clues.authored_at_ms)
         for place in self._locate([], authored, _PASSAGES_AT_THE_TIME) if clues.sort != "file" else ():
             self._read_exchange(place)
-        for paths in (clues.paths, clues.other_paths):
+        for paths in (clues.paths, clues.other_paths) if clues.lines or clues.sort == "file" else ():
             files = [[f"file:{path}" for path in paths]]
             # A rebase keeps the author's time. An amend or a squash takes in what was written up to the committer's.
             lists = [self._locate(files, each, _PASSAGES) for each in (authored, self._before_commit)]
@@ -89,12 +90,20 @@ class _Search:
 
     def _read_until_found(self, places: Sequence[Located]) -> None:
         misses = 0
-        unread = (place for place in places if (place.conversation, place.exchange) not in self._read)
-        for place in itertools.islice(unread, _EXCHANGES):
-            misses = 0 if self._read_exchange(place) else misses + 1
+        exchanges = {(place.conversation, place.exchange): place for place in places}
+        for place in itertools.islice(exchanges.values(), _EXCHANGES):
+            misses = 0 if self._may_hold_lines(place) and self._read_exchange(place) else misses + 1
             explaining = sum(each.explains_the_target for each in self.found.values())
             if explaining >= MOST_CONVERSATIONS or (explaining and misses >= _MISSES_AFTER_A_MATCH):
                 return
+
+    def _may_hold_lines(self, place: Located) -> bool:
+        """Look at an exchange's annotations alone, which costs far less than reading it."""
+        if self._clues.sort == "file":
+            return True
+        turns = self._store.turns.annotations(place.conversation, place.exchange, place.exchange + _READ_AHEAD[-1])
+        written = (turn.text for turn in turns if turn.tool == annotations.LINES and turn.exchange == place.exchange)
+        return any(not self._lines.isdisjoint(text.split()) for text in written)
 
     def _read_conversation(self, conversation: str) -> None:
         """Read where a conversation changed the files, and what it did last before the commit."""
@@ -118,7 +127,8 @@ class _Search:
     def _turns(self, place: Located) -> list[Turn]:
         turns: list[Turn] = []
         for start, end in itertools.pairwise(_READ_AHEAD):
-            turns += self._store.turns.between(place.conversation, place.exchange + start, place.exchange + end - 1)
+            first, last = place.exchange + start, place.exchange + end - 1
+            turns += self._store.turns.between(place.conversation, first, last, annotations=True)
             if turns and turns[-1].exchange > place.exchange:
                 break
         return [turn for turn in turns if turn.exchange == place.exchange]
