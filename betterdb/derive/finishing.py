@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from betterdb.core.records import Memory, Visibility
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
-from betterdb.text.conclusions import finishes, reports_work
+from betterdb.text.conclusions import reports_work
 from betterdb.text.sentences import sentences_in
+from betterdb.text.unfinished import finishes
 
 _THREADS_READ = 100
 _CARDS_READ = 30

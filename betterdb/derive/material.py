@@ -14,26 +14,20 @@ from betterdb.core.records import ERASED, Turn
 from betterdb.core.strings import one_line
 from betterdb.store.store import Store
 from betterdb.text import titles
-from betterdb.text.conclusions import (
-    LONGEST,
-    conclusions_in,
-    finishes,
-    left_to_do,
-    noted_as_left,
-    outlasts_changes,
-    reports_work,
-    undoes,
-)
+from betterdb.text.conclusions import LONGEST, conclusions_in, outlasts_changes, reports_work, undoes
 from betterdb.text.references import references_in
 from betterdb.text.tasks import TASK_ADDED, TASK_ENDED
+from betterdb.text.unfinished import finishes, left_to_do, noted_as_left
 
 MOST_LISTED = 30
 _MOST_CONCLUSIONS = 24
 _MOST_FILES = 200
 _PAGE = 200
 _TELLING_TERMS = 2
-_OVERTAKEN = 0.4
+_OVERTAKEN = 0.2
 """What is left of the worth of a sentence on how things stand, once files have changed."""
+_ONLY_TALK = 0.7
+"""What is left of the worth of the talk that led up to the first change."""
 _IDLE_EXCHANGES = 2
 """A task list is given up once this many exchanges have done work and left it alone."""
 _WORKING_ACTIONS = 5
@@ -156,8 +150,10 @@ def _add_talk(material: Material, talk: Sequence[Turn], edits: int) -> None:
         return
     material.is_answered = talk[-1].role == "assistant"
     weight = 0.5 + min(0.25 * math.log2(1 + edits), 0.6) + min(0.08 * math.log2(1 + actions), 0.3)
-    is_first_task = not material.conclusions or (edits and edits == sum(material.edits.values()))
-    weight += 0.45 if is_first_task else 0
+    is_first_change = 0 < edits == sum(material.edits.values())
+    weight += 0.45 if is_first_change or not material.conclusions else 0
+    if is_first_change:
+        material.conclusions = [replace(each, score=each.score * _ONLY_TALK) for each in material.conclusions]
     if edits:
         material.conclusions = [
             each if outlasts_changes(each.text) else replace(each, score=each.score * _OVERTAKEN)

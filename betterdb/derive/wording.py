@@ -1,16 +1,19 @@
 """Words a card from its material, with no model. It only quotes."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from betterdb.core.cards import Material, Quote
-from betterdb.text.conclusions import commit_as_sentence, is_lasting
+from betterdb.text.conclusions import commit_as_sentence
 from betterdb.text.sentences import as_sentence
 from betterdb.text.terms import terms
+from betterdb.text.unfinished import is_lasting
 
 _OUTCOME_CHARS = 380
 _SUBJECTS_CHARS = 200
 _NEXT_CHARS = 300
+_SIDE_COMMIT = re.compile(r"(?:test|docs|chore|style|ci)[(:]")
 _THREADS = 5
 _WORTH_ADDING = 0.25
 _SAME_EXCHANGE = 0.5
@@ -48,7 +51,8 @@ def next_of(left: Sequence[str], opening: str = "") -> str:
 def _subjects(material: Material) -> list[str]:
     """Return the titles of the pull requests, or else the subjects of the commits, as far as they fit."""
     kept: list[str] = []
-    for subject in (*material.pull_titles, *(each.subject for each in material.commits)):
+    subjects = sorted((each.subject for each in material.commits), key=lambda each: bool(_SIDE_COMMIT.match(each)))
+    for subject in material.pull_titles or subjects:
         sentence = commit_as_sentence(subject)
         if sentence and sum(map(len, kept)) + len(sentence) <= _SUBJECTS_CHARS and not _repeats(sentence, kept):
             kept.append(sentence)
@@ -74,4 +78,7 @@ def _best_conclusions(conclusions: Sequence[Quote], subjects: Sequence[str]) -> 
 
 def _repeats(text: str, said: Sequence[str]) -> bool:
     words = set(terms(text))
-    return bool(said) and len(words.intersection(terms(" ".join(said)))) >= 0.6 * len(words)
+    others = [set(terms(each)) for each in said]
+    if any(len(words & other) >= 0.75 * len(other) > 0 for other in others):
+        return True
+    return bool(said) and len(words & set().union(*others)) >= 0.6 * len(words)

@@ -26,9 +26,10 @@ class Sentence(NamedTuple):
     """It is in a list, and may lean on its heading."""
     list_start: str = ""
     """For one that ends in a colon: the first items of the list that it introduces."""
+    is_heading: bool = False
 
 
-def sentences_in(markdown: str) -> list[Sentence]:
+def sentences_in(markdown: str, *, headings: bool = False) -> list[Sentence]:
     """Return the sentences in order."""
     lines = [line.strip() for line in _FENCED.sub("\n|\n", markdown[:_CHARS]).splitlines() if line.strip()]
     found: list[Sentence] = []
@@ -36,6 +37,10 @@ def sentences_in(markdown: str) -> list[Sentence]:
     for at, line in enumerate(lines):
         if title := _HEADING.match(line):
             heading = _plain(title[1] or title[2]).rstrip(":")
+            if headings:
+                found.append(
+                    Sentence(_ITEM.sub("", heading, 1) if _ITEM.match(heading) else heading, "", False, is_heading=True)
+                )
         elif not _NOT_PROSE.match(line):
             item = _ITEM.match(line)
             parts = list(_split(_plain(line[item.end() :] if item else line)))

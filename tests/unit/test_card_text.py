@@ -2,9 +2,10 @@
 
 import pytest
 
-from betterdb.text.conclusions import conclusions_in, left_to_do, undoes
+from betterdb.text.conclusions import conclusions_in, undoes
 from betterdb.text.references import references_in
 from betterdb.text.titles import request_in
+from betterdb.text.unfinished import left_to_do
 
 
 @pytest.mark.parametrize(
