@@ -53,7 +53,8 @@ _PASSING = re.compile(
     r"|(?:i|we) can\b|the user\b|you (?:may|might|should)|before:|usage:|example)"
 )
 _POINTS_AHEAD = re.compile(
-    r"(?i)\b(?:with|to|is|are|was|were|by|that|either|includes?|including|shows?|describes?|explains?|documents?"
+    r"(?i)\b(?:because|with|to|is|are|was|were|by|that|either|includes?|including|shows?|describes?|explains?"
+    r"|documents?"
     r"|tracks?|creates?|see|has|have|now|like|as|these \w+|reads?|be)\W*$"
 )
 _LABELLED = re.compile(r"(?i)(?:`[^`]+`|[\w./-]+\.\w{1,4})(?: ?\(.*?\))?(?::| [-—–→] )|(?:new files?|finding|note):")

@@ -4,14 +4,20 @@ import re
 
 from betterdb.text.terms import terms
 
-_DONE = r"added|fixed|removed|implemented|created|updated|changed|renamed|moved|replaced|refactored|extracted|merged|wrote|rewrote|rewritten|built|deleted|dropped|switched|migrated|converted|consolidated|simplified|reverted|restored|resolved|addressed|introduced|made|split|unified|wired|documented|configured|enabled|disabled|bumped|upgraded|corrected|improved|reworked|ported|applied|rebased|squashed|opened|drafted|set up|cleaned up|reviewed|posted|written|filed|committed|amended|published"
+_DONE = (
+    r"added|fixed|removed|implemented|created|updated|changed|renamed|moved|replaced|refactored|extracted|merged"
+    r"|wrote|rewrote|rewritten|built|deleted|dropped|switched|migrated|converted|consolidated|simplified|reverted"
+    r"|restored|resolved|addressed|introduced|made|split|unified|wired|documented|configured|enabled|disabled|bumped"
+    r"|upgraded|corrected|improved|reworked|ported|applied|rebased|squashed|opened|drafted|set up|cleaned up|reviewed"
+    r"|posted|written|filed|committed|amended|published"
+)
 REPORT = re.compile(
     rf"(?i)^(?:(?:i|we)(?:['’]ve| have)? (?:\w+ly |also |now )?)?(?:{_DONE})\b"
     rf"|\b(?:is|are|was|were|has been|have been) (?:now |all |\w+ly )?(?:{_DONE})\b|\bi(?:['’]ve)? (?:{_DONE})\b"
 )
 STATE = re.compile(
     r"(?i)(?<=[\w`)] )(?:now|no longer) (?!i\b|let\b|that\b|the\b)\w|\b(?:is|are) (?:now )?(?:complete|done|ready"
-    r"|live)\b|^now (?!i\b|that\b)"
+    r"|live)\b|^now (?!(?:i|we|that|it)\b)\w"
 )
 FINDING = re.compile(
     r"(?i)\b(?:root cause|the (?:\w+ )?(?:cause|issue|problem|bug|culprit|reason|fix|answer)(?: is| was|:)|caused by"
