@@ -24,18 +24,22 @@ _LOOK_BACK = 24
 _SHORT_TURN_CHARS = 500
 _SHORT_PROMPT_WORDS = 12
 _SENTENCE_CHARS = range(20, 500)
-_SHARED_TERMS = 2
+_ABOUT_IT = 2
+"""How many terms a sentence must share with the target. One that stands next to it is given as many."""
+_CLEARLY_ABOUT_IT = 4
 _GIVES_A_REASON = re.compile(
     r"\b(?:because|so that|in order to|otherwise|due to|caused by|root cause|that way|(?:that|this|which) is why"
     r"|that's why|the reason (?:is|was|for|we|it)"
     r"|(?:the|real) (?:problem|issue|bug|cause) (?:here )?(?:is|was)(?: that|:)"
     r"|to (?:avoid|prevent|ensure|guarantee|protect)|(?:this|which) (?:avoids|prevents|ensures|causes|caused)"
     r"|so (?:we|it|they|the|a|an|no|users?)\b[^.,;]{0,60}?\b(?:can|cannot|never|no longer|\w+n't|not|stays?))\b"
-    r"|(?:^|[,;(—] ?)since (?!then|\d|last|yesterday)|, so (?!I\b|let|now\b|far\b)",
+    r"|(?:^|[,;(—] ?)since (?!then|\d|last|yesterday)|, so (?:I|we) (?!will|need|should)",
     re.IGNORECASE,
 )
+_GIVES_A_CONSEQUENCE = re.compile(r", so (?!I\b|let|now\b|far\b)")
+"""Such a sentence often only reports an effect. It is a reason if it is clearly about the target."""
 _NARRATES = re.compile(
-    r"(?:now,? |first,? )?(?:let me|let's|I'll) (?:check|look|read|run|see|verify|re-?run)", re.IGNORECASE
+    r"(?:now,? |first,? )?(?:let me|let's|I'll) (?:know|check|look|read|run|see|verify|re-?run)", re.IGNORECASE
 )
 
 
@@ -57,14 +61,17 @@ def candidates_for(store: Store, clues: Clues, anchors: Sequence[Anchor]) -> lis
 def choose_quotations(candidates: Sequence[Candidate], topic: str) -> list[Quotation]:
     """Return the reasons that are about the target, the closest first. With none, return what was said around it."""
     wanted = set(terms(topic))
-    scored = [
-        (len(wanted.intersection(terms(each.quotation.text))) + (_SHARED_TERMS if each.is_adjacent else 0), each)
-        for each in candidates
-    ]
-    ranked = sorted(scored, key=lambda pair: -pair[0])
-    about_it = [each.quotation for score, each in ranked if score >= _SHARED_TERMS]
-    reasons = [each for each in about_it if each.is_reason]
-    return reasons[:_QUOTED] or about_it[:2] or [replace(each.quotation, is_reason=False) for _, each in ranked[:1]]
+    scored = []
+    for candidate in candidates:
+        quotation = candidate.quotation
+        score = len(wanted.intersection(terms(quotation.text))) + (_ABOUT_IT if candidate.is_adjacent else 0)
+        explains = score >= _CLEARLY_ABOUT_IT and _GIVES_A_CONSEQUENCE.search(quotation.text) is not None
+        is_reason = score >= _ABOUT_IT and (quotation.is_reason or explains) and not quotation.text.endswith("?")
+        scored.append((score, replace(quotation, is_reason=is_reason)))
+    scored.sort(key=lambda pair: -pair[0])
+    reasons = [quotation for _, quotation in scored if quotation.is_reason]
+    about_it = [quotation for score, quotation in scored if score >= _ABOUT_IT]
+    return reasons[:_QUOTED] or about_it[:2] or [quotation for _, quotation in scored[:1]]
 
 
 def _turns_near(store: Store, anchor: Anchor) -> list[tuple[Turn, bool]]:
@@ -95,9 +102,9 @@ def _sentences(clues: Clues, turn: Turn, *, is_next_to_it: bool) -> Iterator[Can
         text = sentence.text
         if len(text) not in _SENTENCE_CHARS or _NARRATES.match(text):
             continue
-        is_reason = not text.endswith("?") and _GIVES_A_REASON.search(text) is not None
+        is_reason = _GIVES_A_REASON.search(text) is not None
         names_it = names_target(clues, text)
-        if is_reason or names_it or is_adjacent or (at == 0 and is_next_to_it):
+        if is_reason or names_it or _GIVES_A_CONSEQUENCE.search(text) or is_adjacent or (at == 0 and is_next_to_it):
             role = "user" if turn.role == "user" and not turn.is_headless else "agent"
             quotation = Quotation(text=text, role=role, said_at=to_iso(turn.said_at_ms), is_reason=is_reason)
             yield Candidate(quotation=quotation, is_adjacent=is_adjacent or names_it)

@@ -26,6 +26,7 @@ from betterdb.ingest.storing import store_next
 from betterdb.recall.clues import Question, question_for
 from betterdb.service.context import Context
 from betterdb.service.handlers.why import answer
+from betterdb.text.why_report import report_lines
 
 MADE = re.compile(r"\[[\w/.-]+(?: \([\w -]+\))? ([0-9a-f]{7,12})\] ((?:[^\\\"]|\\\")+)")
 STRANGERS = 100
@@ -55,6 +56,20 @@ def label(history: Path, clone: Path) -> tuple[dict[str, set[str]], list[str]]:
     random.Random(0).shuffle(others)
     strangers = [row[0] for row in others[:STRANGERS] if not any(row[3] in text for text in texts.values())]
     return dict(made), strangers
+
+
+def label_by_trailers(history: Path, clone: Path) -> dict[str, set[str]]:
+    """Return the sessions that Entire's `Entire-Checkpoint` trailers give to commits, most of them made by hand."""
+    sessions = {file.stem for file in history.glob("*.jsonl")}
+    branches = run_git(clone, "for-each-ref", "--format=%(refname)", "refs/**/entire/checkpoints/v1").split()
+    command = ["git", "grep", '"session_id"', *branches[:1], "--", "*metadata.json"]
+    listed = subprocess.run(command, cwd=clone, capture_output=True, text=True).stdout if branches else ""
+    of_checkpoint: defaultdict[str, set[str]] = defaultdict(set)
+    for start, rest, session in re.findall(r':(\w\w)/(\w+)/.*"session_id": "[^"]*?([\w-]{36})"', listed):
+        of_checkpoint[start + rest] |= {session} & sessions
+    log = run_git(clone, "log", "--no-merges", "--format=%H %(trailers:key=Entire-Checkpoint,valueonly,separator= )")
+    rows = [line.split() for line in log.splitlines()]
+    return {row[0]: of_checkpoint[row[1]] for row in rows if len(row) == 2 and of_checkpoint[row[1]]}
 
 
 def ask_about_a_line(clone: Path, hash: str) -> tuple[str, Question] | None:
@@ -95,8 +110,19 @@ def answers(context: Context, place: str, question: Question) -> Iterator[tuple[
         yield name, answer(context, place, replace(question, clues=clues))
 
 
-def measure(context: Context, history: Path, clone: Path, *, verbose: bool) -> None:
-    made, strangers = label(history, clone)
+def has_edit(context: Context, question: Question, sessions: set[str]) -> bool:
+    """Say whether these sessions' own transcripts change the file. If not, a subagent, a script or a person did."""
+    return any(
+        turn.changes_files and any(file.endswith(question.clues.paths) for file in turn.files)
+        for conversation in context.store.catalog.every_conversation()
+        if conversation.session_id in sessions
+        for turn in context.store.turns.all(conversation.pk)
+    )
+
+
+def measure(
+    context: Context, title: str, clone: Path, made: dict[str, set[str]], strangers: list[str], *, verbose: bool
+) -> None:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for hash in (*made, *strangers):
         if not (asked := ask_about_a_line(clone, hash)):
@@ -107,22 +133,23 @@ def measure(context: Context, history: Path, clone: Path, *, verbose: bool) -> N
             if hash in made:
                 is_right = bool(found) and found[0] in made[hash]
                 count.update({"commits": 1, "right first": is_right, "no match": not found})
+                count["no edit of the file is stored"] += not has_edit(context, asked[1], made[hash])
                 count["listed"] += not made[hash].isdisjoint(found)
                 count["with a reason"] += is_right and any(each.is_reason for each in why.conversations[0].passages)
             else:
                 is_right = not found
                 count.update({"nobody's commits": 1, "given one": bool(found)})
-            if verbose and not is_right:
-                shown = [(each.session_id[:8], each.evidence) for each in why.conversations[:2]]
-                print(name, hash[:8], asked[0], [each[:8] for each in made.get(hash, ())], shown)
-    print_table(history.name, {name: {key: int(n) for key, n in count.items()} for name, count in counts.items()})
+            if verbose and (not is_right or name == "hashes hidden"):
+                print(name, "right" if is_right else "wrong", [each[:8] for each in made.get(hash, ())])
+                print(*report_lines(why), "", sep="\n")
+    print_table(title, {name: {key: int(n) for key, n in count.items()} for name, count in counts.items()})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("history", type=Path, help="a folder of Claude Code's transcripts")
     parser.add_argument("clone", type=Path, help="a clone of their repository, which is only read")
-    parser.add_argument("--verbose", action="store_true", help="list the wrong answers")
+    parser.add_argument("--verbose", action="store_true", help="print the answers")
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -134,7 +161,10 @@ def main() -> None:
         subprocess.run(["git", "config", "core.bare", "false"], cwd=clone, check=True)
         ingest(context, arguments.history, clone)
         context.indexes.catch_up()
-        measure(context, arguments.history, clone, verbose=arguments.verbose)
+        by_trailers = label_by_trailers(arguments.history, clone)
+        measure(context, "shown in a transcript", clone, *label(arguments.history, clone), verbose=arguments.verbose)
+        if by_trailers:
+            measure(context, "named by a trailer", clone, by_trailers, [], verbose=arguments.verbose)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def installations(tmp_path_factory):
 
 def test_a_member_traces_a_line_to_their_own_conversation_and_a_teammate_does_not(installations):
     server, machine = installations
-    shop = repository(machine.user_home / "shop", "git@example.com:acme/shop.git")
+    shop = repository(machine.user_home / "store", "git@example.com:acme/shop.git")
     join(machine, server, server.token("ada", "--team", "acme"), cwd=shop)
     conversation = Conversation(shop, 10).say(REASON).write("billing.py", RETRY).say("Sending now retries.")
     machine.run("ingest", conversation.save())
