@@ -18,6 +18,7 @@ from betterdb.recall.cards import card_id
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
+from betterdb.text.conclusions import commit_as_sentence
 
 _FILES_SHOWN = 20
 _SUBJECTS_SEARCHED = 10
@@ -190,6 +191,7 @@ def _passages(store: Store, conversation: Conversation, exchanges: set[int]) -> 
 
 
 def _text(card: Card) -> str:
-    subjects = [each.subject for each in card.commits if each.subject.rstrip(".") not in card.outcome]
+    telling = (commit_as_sentence(each.subject) for each in card.commits)
+    subjects = [each for each in telling if each not in card.outcome]
     commits = f"Commits: {'; '.join(subjects[-_SUBJECTS_SEARCHED:])}" if subjects else ""
     return "\n".join(filter(None, (card.title, card.outcome, f"Next: {card.next}" if card.next else "", commits)))

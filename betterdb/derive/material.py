@@ -17,7 +17,8 @@ from betterdb.text import titles
 from betterdb.text.conclusions import LONGEST, conclusions_in, outlasts_changes, reports_work, undoes
 from betterdb.text.references import references_in
 from betterdb.text.tasks import TASK_ADDED, TASK_ENDED
-from betterdb.text.unfinished import finishes, left_to_do, noted_as_left
+from betterdb.text.terms import terms
+from betterdb.text.unfinished import breaks_off, finishes, left_to_do, noted_as_left
 
 MOST_LISTED = 30
 _MOST_CONCLUSIONS = 24
@@ -118,7 +119,7 @@ def _add_annotation(material: Material, turn: Turn) -> None:
         material.pull_titles = listed(material.pull_titles, [one_line(rest, 150)] if rest else [])
     elif turn.tool == annotations.COMMIT:
         commit = CardCommit(first.strip("-"), one_line(rest, 150))
-        others = [each for each in material.commits if each.subject != commit.subject]  # an amend takes their place
+        others = [each for each in material.commits if terms(each.subject) != terms(commit.subject)]  # but for an amend
         material.commits = [*others, commit][-MOST_LISTED:]
         material.references = listed(material.references, references_in(rest))
 
@@ -148,7 +149,7 @@ def _add_talk(material: Material, talk: Sequence[Turn], edits: int) -> None:
     is_command = len(talk) == 1 and talk[0].text.startswith("/")  # such as /exit, which gets no reply
     if is_command:
         return
-    material.is_answered = talk[-1].role == "assistant"
+    material.is_answered = talk[-1].role == "assistant" and not breaks_off(talk[-1].text)
     weight = 0.5 + min(0.25 * math.log2(1 + edits), 0.6) + min(0.08 * math.log2(1 + actions), 0.3)
     is_first_change = 0 < edits == sum(material.edits.values())
     weight += 0.45 if is_first_change or not material.conclusions else 0

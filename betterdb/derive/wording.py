@@ -52,7 +52,8 @@ def _subjects(material: Material) -> list[str]:
     """Return the titles of the pull requests, or else the subjects of the commits, as far as they fit."""
     kept: list[str] = []
     subjects = sorted((each.subject for each in material.commits), key=lambda each: bool(_SIDE_COMMIT.match(each)))
-    for subject in material.pull_titles or subjects:
+    reverted = {each.removeprefix("Revert ").strip('"') for each in subjects if each.startswith("Revert ")}
+    for subject in material.pull_titles or (each for each in subjects if each not in reverted):
         sentence = commit_as_sentence(subject)
         if sentence and sum(map(len, kept)) + len(sentence) <= _SUBJECTS_CHARS and not _repeats(sentence, kept):
             kept.append(sentence)
@@ -79,6 +80,6 @@ def _best_conclusions(conclusions: Sequence[Quote], subjects: Sequence[str]) -> 
 def _repeats(text: str, said: Sequence[str]) -> bool:
     words = set(terms(text))
     others = [set(terms(each)) for each in said]
-    if any(len(words & other) >= 0.75 * len(other) > 0 for other in others):
+    if any(len(words & other) >= 0.75 * len(other) > 2 for other in others):
         return True
     return bool(said) and len(words & set().union(*others)) >= 0.6 * len(words)

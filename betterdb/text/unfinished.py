@@ -14,6 +14,9 @@ from betterdb.text.reply_cues import (
 from betterdb.text.sentences import sentences_in
 from betterdb.text.terms import terms
 
+_BRIEF_CHARS = 400
+_ABOUT_TO = re.compile(r"(?i)(?:(?:now|first|next),? )?let me (?!know)|(?:now|first),? i(?:['’]ll| will) ")
+_ASIDE = re.compile(r"\(([^()]+)\)")
 _NOTHING = re.compile(r"(?i)none\b|nothing\b|n/a")
 _CHORE = re.compile(r"(?i)\b(?:commit|push|(?:open|create) (?:a|the) (?:pr|pull request))\b")
 _CHORE_LEFT = re.compile(
@@ -36,11 +39,16 @@ def left_to_do(reply: str) -> list[str]:
     """Return what a reply says is unfinished, and the question or offer that it ends with."""
     sentences = sentences_in(reply)
     left = noted_as_left(reply)
-    left += (each.text for each in sentences if LEFT.search(each.text) and not NOTED.match(each.text))
+    left += (_part_left(each.text) for each in sentences if LEFT.search(each.text) and not NOTED.match(each.text))
     asking = [each.text for each in sentences[-2:] if OFFER.match(each.text)]
     asking += (each.text for each in sentences[-1:] if each.text.endswith(("?", "？", "؟")) and not each.is_item)
-    left += (text for text in asking if not _EMPTY_OFFER.search(text) and len(set(terms(text))) >= 2)
+    left += (text for text in asking if not _EMPTY_OFFER.search(text) and len(set(terms(text))) >= 3)
     return [text for text in dict.fromkeys(left) if len(text) <= LONGEST and not text.endswith(":")]
+
+
+def breaks_off(reply: str) -> bool:
+    """Say whether a reply ends by announcing what the agent is about to do."""
+    return len(reply) < _BRIEF_CHARS and any(_ABOUT_TO.match(each.text) for each in sentences_in(reply)[-1:])
 
 
 def noted_as_left(text: str) -> list[str]:
@@ -68,3 +76,9 @@ def finishes(report: str, thread: str) -> bool:
         return False
     said = set(terms(report))
     return wanted <= said and (len(wanted) > 2 or len(said) <= 4)
+
+
+def _part_left(sentence: str) -> str:
+    """Return the aside that says what is left, if a report has one, as in "Committed it (not pushed)"."""
+    asides = (each[1] for each in _ASIDE.finditer(sentence) if LEFT.match(each[1]))
+    return next((each[0].upper() + each[1:] for each in asides), sentence)

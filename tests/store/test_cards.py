@@ -138,8 +138,11 @@ def test_turns_that_are_taken_back_or_come_late_change_the_card(talk):
     assert [each.subject for each in talk.summary().card.commits] == ["Use cents"]
 
 
-def test_a_prompt_with_no_reply_is_interrupted_once_it_is_quiet(talk):
+@pytest.mark.parametrize("begun", ["", "Let me read the refunds schema."])
+def test_a_prompt_with_no_closing_reply_is_interrupted_once_it_is_quiet(talk, begun):
     talk.say("user", "Convert the refunds table")
+    if begun:
+        talk.say("assistant", begun)
     assert talk.summary().card.next == ""
 
     talk.pipeline.now_ms += QUIET_MS

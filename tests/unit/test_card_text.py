@@ -59,6 +59,7 @@ def test_a_later_sentence_undoes_only_what_it_is_about():
     ("reply", "left"),
     [
         ("## Next steps\n- Convert refunds\n- Backfill invoices", ["Convert refunds", "Backfill invoices"]),
+        ("Committed it on main (not pushed).", ["Not pushed"]),
         ("Done. Is there anything else?", []),
         (
             "Die Summen stimmen. Soll ich die Erstattungen auch umstellen?",
