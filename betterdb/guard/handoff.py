@@ -18,7 +18,7 @@ from betterdb.recall.tool_answers import fit
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 from betterdb.text.outcomes import is_check
-from betterdb.text.sentences import sentences_in
+from betterdb.text.sentences import as_sentence, sentences_in
 from betterdb.text.tasks import open_tasks
 
 HANDOFF_TOKENS = 1_400
@@ -27,20 +27,21 @@ HANDOFF_TOKENS = 1_400
 _TURNS_READ = 1_000
 _TURN_CHARS = 6_000
 _TASK_WORDS = 4
+_TASKS_BETWEEN = 3
 _FILES = 12
 _MISTAKES = 3
 _QUOTED = 5
 _SENTENCE_CHARS = 300
 _CHOICE = re.compile(
     r"(?i)\b(?:decided?|chose|choose|opted|went with|go(?:ing)? with|settled on|switch(?:ed)? to|prefer|stick with|keep"
-    r"|kept|us(?:e|ed|ing)|moved?|removed?|dropped|instead|rather than|should|must|don't|do not|never|left)\b"
+    r"|kept|us(?:e|ed|ing)|moved?|removed?|dropped|instead|rather than|must|don't|do not|never)\b"
 )
 _REASON = re.compile(r"(?i)\b(?:because|since (?:it|we|they|the|that|this)|so that|to avoid|otherwise|the reason)\b")
 _FAILURE = re.compile(
     r"(?i)\b(?:(?:did|does)(?: not|n't) (?:work|help|fix)|won't work|tried\b.*\b(?:but|failed|no)|reverted|rolled back"
     r"|made (?:it|things) worse|no effect|dead end|ruled out|abandoned|gave up)\b"
 )
-_NARRATION = re.compile(r"(?i)^(?:now |first,? )?(?:let me|if you)\b|[:?]$")
+_NARRATION = re.compile(r"(?i)^(?:now |first,? )?(?:let me|if you|i need to|can you|consider)\b|[:?]$")
 
 
 class _Line(NamedTuple):
@@ -96,10 +97,11 @@ def _goal(cards: Sequence[Memory], said: Sequence[Turn]) -> Iterator[_Line]:
     prompts = [turn.text for turn in said if turn.role != "assistant" and not turn.text.startswith("/compact")]
     tasks = [text for text in prompts if len(text[:200].split()) >= _TASK_WORDS or not text.isascii()] or prompts
     for card in (each.card for each in cards if each.card):
-        if not any(task.casefold().startswith(card.title.casefold().rstrip("…")) for task in tasks[:1]):
+        if not any(card.title.casefold().rstrip("…") in one_line(task, 400).casefold() for task in tasks[:1]):
             yield _Line("Goal", card.title)
     if tasks and tasks[0] != tasks[-1]:
         yield _Line("Goal", f"It began with: {one_line(tasks[0], 400)}", 1)
+    yield from (_Line("Goal", f"Then: {one_line(task, 160)}", 4) for task in tasks[1:-1][-_TASKS_BETWEEN:])
     if tasks:
         yield _Line("Goal", f"Task: {one_line(tasks[-1], 400)}")
 
@@ -113,7 +115,8 @@ def _state(cards: Sequence[Memory], said: Sequence[Turn]) -> Iterator[_Line]:
             yield _Line("State", f"Commits: {'; '.join(commits)}", 2)
         if card.references:
             yield _Line("State", f"Issues and pull requests: {', '.join(card.references[:8])}", 2)
-    last = next((one_line(turn.text, 500) for turn in reversed(said) if turn.role == "assistant"), "")
+    reply = next((turn.text for turn in reversed(said) if turn.role == "assistant"), "")
+    last = one_line(" ".join(as_sentence(each.text) for each in sentences_in(reply) if not each.is_item), 500)
     if last not in outcomes:
         yield _Line("State", f"The last reply: {last}", 3)
 

@@ -19,8 +19,8 @@ from betterdb.store.store import Store
 _CONVERSATIONS_READ = 100
 _CARDS_READ = 30
 _LINES = 5
-_LINE_CHARS = 175
-_TITLE_CHARS = 55
+_LINE_CHARS = 160
+_TITLE_CHARS = 48
 _NEXT_CHARS = 180
 _HOUR_MS = 60 * MINUTE_MS
 
@@ -77,12 +77,12 @@ def shown_next_step(store: Store, memory: Memory) -> str:
 
 def opening_item(memory: Memory, next_step: str, branch: str) -> ContextItem:
     assert memory.card
-    where = f", on branch {one_line(memory.branch, 60)}" if memory.branch not in ("", branch) else ""
+    where = f", on branch {one_line(memory.branch, 40)}" if memory.branch not in ("", branch) else ""
     label = f"[{_session(memory)}, {to_day(memory.card.ended_at_ms)}, {memory.client}{where}]"
     marks = f" ({one_line('; '.join(memory.marks), 120)})" if memory.marks else ""
     lines = (
-        f"- {label}{marks} {one_line(memory.card.title, 100)}",
-        one_line(memory.card.outcome, 340),
+        f"- {label}{marks} {one_line(memory.card.title, 80)}",
+        one_line(memory.card.outcome, 320),
         next_step and f"Next: {next_step}",
     )
     text = "\n  ".join(filter(None, lines))

@@ -14,7 +14,8 @@ from betterdb.text import card_lines
 
 _SHORTEST_HIT_TOKENS = 60
 _RESERVE_TOKENS = 30
-_SHORTEST_CARD_TOKENS = 24
+_SHORTEST_CARD_TOKENS = 36
+_ROOMY_CARD_TOKENS = 70
 _LONGEST_CARD_TOKENS = 250
 
 
@@ -95,19 +96,20 @@ def assemble_cards(found: Conversations, budget: int, *, has_query: bool) -> str
 
 
 def _card_rows(cards: Sequence[ConversationCard], tokens: int) -> list[str]:
-    """Write each card within `tokens`, after its label. Project and branch are named where they change."""
+    """Write each card within `tokens`, after its id. Day, project and branch stand above it where they change."""
     starts = Counter(session_id[:8] for session_id in {card.session_id for card in cards})
+    is_roomy = tokens >= _ROOMY_CARD_TOKENS
     rows, previous = [], ""
     for card in cards:
-        place = " · ".join(one_line(each, 60) for each in (card.project, card.branch) if each)
+        labels = (day_of(card.ended_at), card.project, card.branch if is_roomy else "")
+        place = " · ".join(one_line(each, 60) for each in labels if each)
         session_id = card.session_id[:8] if starts[card.session_id[:8]] == 1 else card.session_id
-        is_roomy = tokens > 3 * _SHORTEST_CARD_TOKENS
         ending = f" Next: {fit(card.next, tokens // 4)}" if card.next and is_roomy else ""
         ending += f" ({', '.join(card.references[:3])})" if card.references and is_roomy else ""
-        title = fit(card.title, tokens // 2)
+        title = fit(card.title, tokens // 3 if card.outcome else tokens // 2)
         outcome = f" → {fit(card.outcome, tokens - count_tokens(title + ending))}" if card.outcome else ""
         above = f"{place}:\n" if place != previous else ""
-        rows.append(f"{above}[{session_id}] {day_of(card.ended_at)} {title}{outcome}{ending}")
+        rows.append(f"{above}[{session_id}] {title}{outcome}{ending}")
         previous = place
     return rows
 
