@@ -26,7 +26,7 @@ _WITHOUT_OPERATION = {
 }
 """The commands with no operation of their name, by module. Any other is in the module named like its subject."""
 _MODULE_OF = SUBJECTS | {name: module for module, names in _WITHOUT_OPERATION.items() for name in names}
-_EVERYDAY = "demo install search conversations show list ui remember forget brief pause resume status doctor"
+_EVERYDAY = "demo install search conversations show why list ui remember forget brief pause resume status doctor"
 _MODULES = list(dict.fromkeys(_MODULE_OF[name] for name in (*_EVERYDAY.split(), *_MODULE_OF)))
 """In the order of the help: those of the everyday commands come first."""
 _TITLE = "BetterDB Memory: long-term memory for coding agents."

@@ -19,6 +19,7 @@ from betterdb.core.operations.rules import GET_CONSTRAINTS, ConstraintsRequest
 from betterdb.core.operations.status import STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.operations.upkeep import RUN_MAINTENANCE, MaintainRequest, UpkeepJob
+from betterdb.core.operations.why import WHY_TOOL, WhyRequest
 from betterdb.core.records import Scope
 from betterdb.core.version import __version__
 from betterdb.frontends.caller import agent_caller
@@ -118,6 +119,11 @@ def build_server(
         """Read one memory in full; or, by a conversation's id, its card, turns, commands and plans, in pages."""
         return ask(search.GET_MEMORY, PageRequest(id=memory_id, page=page))
 
+    @server.tool(annotations=_READS, structured_output=False)
+    def why(target: str) -> str:
+        """Find the conversations and reasons behind code. target: FILE:LINE, FILE, a commit, or #123."""
+        return ask(WHY_TOOL, WhyRequest(folder=folder, target=target))
+
     @server.tool(annotations=_DESTROYS, structured_output=False)
     def update_memory(context: Context, memory_id: str, content: str | None = None, close: bool = False) -> str:
         """Replace a wrong or outdated memory with content, keeping its history; or close a finished thread."""
@@ -157,4 +163,6 @@ def build_server(
     for name, operation in OPERATIONS.items():
         if for_team and name.startswith("tools/") and operation.team == "here":
             server.remove_tool(name.removeprefix("tools/"))
+    if for_team:  # it needs the repository
+        server.remove_tool("why")
     return server
