@@ -26,7 +26,7 @@ def test_the_tools_store_find_show_and_forget(shared_product, tmp_path):
         listed = await call("list_conversations", since="2026-03-01", query="", scope="all")
         assert "Page 1 of 1" in await call("get_memory", memory_id=re.search(r"\[(\w+)\] Which port", listed)[1])
         assert re.match("error: .*no page 2", await call("get_memory", memory_id="talk", page=2))
-        assert "gone.py" in await call("why", target="gone.py:1")
+        assert "not in a git repository" in await call("why", target="gone.py:1")
 
         id = re.search(r"[0-9a-f]{16}", await call("store_insight", content="Rotate the keys", category="thread"))[0]
         assert "- [ ] Rotate the keys" in await call("list_open_threads")
