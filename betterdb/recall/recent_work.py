@@ -52,7 +52,7 @@ def recent_cards(store: Store, latest: Sequence[Conversation], branch: str, chan
     else:
         ranked = sorted(cards, key=lambda card: card.branch != branch)
     opening = list(itertools.islice(_allowed(store, ranked), 1))
-    others = _allowed(store, [card for card in cards if card not in opening and card.card and card.card.outcome])
+    others = _allowed(store, [card for card in cards if card not in opening and _conclusion(card)])
     return [*opening, *itertools.islice(others, _LINES)]
 
 
@@ -91,10 +91,15 @@ def opening_item(memory: Memory, next_step: str, branch: str) -> ContextItem:
 
 def line_item(memory: Memory, latest_ms: int) -> ContextItem:
     assert memory.card
-    text = one_line(f"{one_line(memory.card.title, _TITLE_CHARS)} → {memory.card.outcome}", _LINE_CHARS)
+    text = one_line(f"{one_line(memory.card.title, _TITLE_CHARS)} → {_conclusion(memory)}", _LINE_CHARS)
     label = f"[{_session(memory)}, {_age(latest_ms - memory.card.ended_at_ms)}]"
     section = f"Other conversations (age as of {to_day(latest_ms)})"
     return ContextItem(memory.id, f"- {label} {text}", "brief: a recent conversation", section)
+
+
+def _conclusion(memory: Memory) -> str:
+    """Return the outcome, or for a conversation that reached none, where it stopped."""
+    return (memory.card.outcome or memory.card.next) if memory.card else ""
 
 
 def _session(memory: Memory) -> str:

@@ -99,7 +99,7 @@ def test_an_ollama_that_accepts_and_never_answers_costs_a_session_neither_its_br
     product.run("start")
     first = Agent(product)
     try:
-        first.talk("Where do the logs go?", "To the jackal bucket.")
+        first.talk("Where do the logs go?", "The logs are written to the jackal bucket every night.")
         first.fire("SessionEnd")
         first.await_stored("jackal")
 

@@ -41,12 +41,12 @@ def test_what_one_conversation_learned_opens_the_next_and_leaves_no_litter(start
     assert first.fire("SessionStart", source="startup") == ""
     first.talk(QUESTION, f"{FACT}\n\nNext steps:\n- Rotate the staging password")
     first.fire("SessionEnd")
-    first.await_stored("Open threads")
+    first.await_stored("Next: Rotate")
 
     brief = start().insist("SessionStart", source="startup")
 
     assert "port 6543" in brief
-    assert re.search(r"Open threads:\n- \[\d{4}-\d\d-\d\d, .*id \w{16}\] Rotate the staging password", brief)
+    assert f"[{first.session[:8]}, " in brief and brief.count("Rotate the staging password") == 1
     assert git(first.folder, "status", "--porcelain", "--ignored") == ""
 
 

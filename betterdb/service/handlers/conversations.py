@@ -101,7 +101,7 @@ def _handoff_of(context: Context, parts: Sequence[Conversation]) -> Handoff:
         (
             tool_answers.fit(heading, 65),
             handoff(context.store, parts),
-            f"Read more with `betterdb show {last.session_id[:8]}`, or with get_memory.",
+            "`betterdb show` and get_memory take the id above, and give the whole conversation.",
         )
     )
     ended_at = to_iso(last.last_said_at_ms)
