@@ -264,6 +264,13 @@ class Memory(Record, frozen=True, kw_only=True):
     """Words that help to find a passage, and are not shown."""
     passages: tuple[str, ...] = ()
     """What a summary, or an item of one, rests on."""
+    turn: str = ""
+    """The turn that a fact came from."""
+    is_saved_by_agent: bool = False
+    is_suggested: bool = False
+    """A fact that patterns caught and nothing confirms yet. It stays out of the brief."""
+    loaded_by: str = ""
+    """For a fact from a client's own memory files: that client, which needs no second copy."""
     card: Card | None = None
     """Of a conversation's summary."""
     basis: str = ""

@@ -30,6 +30,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: PR
     allow_http: bool = False
     age_weight: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
     token_budget: Annotated[int, msgspec.Meta(ge=200, le=10_000)] = 2_000
+    remind_to_save: bool = True
     context_file: str | None = None
     idle_seconds: Annotated[int, msgspec.Meta(ge=0)] = 1_800
 

@@ -4,23 +4,16 @@ import re
 from collections.abc import Sequence
 
 from betterdb.core.operations.hooks import ContextItem
-from betterdb.core.records import Memory, Visibility
+from betterdb.core.records import Memory
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import to_day
-from betterdb.recall.search import Query, Searcher
 
 PROMPT_TOKENS = 1_500
 """At most 5,250 characters, well under every client's cap."""
 
-_PER_PROMPT = 3
-_CANDIDATES = 20
 _ITEM_TOKENS = 700
 _PREVIEW_CHARS = 300
 _MARKS_CHARS = 300
-_QUERY_CHARS = 2_000
-_EMBED_TIMEOUT_S = 0.3
-_ADDRESS = re.compile(r"\bhttps?://\S*/(?=[^\s/])")
-"""All but the last part. Every link into one repository begins alike, and would pass for the same subject."""
 
 _OPENING = "<betterdb-memory>"
 _CLOSING = "</betterdb-memory>"
@@ -73,26 +66,3 @@ def fit_to_budget(items: Sequence[ContextItem], tokens: int, notice: str = "") -
         if count_tokens(wrap([*kept, item], notice)) <= tokens:
             kept.append(item)
     return kept
-
-
-def for_prompt(searcher: Searcher, prompt: str, visibility: Visibility, session_id: str) -> list[ContextItem]:
-    """The best few memories of other conversations. If those were shown already, the next best do not move up."""
-    query = Query(_ADDRESS.sub("", prompt[:_QUERY_CHARS]), visibility, limit=_CANDIDATES, timeout_s=_EMBED_TIMEOUT_S)
-    earlier = [each for each in searcher.search(query).ranked if each.memory.session_id != session_id]
-    earlier = [each for each in earlier if searcher.may_inject(each.memory)]
-    best = earlier[:_PER_PROMPT]
-    other_sides = {id for each in best for id in each.memory.conflicts_with}
-    best += [each for each in earlier if each.memory.id in other_sides and each not in best][:_PER_PROMPT]
-    best = [each for each in best if each.relevant and not _is_tool_output(each.memory)]
-    quoted = {each.memory.conversation for each in best if each.memory.spans}
-    return [
-        memory_item(each.memory, f"matches the prompt, score {each.score:.2f}")
-        for each in best
-        # Beside a conversation's own words, its summary costs tokens and adds little.
-        if not (each.memory.kind == "summary" and each.memory.conversation in quoted)
-    ]
-
-
-def _is_tool_output(memory: Memory) -> bool:
-    """An error that nobody commented on teaches nothing. Those with a fix come as mistakes."""
-    return "error" in memory.roles and set(memory.roles) <= {"action", "error"}

@@ -55,7 +55,7 @@ class Searcher:
     def __init__(
         self, store: Store, indexes: Indexes, models: Models, cross_encoder: deep.CrossEncoder = cross_encode
     ) -> None:
-        self._store = store
+        self.store = store
         self._indexes = indexes
         self._models = models
         self._embedder = QueryEmbedder(models)
@@ -75,7 +75,7 @@ class Searcher:
         return Found(self._current_first(query, reranked), notices)
 
     def may_inject(self, memory: Memory) -> bool:
-        return may_inject(self._store.memories, memory)
+        return may_inject(self.store.memories, memory)
 
     def warm_up(self) -> None:
         if index := self._indexes.vectors:
@@ -83,7 +83,7 @@ class Searcher:
 
     def _search(self, query: Query, notices: list[str]) -> list[Ranked]:
         deadline = time.monotonic() + query.timeout_s
-        now_ms = self._store.clock() if query.as_of_ms is None else query.as_of_ms
+        now_ms = self.store.clock() if query.as_of_ms is None else query.as_of_ms
         filters = query.filters if query.as_of_ms is None else query.filters.until(query.as_of_ms)
         period = find_period(query.text, now_ms)
         subject = period.remove_from(query.text) if period else query.text
@@ -97,7 +97,7 @@ class Searcher:
 
         most = max(_CANDIDATES, query.limit)
         candidates = gather(words, meaning, query.visibility, filters, period, most)
-        if meaning and self._store.vectors.generations().live != meaning.index.generation:
+        if meaning and self.store.vectors.generations().live != meaning.index.generation:
             # A migration switched meanwhile, and may have dropped the vectors that were just searched.
             self._indexes.catch_up()
             return self._search(query, notices)
@@ -110,7 +110,7 @@ class Searcher:
         age_weight = self._models.settings.age_weight
         ranked = rank(candidates, words, period, now_ms, partial(self._read, query), query.limit, age_weight)
         if query.related:
-            ranked = hop(self._store.graph, ranked, partial(self._read_filtered, query))
+            ranked = hop(self.store.graph, ranked, partial(self._read_filtered, query))
         if not query.archived and query.as_of_ms is None:
             ranked = unarchived_first(ranked, relevance)
         best = diversify(ranked, max(query.limit, COMPARED) + sum(bool(each.memory.replaced_by) for each in ranked))
@@ -119,7 +119,7 @@ class Searcher:
 
     def _read(self, query: Query, ids: list[str]) -> dict[str, Memory]:
         """Read the visible memories from the store, where a forgotten one is gone before the indexes hear of it."""
-        memories = self._store.memories
+        memories = self.store.memories
         found = {id: memory for id, memory in memories.get(ids).items() if query.visibility.includes(memory.partition)}
         return found if query.as_of_ms is None else succession.as_of(memories, found, query.as_of_ms)
 

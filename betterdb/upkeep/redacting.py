@@ -70,7 +70,7 @@ def redact_piece(store: Store, piece: str) -> None:
 def _redact_conversation(store: Store, id: str) -> None:
     private: set[str] = set()
     changes: list[tuple[Turn, Turn]] = []
-    for turn in store.turns.all(id):
+    for turn in store.turns.all(id, annotations=True):
         private.update(private_keys(turn.text, _SALT))
         if (redacted := _redacted_turn(turn, private)) != turn:
             changes.append((turn, redacted))

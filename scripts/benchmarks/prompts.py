@@ -15,7 +15,7 @@ from workbench import CachedEmbedder, betterdb, data_folder, in_process, ingest,
 
 from betterdb.clients.installers.entries import hook_command
 from betterdb.core.records import Visibility
-from betterdb.recall.injection import for_prompt
+from betterdb.recall.at_prompt import for_prompt
 
 PROJECT = "corpus"
 WARM_UP_S = 5

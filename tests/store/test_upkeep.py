@@ -13,7 +13,7 @@ from betterdb.ingest import migrating
 from betterdb.ingest.embedding import reembed_next
 from betterdb.memories import tiers
 from betterdb.memories.forget.erasing import erase_memories
-from betterdb.recall.injection import for_prompt
+from betterdb.recall.at_prompt import for_prompt
 from betterdb.recall.score_factors import score_factors
 from betterdb.recall.search import Query
 from betterdb.store import keys

@@ -14,7 +14,8 @@ from betterdb.ingest.embedding import embed_next
 from betterdb.ingest.storing import store_next
 from betterdb.memories.remembering import remember
 from betterdb.providers.choice import Models
-from betterdb.recall.injection import for_prompt, wrap
+from betterdb.recall.at_prompt import for_prompt
+from betterdb.recall.injection import wrap
 from betterdb.recall.search import Query, Searcher
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store

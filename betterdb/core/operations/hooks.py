@@ -85,6 +85,9 @@ class ContextItem:
     section: str = ""
     is_history: bool = True
     """Otherwise it is to be heeded, as a rule is, and stands before the caution."""
+    statement: str = ""
+    """A fact's own words, to compare with what the client loads by itself."""
+    loaded_by: str = ""
 
 
 class Recalled(msgspec.Struct):

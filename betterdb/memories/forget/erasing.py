@@ -140,7 +140,7 @@ def _remove_memories(store: Store, target: Target, transaction: Transaction) -> 
     gone = {memory.id for memory in memories}
     summary = card_id(target.conversation)
     # A summary that went with some of its turns may be written again, from the others.
-    for_good = gone - {summary} if target.spans and not target.is_named else gone
+    for_good = gone - {summary} if (target.spans or target.words) and not target.is_named else gone
     store.memories.mark_forgotten(transaction, sorted(for_good))
     if conversation is None:
         store.purges.after_forget(transaction)

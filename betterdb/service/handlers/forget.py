@@ -17,7 +17,7 @@ def forget(context: Context, request: ForgetRequest, owner: str) -> ForgetResult
     with former_store(context.home, context.store, purges=request.confirmed) as former:
         result = forgetting.forget(context.store, context.home.path / "spool", request, owner, former.store)
     if not request.confirmed:
-        return replace(result, notices=former.notices)
+        return replace(result, notices=[*result.notices, *former.notices])
     context.indexes.catch_up()
     return replace(result, notices=[*context.purger.wait(), *former.notices])
 

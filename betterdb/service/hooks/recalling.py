@@ -8,8 +8,8 @@ from betterdb.core.operations.hooks import RECALL, ContextItem, Recalled, Recall
 from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
 from betterdb.git.changed_files import changed_on_main_branch
 from betterdb.git.repository import branch_at
+from betterdb.recall.at_prompt import for_prompt
 from betterdb.recall.brief import brief
-from betterdb.recall.injection import for_prompt
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.store.project_lookup import visibility_of

@@ -26,9 +26,11 @@ from betterdb.ingest.lineage import Lineage
 from betterdb.recall.brief import BRIEF_TOKENS
 from betterdb.recall.injection import PROMPT_TOKENS, fit_to_budget, wrap
 from betterdb.service.context import Context
+from betterdb.service.hooks.already_loaded import without_loaded
 from betterdb.service.hooks.guarding import OUTAGE, Guard
 from betterdb.service.hooks.recalling import recall_at
 from betterdb.service.hooks.receipts import Delivery, Receipt
+from betterdb.service.hooks.reminding import reminder
 from betterdb.service.hooks.sessions import Session
 from betterdb.service.problems import explain, most_serious, problems
 
@@ -76,6 +78,7 @@ class Responder:
                 return b""
             session = self._update_session(event, context.store.clock(), store)
             if event.moment == "prompt":
+                session.prompts += 1
                 prompt = event.text("prompt")[:_PROMPT_CHARS]
                 self._write_in_turn(partial(context.capture.lineages.note_private, session.client, session.id, prompt))
             if event.moment in ("reply", "end") or not session.folder:
@@ -206,10 +209,12 @@ class Responder:
         recalled = recall_at(context, location, session.folder, session.id, wants_brief=wants_brief, prompt=prompt)
         reports = wants_brief and not session.is_briefed and not context.team_for(location)
         notice = most_serious(problems(context)) if reports else ""
-        brief = [item for item in fit_to_budget(recalled.brief, BRIEF_TOKENS, notice) if item.id not in session.shown]
+        whole_brief = without_loaded(recalled.brief, session.client, session.folder)
+        brief = [item for item in fit_to_budget(whole_brief, BRIEF_TOKENS, notice) if item.id not in session.shown]
         shown = session.shown | {item.id for item in brief}
         unseen = [item for item in recalled.for_prompt if item.id not in shown]
-        return [*brief, *fit_to_budget(unseen, PROMPT_TOKENS)], notice
+        for_prompt = fit_to_budget(without_loaded(unseen, session.client, session.folder), PROMPT_TOKENS)
+        return [*brief, *for_prompt, *(reminder(context, session, location, prompt) if prompt else ())], notice
 
     def _record(self, event: Event, session: Session, delivery: Delivery, at_ms: int, *, briefs: bool) -> None:
         if delivery.tokens or not session.is_briefed:

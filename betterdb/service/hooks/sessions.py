@@ -31,6 +31,8 @@ class Session(msgspec.Struct, kw_only=True):
     is_briefed: bool = False
     shown: set[str] = set()
     """What is in the session's context, and so is not injected again."""
+    prompts: int = 0
+    """How many prompts it has had, the one in hand included."""
     edited: list[str] = []
     """The files in play, whose rules come back after a compaction."""
     loops: dict[str, Loops] = {}

@@ -56,7 +56,8 @@ def erasures_of(store: Store, owner: str) -> Erasures:
     """List where an owner's turns are erased."""
     found: dict[str, Erasure] = {}
     conversations = (each for each in store.catalog.every_conversation() if each.owner == owner and each.forgets)
-    for turn in (turn for each in conversations for turn in store.turns.all(each.pk) if ERASED in turn.text):
+    turns = (turn for each in conversations for turn in store.turns.all(each.pk, annotations=True))
+    for turn in (turn for turn in turns if ERASED in turn.text):
         erasure = Erasure(len(turn.text), tuple((span.start, span.end) for span in erased_spans(turn, turn)))
         found |= dict.fromkeys(filter(None, (turn.id, turn.fingerprint)), erasure)
     return Erasures(owner=owner, turns=found)
