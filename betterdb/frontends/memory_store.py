@@ -73,9 +73,9 @@ class MemoryStore:
         return self._call(REMEMBER, locals(), tags=_many(tags)).id
 
     def forget(self, ids: str | Iterable[str]) -> int:
-        """Forget memories for good, and return how many there were."""
+        """Forget memories for good, and return how many of those named there were."""
         request = ForgetRequest(ids=_many(ids), confirmed=True)
-        return self._connection.call(FORGET, request).removed if request.ids else 0
+        return len(set(request.ids)) - len(self._connection.call(FORGET, request).missing) if request.ids else 0
 
     def _call(self, operation: Operation[Any, AnswerT], arguments: dict[str, Any], **fields: object) -> AnswerT:
         """Call the service with a method's arguments. Dates and paths are sent as text."""

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from betterdb.git.changed_files import MAIN_BRANCHES
 from betterdb.git.commits import is_commit
 from betterdb.git.runner import PLAIN_DIFF, GitError, run_git
 
-_TRUNKS = ("main", "master", "develop", "trunk")
 _ARRIVED = 0.7
 """Of a branch's changed lines. A review changes some on the way."""
 _FILES_COMPARED = 100
@@ -31,7 +31,7 @@ class Branches:
             commit, ref, pointee = line.split(" ")
             branch = (pointee or ref).split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
             self.tips[branch] = commit
-            if pointee or branch in _TRUNKS:
+            if pointee or branch in MAIN_BRANCHES:
                 self._targets.add(commit)
                 self._current.add(branch)
         self._has_arrived = functools.cache(self._compare)

@@ -18,6 +18,7 @@ from betterdb.cli.install import Outcome
 from betterdb.cli.main import build_parser
 from betterdb.core.operations import team
 from betterdb.core.operations.backup import Transferred
+from betterdb.core.operations.conversations import Conversations, Handoff
 from betterdb.core.operations.doctor import Diagnosis
 from betterdb.core.operations.embeddings import MigrationResult
 from betterdb.core.operations.forget import ForgetResult
@@ -32,6 +33,7 @@ from betterdb.core.operations.search import Detail, SearchResult
 from betterdb.core.operations.status import Replayed, Status
 from betterdb.core.operations.upkeep import UpkeepReport
 from betterdb.core.operations.viewer import ViewerAddress
+from betterdb.core.operations.why import Why
 from betterdb.frontends.mcp_server import build_server
 from betterdb.service.team.operations import OFFERED
 from tests.support.product import Product
@@ -68,6 +70,9 @@ ANSWERS = {
     Status: ["status", "start"],
     Replayed: ["replay"],
     Diagnosis: ["doctor"],
+    Conversations: ["conversations"],
+    Handoff: ["handoff"],
+    Why: ["why"],
 }
 """The commands that print each type. A type also shows the fields inside a list that a run would leave empty."""
 UNTYPED = {

@@ -94,8 +94,9 @@ def test_on_no_route_or_tool_can_anyone_read_change_count_or_forget_anothers_per
     ada.call("remember", text="Feed the walrus in walrus.py", kind="thread", place=SHOP)
     ada.call("remember", text="A private walrus plan", project="walrus-plans")
     eventually(lambda: ada.call("collect", receipt="r"))
+    eventually(lambda: "summary" in [each["kind"] for each in ada.call("list")["memories"]])
     hers = ada.call("list")["memories"]
-    assert len(hers) == 3
+    assert sorted(each["kind"] for each in hers) == ["decision", "passage", "summary", "thread"]
     assert [seen_by(caller) for caller in others] == before
 
     async def every_tool(client):

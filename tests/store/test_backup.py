@@ -233,8 +233,8 @@ def test_an_export_that_an_editor_saved_reads_the_same(pipeline, other, transcri
 
 
 def test_a_newer_export_and_a_transcript_are_refused(pipeline, transcript):
-    with pytest.raises(InputError, match="version 2"):
-        load(pipeline, edited(export(pipeline), "header", version=2))
+    with pytest.raises(InputError, match="version 99"):
+        load(pipeline, edited(export(pipeline), "header", version=99))
     with pytest.raises(InputError, match="betterdb ingest"):
         load(pipeline, transcript.read_bytes())
 

@@ -161,6 +161,7 @@ def test_a_subagents_work_is_on_its_parents_card_until_it_is_forgotten(talk, pip
     forget_where(pipeline, "quokka")
 
     assert not holds(pipeline, "quokka")
+    assert FIXED in talk.summary().text
 
 
 def test_a_forget_reaches_what_the_card_keeps_and_does_not_show(talk, pipeline):
