@@ -29,9 +29,7 @@ LANES: dict[str, Lane] = {
     "find-mistakes": Lane("derive.storing_mistakes:mistakes_next", follows="any turn", progress="finding mistakes"),
     "link": Lane("derive.linking:link_next", progress="linking"),
     "embed": Lane("ingest.embedding:embed_next", "embed", 600, "models", progress="embedding"),
-    "find-decisions": Lane(
-        "derive.storing_decisions:decisions_next", "embed", 600, "models", follows="talk", progress="finding decisions"
-    ),
+    "find-decisions": Lane("derive.storing_decisions:decisions_next", follows="talk", progress="finding decisions"),
     "summarize": Lane(
         "derive.summarizing:summarize_next",
         "summarize",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from betterdb.core.records import Memory, Turn
+from betterdb.core.records import BY_REQUEST, Memory, Turn
 from betterdb.ingest.storing import derive_memory
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
@@ -13,7 +13,7 @@ from betterdb.store.store import Store
 MOST_FILES = 10
 
 
-def memory_from_turn(store: Store, conversation: Conversation, turn: Turn, **fields: object) -> Memory:
+def memory_from_turn(store: Store, conversation: Conversation, turn: Turn, /, **fields: object) -> Memory:
     passages = store.memories.get(store.memories.passage_ids(conversation.pk, turn.exchange, turn.exchange)).values()
     return derive_memory(
         conversation,
@@ -26,6 +26,11 @@ def memory_from_turn(store: Store, conversation: Conversation, turn: Turn, **fie
     )
 
 
+def is_users_choice(memory: Memory) -> bool:
+    """Say whether it was pinned, dismissed, shared or linked, which would be lost with it."""
+    return bool(memory.pinned or memory.archived == BY_REQUEST or memory.author or memory.links)
+
+
 def replace_derived(
     store: Store, transaction: Transaction, conversation: str, made_by: str, new: Sequence[Memory]
 ) -> None:
@@ -36,7 +41,8 @@ def replace_derived(
     put = [memory for id, memory in wanted.items() if id not in old]
     ours = {id: memory for id, memory in old.items() if memory.made_by == made_by}
     for id, memory in ours.items():
-        if id in wanted and (memory.text, memory.files) != (wanted[id].text, wanted[id].files):
-            fields = ("text", "files", "created_at_ms", "passages", "importance")
-            put.append(replace(memory, **{name: getattr(wanted[id], name) for name in fields}))
+        if latest := wanted.get(id):
+            is_same = (memory.text, memory.files) == (latest.text, latest.files)
+            fields = () if is_same else ("text", "files", "created_at_ms", "passages", "importance")
+            put.append(replace(memory, **{name: getattr(latest, name) for name in (*fields, "turn", "is_suggested")}))
     store.memories.change(transaction, put=put, remove=[id for id in ours if id not in wanted])

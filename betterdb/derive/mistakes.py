@@ -8,10 +8,9 @@ from betterdb.core.ids import derive_id
 from betterdb.core.records import ERASED, Turn
 from betterdb.core.strings import one_line
 from betterdb.text.commands import CommandStep, covers, hides_verdict, only_reads, steps_of
-from betterdb.text.failures import Failure, failure_of
+from betterdb.text.failures import FIX, Failure, failure_of
 from betterdb.text.outcomes import is_check
-
-FIX = "Fix: "
+from betterdb.text.sentences import sentences_in
 
 _COMMAND_CHARS = 140
 _REASON_CHARS = 300
@@ -24,11 +23,27 @@ _COULD_NOT_START = re.compile(
     r"(?i)command not found|no such file|not found: |unrecognized|unknown (?:option|command)|missing script"
     r"|configured to use|pathspec|ambiguous argument"
 )
+_BYPASS = re.compile(
+    r"--no-verify|--deselect|--ignore\b|--exclude|--skip|--exit-zero|--passWithNoTests|-DskipTests|-k ['\"]not "
+    r"|\bSKIP\w*=|\bHUSKY=0|\|\| *(?:true|:|echo)"
+)
+_OUTPUT_ONLY = re.compile(
+    r" 2>.*| \| .*| (?:-[vqsx]+|--verbose|--quiet|--tb=\w+|--no-header|--(?:no-)?colou?r\S*)(?!\S)"
+)
+_BOOKKEEPING = re.compile(r"git (?:diff|add|commit|push|branch|blame)\b|gh |sed -n |(?:go|cargo) (?:build|vet|doc)\b")
+_SETS_WORK_ASIDE = re.compile(r"\bgit stash(?! (?:pop|apply|list))")
+_PROSE_FILE = re.compile(r"(?i)\.(?:md|mdx|rst)$")
+_NO_REASON = re.compile(
+    r"(?i)^(?:(?:now|also|next|first|ok(?:ay)?),? )*(?:let me|let's|i'll|i will|i need to) (?:also )?"
+    r"(?:fix|check|run|re-?run|look|read|see|verify|try|update the todo)\b"
+    r"|^(?:perfect|great|good|done|excellent|i see)\W*$|\b(?:tests?|lint\w*|build) (?:now )?(?:pass|succeed)"
+    r"|^there(?:'s| is| are) (?:an?|some) (?:\w+ )?(?:errors?|issues?)\W*$"
+)
 
 
 @dataclass(frozen=True)
 class ToolRun:
-    """A tool call whose outcome is known."""
+    """A tool call whose outcome is known, or a prompt in which the user pasted a failure."""
 
     action: Turn
     error: Turn | None
@@ -49,6 +64,7 @@ class Mistake:
     def text(self, times: int) -> str:
         action = self.run.action
         what = f"`{one_line(action.text, _COMMAND_CHARS)}`" if action.text else f"{action.tool} {action.files[0]}"
+        what = "What the user ran" if action.role == "user" else what
         seen = f" ({times} times)" if times > 1 else ""
         return f"{what} failed{seen}: {self.failure.essence}" + (f"\n{FIX}{self.fix}" if self.fix else "")
 
@@ -98,23 +114,35 @@ def _settle(mistake: Mistake, runs: Sequence[ToolRun], turns: Sequence[Turn]) ->
     # The error was gone by the next run of its command, even if that run failed for another reason.
     rerun = next((at for at, run in enumerate(between) if run.failure and covers(run.steps, failed.steps)), None)
     work = [run for run in between[:rerun] if not run.error]
-    changed = list(dict.fromkeys(path for run in work if run.action.changes_files for path in run.action.files))
-    ran = [run.action.text for run in work if run.steps and not _changes_nothing(run.action.text)]
-    parts = [f"changed {', '.join(changed[:_STEPS_SHOWN])}"] if changed else []
-    parts += (f"ran `{one_line(command, _COMMAND_CHARS)}`" for command in ran[-2:])
-    if passed.action.text.partition(" 2>")[0] != failed.action.text.partition(" 2>")[0] and not (is_rerun and parts):
+    changed, parts = work_done(work, mistake.failure)
+    is_reworded = _OUTPUT_ONLY.sub("", passed.action.text) != _OUTPUT_ONLY.sub("", failed.action.text)
+    is_wider = is_rerun and passed.steps != failed.steps and not _COULD_NOT_START.search(mistake.failure.essence)
+    if is_reworded and not is_wider and not (is_rerun and parts):
         parts.append(f"ran `{one_line(passed.action.text, _COMMAND_CHARS)}` instead")
     mistake.is_open = False
-    is_bypassed = "--no-verify" in passed.action.text and "--no-verify" not in failed.action.text
+    is_bypassed = bool(set(_BYPASS.findall(passed.action.text)) - set(_BYPASS.findall(failed.action.text)))
+    is_bypassed |= is_check(failed.action.text) and any(
+        _SETS_WORK_ASIDE.search(run.action.text) for run in (*work, passed)
+    )
     if parts and not is_bypassed:  # passing by itself teaches nothing, and skipping the checks teaches the wrong thing
         end = passed if rerun is None else between[rerun]
-        mistake.fix = "; ".join(parts) + "." + _reason(turns, failed.action.position, end.action.position)
+        mistake.fix = "; ".join(parts) + "." + reason_given(turns, failed.action.position, end.action.position)
         mistake.run, mistake.changed = failed, changed
     return True
 
 
+def work_done(work: Sequence[ToolRun], failure: Failure) -> tuple[list[str], list[str]]:
+    """Return the changed files that may bear on a failure, those that it names first, and the words for all the work."""
+    edited = dict.fromkeys(path for run in work if run.action.changes_files for path in run.action.files)
+    named = [path for path in edited if path.rpartition("/")[2] in " ".join((failure.essence, *failure.files))]
+    changed = [*named, *(path for path in edited if path not in named and not _PROSE_FILE.search(path))]
+    ran = [run.action.text for run in work if run.steps and not _changes_nothing(run.action.text)]
+    parts = [f"changed {', '.join(changed[:_STEPS_SHOWN])}"] if changed else []
+    return changed, [*parts, *(f"ran `{one_line(command, _COMMAND_CHARS)}`" for command in ran[-2:])]
+
+
 def _changes_nothing(command: str) -> bool:
-    return only_reads(command) or is_check(command) or command.startswith("git diff")
+    return only_reads(command) or is_check(command) or _BOOKKEEPING.match(command) is not None
 
 
 def _replaces(passed: ToolRun, failed: ToolRun, between: Sequence[ToolRun], failure: Failure) -> bool:
@@ -127,12 +155,13 @@ def _replaces(passed: ToolRun, failed: ToolRun, between: Sequence[ToolRun], fail
     return wanted <= words or (has_same_arguments and len(wanted - words) == 1)
 
 
-def _reason(turns: Sequence[Turn], failed: int, passed: int) -> str:
-    """Quote what the agent said as it made its last change, or else just after the command passed."""
+def reason_given(turns: Sequence[Turn], failed: int, passed: int) -> str:
+    """Quote what the agent first explained as it made its changes, or else just after the command passed."""
     said = [turn for turn in turns if turn.role == "assistant" and turn.position > failed]
     edits = [turn.position for turn in turns if turn.changes_files and failed < turn.position < passed]
     before = [turn for turn in said if turn.position < max(edits, default=passed)]
-    chosen = before[-1:] or [turn for turn in said if edits and turn.position <= passed + 1][-1:]
-    if not chosen or ERASED in chosen[0].text:
-        return ""
-    return f' The agent said: "{one_line(chosen[0].text, _REASON_CHARS)}"'
+    for turn in before or [turn for turn in said if edits and turn.position <= passed + 1][-1:]:
+        told = " ".join(each.text for each in sentences_in(turn.text) if not _NO_REASON.search(each.text))
+        if told and ERASED not in turn.text:
+            return f' The agent said: "{one_line(told, _REASON_CHARS)}"'
+    return ""

@@ -1,70 +1,86 @@
 """The find-decisions lane: keeps a conversation's decisions in step with its turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-import numpy as np
+from msgspec.structs import replace
 
-from betterdb.core.batching import batched
 from betterdb.core.ids import derive_id
-from betterdb.core.records import Generation, Turn
-from betterdb.derive.decisions import Judge
-from betterdb.derive.from_turns import MOST_FILES, memory_from_turn, replace_derived
-from betterdb.ingest.embedding import live_generation
-from betterdb.providers.choice import Models
-from betterdb.providers.models import Floats
+from betterdb.core.records import ERASED, Memory, Turn
+from betterdb.derive.decisions import Decision, decision_in
+from betterdb.derive.from_turns import MOST_FILES, is_users_choice, memory_from_turn, replace_derived
+from betterdb.derive.repeated_decisions import with_repeats_standing
 from betterdb.store.backlog import Claim
+from betterdb.store.catalog import Conversation
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
 DECISIONS = "guard/decisions/1"
-_judge = Judge()
 
 
-def decisions_next(store: Store, models: Models) -> bool:
+def decisions_next(store: Store) -> bool:
     """Bring one conversation's decisions up to date. Return False if none is due."""
-    if not store.backlogs["find-decisions"].due():
-        return False
-    generation = live_generation(store, models)
-    return work_once(store, store.backlogs["find-decisions"], lambda claim: _update(store, models, generation, claim))
+    return work_once(
+        store, store.backlogs["find-decisions"], lambda claim: store.transact(partial(_update, store, claim))
+    )
 
 
-def _update(store: Store, models: Models, generation: Generation, claim: Claim) -> None:
-    """Find the decisions, which calls the embedder, and store them unless the turns have changed meanwhile."""
+def _update(store: Store, claim: Claim, transaction: Transaction) -> None:
+    store.backlogs["find-decisions"].finish(transaction, claim)
+    conversation = store.catalog.conversation(claim.ids[0], transaction)
+    if conversation is None or not conversation.project:
+        return
+    stored = {memory.id: memory for memory in store.memories.derived(conversation.pk, transaction)}
+    turns = [turn for turn in store.turns.all(conversation.pk) if not turn.is_taken_back]
+    decisions: list[Memory] = []
+    repeatable: set[str] = set()
+    for turn, decision in _decisions(turns, stored):
+        memory = _memory(store, conversation, turn, decision, turns)
+        old = stored.get(memory.id)
+        # One that is stored with its turn and is no suggestion was confirmed or repeated. 0.1.0 stored no turn.
+        if old and not old.is_suggested and (old.turn or old.pinned or old.author):
+            memory = replace(memory, is_suggested=False)
+        elif decision.stands_if_repeated and not (old and old.turn):
+            repeatable.add(memory.id)
+        decisions.append(memory)
+    decisions = with_repeats_standing(store, transaction, decisions, repeatable)
+    replace_derived(store, transaction, conversation.pk, DECISIONS, decisions)
 
-    def embed(texts: Sequence[str]) -> Floats:
-        embedder, texts = models.embedder(generation), [generation.document_prefix + text for text in texts]
-        return np.concatenate([embedder.embed(batch) for batch in batched(texts, embedder.batch_size)])
 
-    backlog, id = store.backlogs["find-decisions"], claim.ids[0]
-    seen = store.catalog.conversation(id)
-    said: dict[str, Turn] = {}
-    changed: dict[int, dict[str, None]] = {}
-    for turn in store.turns.all(id):
-        if turn.is_users_standing_word and (text := _judge.decision_in(turn.text, repr(generation), embed)):
-            said.setdefault(text, turn)
-        elif turn.changes_files and not turn.is_taken_back:
-            changed.setdefault(turn.exchange, {}).update(dict.fromkeys(turn.files))
+def _decisions(turns: Sequence[Turn], stored: dict[str, Memory]) -> Iterator[tuple[Turn, Decision]]:
+    """Yield each prompt that decides something new. What the user has acted on keeps its words while its turn does."""
+    said: set[str] = set()
+    reply = ""
+    for turn in turns:
+        if turn.role == "assistant":
+            reply = turn.text
+        elif turn.is_users_standing_word:
+            decision, old = decision_in(turn.text, reply), stored.get(_decision_id(turn))
+            if old and is_users_choice(old) and ERASED not in turn.text + reply:
+                yield turn, decision if decision and decision.text == old.text else Decision(old.text)
+            elif decision and decision.text not in said:
+                yield turn, decision
+            said.add(decision.text if decision else "")
+            reply = ""
 
-    def write(transaction: Transaction) -> None:
-        if (conversation := store.catalog.conversation(id, transaction)) and conversation.project:
-            if seen is None or (conversation.revision, conversation.forgets) != (seen.revision, seen.forgets):
-                return  # it stays in the backlog
-            decisions = [
-                memory_from_turn(
-                    store,
-                    conversation,
-                    turn,
-                    id=derive_id(turn.id, "decision"),
-                    kind="decision",
-                    text=text,
-                    files=tuple(changed.get(turn.exchange, ()))[:MOST_FILES],
-                    tags=("decision",),
-                    made_by=DECISIONS,
-                )
-                for text, turn in said.items()
-            ]
-            replace_derived(store, transaction, id, DECISIONS, decisions)
-        backlog.finish(transaction, claim)
 
-    store.transact(write)
+def _decision_id(turn: Turn) -> str:
+    return derive_id(turn.id, "decision")
+
+
+def _memory(store: Store, conversation: Conversation, turn: Turn, decision: Decision, turns: Sequence[Turn]) -> Memory:
+    changed = (path for each in turns if each.exchange == turn.exchange and each.changes_files for path in each.files)
+    return memory_from_turn(
+        store,
+        conversation,
+        turn,
+        id=_decision_id(turn),
+        kind="decision",
+        text=decision.text,
+        files=tuple(dict.fromkeys(changed))[:MOST_FILES],
+        tags=("decision",),
+        made_by=DECISIONS,
+        turn=turn.id,
+        is_suggested=not decision.is_standing,
+    )

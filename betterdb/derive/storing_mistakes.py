@@ -5,7 +5,8 @@ from functools import partial
 
 from betterdb.core.records import Memory, Turn, Visibility
 from betterdb.derive.from_turns import MOST_FILES, memory_from_turn, replace_derived
-from betterdb.derive.mistakes import FIX, Mistake, mistake_id, mistakes_in, runs_in
+from betterdb.derive.mistakes import Mistake, mistake_id, mistakes_in, runs_in
+from betterdb.derive.pasted_mistakes import pasted_mistakes
 from betterdb.git.locations import is_absolute
 from betterdb.store.backlog import Claim
 from betterdb.store.catalog import Conversation
@@ -13,6 +14,7 @@ from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.sightings import Sighting
 from betterdb.store.store import Store
+from betterdb.text.failures import has_fix
 
 MISTAKES = "guard/mistakes/1"
 
@@ -32,7 +34,7 @@ def earlier_fix(store: Store, visibility: Visibility, signature: str) -> Memory 
     """Return the mistake that says how this error was fixed in the project before."""
     ids = [mistake_id(conversation, signature) for conversation in store.sightings.of(signature)]
     visible = (each for each in store.memories.get(ids).values() if visibility.includes(each.partition))
-    fixed = (each for each in visible if f"\n{FIX}" in each.text)
+    fixed = (each for each in visible if has_fix(each.text))
     return max(fixed, key=lambda memory: memory.created_at_ms, default=None)
 
 
@@ -45,7 +47,7 @@ def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
     stored = store.turns.all(id) if conversation and conversation.project else ()
     turns = [turn for turn in stored if not turn.is_taken_back]
     has_ended = bool(conversation and conversation.ended_at_revision == conversation.revision)
-    found = {each.failure.signature: each for each in mistakes_in(turns, list(runs_in(turns, has_ended=has_ended)))}
+    found = _by_signature(turns, has_ended=has_ended)
     memories: list[Memory] = []
     for signature in {*found, *store.sightings.signatures(id)}:
         mistake = found.get(signature)
@@ -65,6 +67,17 @@ def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
             if not store.memories.forgotten([mistake_id(other, signature) for other in others]):
                 memories.append(_mistake(store, conversation, mistake, times, turns))
     replace_derived(store, transaction, id, MISTAKES, memories)
+
+
+def _by_signature(turns: Sequence[Turn], *, has_ended: bool) -> dict[str, Mistake]:
+    """Return the agent's and the user's failures. Of one that both met, the agent's own run tells more."""
+    runs = list(runs_in(turns, has_ended=has_ended))
+    found = {each.failure.signature: each for each in mistakes_in(turns, runs)}
+    for pasted in pasted_mistakes(turns, runs):
+        own = found.get(pasted.failure.signature)
+        if own is None or (pasted.fix and not own.fix):
+            found[pasted.failure.signature] = pasted
+    return found
 
 
 def _are_siblings(store: Store, conversation: Conversation, other_id: str) -> bool:
@@ -99,4 +112,5 @@ def _mistake(store: Store, conversation: Conversation, mistake: Mistake, times: 
         tags=("problem",),
         importance=0.6 if mistake.fix else 0.3,
         made_by=MISTAKES,
+        turn=mistake.run.action.id,
     )

@@ -3,6 +3,7 @@
 from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.recall.succession import is_outdated, repeats
 from betterdb.store.memories import Memories
+from betterdb.text.failures import has_fix
 
 
 def may_inject(memories: Memories, memory: Memory) -> bool:
@@ -12,6 +13,11 @@ def may_inject(memories: Memories, memory: Memory) -> bool:
     if memory.is_pinned_by_user:
         return True
     return not (_lacks_standing(memories, memory) or is_outdated(memories, memory) or _holds_archived(memories, memory))
+
+
+def lacks_fix(memory: Memory) -> bool:
+    """Say whether it is a derived mistake that tells only what failed."""
+    return memory.kind == "mistake" and bool(memory.made_by) and not (memory.pinned or has_fix(memory.text))
 
 
 def _lacks_standing(memories: Memories, memory: Memory) -> bool:

@@ -7,6 +7,9 @@ from betterdb.core.ids import derive_id
 from betterdb.core.strings import one_line
 from betterdb.text.commands import only_reads
 
+FIX = "Fix: "
+"""Starts the line of a mistake that says what fixed it."""
+
 _LINE_CHARS = 240
 _FILES = 5
 
@@ -40,6 +43,14 @@ _EMPTY_WORDS = re.compile(
     r"|^(?:ok|pass|\(pass\)|--- pass|✓|✔|hint:|info:|note:|\$ |> |\d+ +[|│]|at |raise |except |=== RUN)|\bPASSED\b"
     r"|\b0 (?:errors?|fail)|^\S+: \(pass\)"
 )
+# A line as a program prints it, and not as a person speaks of an error.
+_PRINTED_ERROR = re.compile(
+    r"(?m)^[ \t>]*(?:E {2,}\S|(?:Uncaught )?[\w.]*(?:Error|Exception)(?: \[\w+\])?: \S|(?:panic|fatal|error|ERROR): \S"
+    r"|error\[\w+\]: |npm (?:ERR!|error) |FAILED \S+::|--- FAIL: |\S+\.\w+(?::\d+:\d+:|[:(][\d:,]+\)?:? (?:- )?error) "
+    r"|\S+: (?:\S+: )?command not found)"
+)
+_ERROR_AFTER_WORDS = re.compile(r"(?<=[:`] )(?=[A-Z]\w+(?:Error|Exception): \S)")
+_PASTED_CHARS = 20_000
 _ASSERTION = re.compile(r"(?i)assert|expect")
 _PATH = re.compile(r"(?<![\w/.:-])(?:[A-Za-z]:)?[\w@./\\-]{0,200}\w\.[a-z]{1,5}(?=[:(]\d|\", line|::)")
 _NOT_OURS = re.compile(r"node_modules|site-packages|/lib/(?:python|ruby)|^/usr/")
@@ -88,6 +99,19 @@ def failure_of(command: str, output: str) -> Failure | None:
         state=derive_id(*sorted({_without_varying(line) for each in (telling, *found) for line in each})),
         files=tuple(dict.fromkeys(path for path in paths if not _NOT_OURS.search(path)))[:_FILES],
     )
+
+
+def pasted_failure(prompt: str) -> Failure | None:
+    """Describe the failure whose output a prompt holds, with the signature that it has when the agent meets it."""
+    text = _ERROR_AFTER_WORDS.sub("\n", prompt[:_PASTED_CHARS])
+    if not (printed := _PRINTED_ERROR.search(text)):
+        return None
+    start = text.find("Traceback (most", 0, printed.start())
+    return failure_of("pasted", text[printed.start() if start < 0 else start :].partition("```")[0])
+
+
+def has_fix(mistake: str) -> bool:
+    return f"\n{FIX}" in mistake
 
 
 def _said(output: str) -> str:

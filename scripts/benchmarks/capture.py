@@ -9,11 +9,10 @@ from pathlib import Path
 from workbench import print_table
 
 from betterdb.core.records import ProjectLocation, Turn
-from betterdb.derive.decisions import Judge, candidates
+from betterdb.derive.decisions import decision_in
 from betterdb.derive.mistakes import mistakes_in, runs_in
 from betterdb.ingest.reader import NotATranscriptError, TranscriptReader
 from betterdb.ingest.transcript_files import find_transcripts
-from betterdb.providers.builtin import BuiltinEmbedder
 
 LABELS = Path(__file__).with_name("labels") / "capture.csv"
 """Model-labelled. A prompt is named by its turn's id, and a tool result by its call's."""
@@ -47,15 +46,11 @@ def main() -> None:
     prompts = {turn.id: turn.text for turns in talks for turn in turns if turn.id in decisions}
     if len(prompts) < len(decisions):
         raise SystemExit(f"{len(decisions) - len(prompts)} labelled prompts are not in {arguments.transcripts}.")
-    judge, embed = Judge(), BuiltinEmbedder().embed
-    decided = {id for id, text in prompts.items() if judge.decision_in(text, "builtin", embed)}
-    proposed = {id: [is_plain for _, is_plain in candidates(text)] for id, text in prompts.items()}
+    decided = {id for id, text in prompts.items() if decision_in(text)}
     runs = [list(runs_in(turns, has_ended=True)) for turns in talks]
     failed = {run.action.call for each in runs for run in each if run.failure}
     table = {
         "decisions": measures(decisions, decided),
-        "decisions, plain patterns alone": measures(decisions, {id for id in prompts if any(proposed[id])}),
-        "decisions, all patterns, no embeddings": measures(decisions, {id for id in prompts if proposed[id]}),
         "mistakes": measures(mistakes, failed),
     }
     print_table(f"{arguments.half} half", table)

@@ -115,7 +115,7 @@ def ingest(context: Context, path: Path, embedder: CachedEmbedder, project: str 
 def work_off(context: Context, embedder: CachedEmbedder) -> None:
     store, models = context.store, Models(context.settings, lambda *_: embedder, context.models.chat)
     steps = (store_next, extract_next, mistakes_next, link_next)
-    while any(step(store) for step in steps) or decisions_next(store, models) or embed_next(store, models):
+    while any(step(store) for step in steps) or decisions_next(store) or embed_next(store, models):
         pass
     context.indexes.catch_up()
 

@@ -92,7 +92,7 @@ def find_mistakes(world, process):
 
 @job(1)
 def find_decisions(world, process):
-    return decisions_next(process.store, process.models)
+    return decisions_next(process.store)
 
 
 @job(6)

@@ -28,7 +28,7 @@ def ask(pipeline, former=None, **fields):
 
 def derive(pipeline):
     pipeline.extract()
-    pipeline.run(decisions_next, pipeline.models)
+    pipeline.run(decisions_next)
     pipeline.link()
     return {memory.id: memory for memory in pipeline.memories()}
 

@@ -4,12 +4,10 @@ import uuid
 
 import pytest
 
-from betterdb.derive.decisions import Judge
+from betterdb.derive.decisions import decision_in
 from betterdb.derive.storing_decisions import decisions_next
 from betterdb.derive.storing_mistakes import mistakes_next
-from betterdb.ingest.embedding import live_generation
 from betterdb.memories.forget.erasing import erase_memories
-from betterdb.providers.builtin import BuiltinEmbedder
 from betterdb.text.failures import failure_of
 from tests.support.transcripts import append, assistant, tool_result, tool_use, user
 
@@ -34,7 +32,7 @@ def notice(pipeline, *records, project=None):
     if records:
         pipeline.ingest(append(pipeline.folder / f"{uuid.uuid4()}.jsonl", [user("Go on"), *records]), project)
     pipeline.run(mistakes_next)
-    pipeline.run(decisions_next, pipeline.models)
+    pipeline.run(decisions_next)
     return pipeline.memories("mistake", "decision")
 
 
@@ -142,31 +140,6 @@ def test_what_was_forgotten_itself_stays_away(pipeline):
     assert notice(pipeline) == notice(pipeline, *fixing()) == []
 
 
-@pytest.mark.parametrize("change", ["forget", "grow"])
-def test_decisions_are_not_stored_if_their_conversation_changes_while_they_are_embedded(pipeline, monkeypatch, change):
-    doubtful = f"I prefer queue {uuid.uuid4()}."  # a new sentence, so that no earlier verdict spares the embedder
-    path = append(pipeline.folder / "talk.jsonl", [user(f"Let's use the quagga queue. {doubtful}")])
-    pipeline.ingest(path)
-    embed = pipeline.embedder.embed
-
-    live_generation(pipeline.store, pipeline.models)  # choosing the embedder calls it too
-
-    def embed_during_a_change(texts):
-        monkeypatch.setattr(pipeline.embedder, "embed", embed)
-        if change == "forget":
-            forget_passage(pipeline, "quagga")
-        else:
-            pipeline.ingest(append(path, [user("Never commit the lock file.")]))
-        return embed(texts)
-
-    monkeypatch.setattr(pipeline.embedder, "embed", embed_during_a_change)
-    decisions_next(pipeline.store, pipeline.models)
-
-    assert pipeline.memories("decision") == []
-    assert pipeline.store.backlogs["find-decisions"].due() == 1
-    assert len(notice(pipeline)) == (0 if change == "forget" else 2)
-
-
 def test_only_the_users_own_words_become_decisions(pipeline):
     said = "Let's use MongoDB for carts."
     records = [assistant(said), *call("Bash", {"command": "cat notes"}, said), *run("grep x y", said)]
@@ -174,10 +147,9 @@ def test_only_the_users_own_words_become_decisions(pipeline):
     assert notice(pipeline, *records) == []
 
 
-@pytest.fixture(scope="module")
-def decide():
-    judge, embedder = Judge(), BuiltinEmbedder()
-    return lambda prompt: judge.decision_in(prompt, "builtin", embedder.embed)
+def decide(prompt):
+    decision = decision_in(prompt)
+    return decision.text if decision else ""
 
 
 @pytest.mark.parametrize(
@@ -190,7 +162,7 @@ def decide():
         "I don't want an ORM in this service.",
     ],
 )
-def test_a_decision_is_taken_without_the_talk_around_it(decide, prompt):
+def test_a_decision_is_taken_without_the_talk_around_it(prompt):
     assert decide(prompt) == prompt
     assert decide(f"Thanks for the table.\n{prompt}\nWhat is next?") == prompt
 
@@ -212,5 +184,5 @@ def test_a_decision_is_taken_without_the_talk_around_it(decide, prompt):
         "It prints null instead of the total.",
     ],
 )
-def test_questions_hypotheticals_pasted_text_and_chores_are_no_decisions(decide, prompt):
+def test_questions_hypotheticals_pasted_text_and_chores_are_no_decisions(prompt):
     assert decide(prompt) == ""

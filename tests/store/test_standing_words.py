@@ -62,7 +62,7 @@ def texts(pipeline):
 
 
 def briefed(pipeline):
-    pipeline.run(decisions_next, pipeline.models)
+    pipeline.run(decisions_next)
     pipeline.extract()
     pipeline.link()
     return wrap(brief(pipeline.store, pipeline.visibility("shop"), "main"))
