@@ -50,7 +50,7 @@ _UNSURE = re.compile(
     r"|^(?:if|because)\b"
 )
 _FOR_NOW = re.compile(
-    r"(?i)\b(?:yet|right now|this time|for a (?:second|moment|minute)|never ?mind|worry"
+    r"(?i):$|\b(?:yet|right now|this time|for a (?:second|moment|minute)|never ?mind|worry"
     r"|(?:don'?t|do not) (?:\w+ anything|ask|stop|wait|bother|forget|see|think|understand|get)"
     r"|keep (?:it|the \w+) (?:short|brief)|use (?:the |a )?(?:\S+ )?(?:tool|skill|(?:sub)?agents?) to)\b"
 )
@@ -84,6 +84,7 @@ _OPTION = re.compile(
     rf"(?i)^{_FILLER}(?:(?:let'?s |we(?:'ll| should) )?(?:do|go with|take|use) +)?(?:option )?"
     r"([1-9]|(?-i:[A-D])|(?<=option )[a-d])(?:[.)!]?$|,? (?:but|and|instead|please)\b|, (?!\d))"
 )
+_NUMBERED_LIST = re.compile(r"\s*\d[.)] +\S")
 _AMENDMENT = re.compile(r"(?i)^(?:yes|yeah|yep|ok(?:ay)?|sure),? but (?:only|make|keep|with|without|not|use)\b")
 
 EVERYWHERE = re.compile(
@@ -118,7 +119,7 @@ _COMMISSION = re.compile(rf"(?im)^{_FILLER}(?:(?:write|create|build|implement|ge
 _POINTS_BACK = re.compile(
     r"(?i)\b(?:this|these|those)\b(?! (?:repo|repository|project|codebase|code base|team|app|service|machine)\b)"
     r"|\b(?:option|approach|variant|step|point|lines?) (?:\d|[a-d]\b)|(?-i:(?<=\w )[B-D]\b(?![+#]))"
-    r"|\bthe (?:first|second|third|last|other|latter|former|same|above)\b(?: one| way| for|\W*$)"
+    r"|\bthe (?:first|second|third|last|other|latter|former|same|above)\b(?: one| way| part| for|\W*$)"
     r"|\b(?:that (?:one|way|file|again)|like that|do (?:that|so)|as (?:above|before|discussed))\b|^\W*\d\b"
 )
 _PRONOUN = re.compile(r"(?i)\b(?:it|its|them|they|that|there|both)\b")
@@ -135,8 +136,6 @@ class Decision(NamedTuple):
     """Its wording says that it is to last, and it can be understood alone."""
     stands_if_repeated: bool = False
     """It is a firm choice that can be understood alone."""
-    is_quoting: bool = False
-    """Its text holds words of the reply that it answers."""
 
 
 def decision_in(prompt: str, reply: str = "") -> Decision | None:
@@ -162,7 +161,8 @@ def decision_in(prompt: str, reply: str = "") -> Decision | None:
     ]
     if standing := [each for each in lasting if _is_standing(_QUOTED.sub("X", each))]:
         return Decision(_joined(standing), is_standing=True)
-    picked = _OPTION.match(sentences[0]) if sentences and ERASED not in sentences[0] else None
+    may_pick = sentences and ERASED not in sentences[0] and not _NUMBERED_LIST.match(typed)
+    picked = _OPTION.match(sentences[0]) if may_pick else None
     if picked and not _QUESTION.search(sentences[0]) and (option := _option(reply, picked[1])):
         return _quoting([sentences[0][:_SENTENCE_CHARS], *caught], option)
     if not caught:
@@ -229,7 +229,7 @@ def _is_order(word: str) -> bool:
 def _is_clear_alone(sentence: str) -> bool:
     """Say whether it names its subject, and points at nothing outside itself."""
     own = _QUOTED.sub("name", sentence)
-    if _POINTS_BACK.search(own) or _AMENDMENT.match(own) or own.endswith(":") or not subject_of(own):
+    if _POINTS_BACK.search(own) or _AMENDMENT.match(own) or not subject_of(own):
         return False
     pronoun = _PRONOUN.search(re.sub(r"(?i)\b(remember|note|sure|agreed|decided) that\b", r"\1", own))
     # A verb and a noun before a pronoun give it something to stand for.
@@ -249,7 +249,7 @@ def _question(reply: str) -> str:
 
 
 def _quoting(sentences: list[str], answered: str) -> Decision:
-    return Decision(f'{_joined(sentences)} (in answer to: "{one_line(answered, _QUOTE_CHARS)}")', is_quoting=True)
+    return Decision(f'{_joined(sentences)} (in answer to: "{one_line(answered, _QUOTE_CHARS)}")')
 
 
 def _joined(sentences: list[str]) -> str:

@@ -132,7 +132,7 @@ def _settle(mistake: Mistake, runs: Sequence[ToolRun], turns: Sequence[Turn]) ->
 
 
 def work_done(work: Sequence[ToolRun], failure: Failure) -> tuple[list[str], list[str]]:
-    """Return the changed files that may bear on a failure, those that it names first, and the words for all the work."""
+    """Return the changed files that may bear on a failure, those that it names first, and the work in words."""
     edited = dict.fromkeys(path for run in work if run.action.changes_files for path in run.action.files)
     named = [path for path in edited if path.rpartition("/")[2] in " ".join((failure.essence, *failure.files))]
     changed = [*named, *(path for path in edited if path not in named and not _PROSE_FILE.search(path))]

@@ -49,7 +49,7 @@ def _update(store: Store, claim: Claim, transaction: Transaction) -> None:
 
 
 def _decisions(turns: Sequence[Turn], stored: dict[str, Memory]) -> Iterator[tuple[Turn, Decision]]:
-    """Yield each prompt that decides something new. What the user has acted on keeps its words while its turn does."""
+    """Yield each prompt that decides something new. What the user acted on stays, and a pinned or shared text too."""
     said: set[str] = set()
     reply = ""
     for turn in turns:
@@ -58,7 +58,8 @@ def _decisions(turns: Sequence[Turn], stored: dict[str, Memory]) -> Iterator[tup
         elif turn.is_users_standing_word:
             decision, old = decision_in(turn.text, reply), stored.get(_decision_id(turn))
             if old and is_users_choice(old) and ERASED not in turn.text + reply:
-                yield turn, decision if decision and decision.text == old.text else Decision(old.text)
+                keeps_words = old.pinned or old.author
+                yield turn, Decision(old.text) if keeps_words or decision is None else decision
             elif decision and decision.text not in said:
                 yield turn, decision
             said.add(decision.text if decision else "")

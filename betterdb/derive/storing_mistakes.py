@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from betterdb.core.records import Memory, Turn, Visibility
-from betterdb.derive.from_turns import MOST_FILES, memory_from_turn, replace_derived
+from betterdb.core.records import BY_REQUEST, Memory, Turn, Visibility
+from betterdb.derive.from_turns import MOST_FILES, is_users_choice, memory_from_turn, replace_derived
 from betterdb.derive.mistakes import Mistake, mistake_id, mistakes_in, runs_in
 from betterdb.derive.pasted_mistakes import pasted_mistakes
 from betterdb.git.locations import is_absolute
@@ -62,9 +62,9 @@ def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
             store.sightings.change(transaction, id, {signature: ours})
             affected = [_holder(others)] if ours and others else list(others)
             store.backlogs["find-mistakes"].add(transaction, affected, store.clock())
-        if conversation and mistake and ours and _holder(others | {id: ours}) == id:
+        if conversation and mistake and ours:
             times = ours.times + sum(seen.times for seen in others.values())
-            if not store.memories.forgotten([mistake_id(other, signature) for other in others]):
+            if _has_memory(store, transaction, id, signature, others | {id: ours}):
                 memories.append(_mistake(store, conversation, mistake, times, turns))
     replace_derived(store, transaction, id, MISTAKES, memories)
 
@@ -83,6 +83,19 @@ def _by_signature(turns: Sequence[Turn], *, has_ended: bool) -> dict[str, Mistak
 def _are_siblings(store: Store, conversation: Conversation, other_id: str) -> bool:
     other = store.catalog.conversation(other_id)
     return other is not None and (other.project, other.owner) == (conversation.project, conversation.owner)
+
+
+def _has_memory(
+    store: Store, transaction: Transaction, id: str, signature: str, sightings: Mapping[str, Sighting]
+) -> bool:
+    """Say whether a conversation keeps a memory of an error. What the user did to one is not undone by another."""
+    own_id, other_ids = mistake_id(id, signature), [mistake_id(other, signature) for other in sightings if other != id]
+    stored = store.memories.get([own_id, *other_ids], transaction)
+    if store.memories.forgotten(other_ids):
+        return False
+    if own_id in stored and is_users_choice(stored[own_id]):
+        return True
+    return _holder(sightings) == id and all(each.archived != BY_REQUEST for each in stored.values())
 
 
 def _holder(sightings: Mapping[str, Sighting]) -> str:
