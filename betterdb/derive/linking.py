@@ -12,10 +12,12 @@ from betterdb.derive.links import Links
 from betterdb.store.backlog import Claim
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
+from betterdb.store.said import claim_node, said_node, stated_in
 from betterdb.store.store import Store
 from betterdb.text.entities import names_of
 from betterdb.text.statements.claims import Statement, read_statement
 from betterdb.text.statements.comparing import relate, restates
+from betterdb.text.typed_sentences import subject_words
 
 _AT_ONCE = 50
 _HOLDERS_READ = 200
@@ -53,7 +55,7 @@ def statement_of(memory: Memory) -> Statement:
 def neighbours(store: Store, memory: Memory) -> list[str]:
     """Return the statements in the same partition that share its rarest words, the closest first."""
     statement = statement_of(memory)
-    nodes = [(memory.partition, _node(word)) for word in sorted(statement.words | statement.reason)]
+    nodes = [(memory.partition, claim_node(word)) for word in sorted(statement.words | statement.reason)]
     closeness: defaultdict[str, float] = defaultdict(float)
     for holders in store.graph.holders(nodes, _HOLDERS_READ):
         for id in holders:
@@ -77,13 +79,12 @@ def link_pair(links: Links, earlier: Memory, relation: Relation, later: Memory) 
 def _enter(store: Store, ids: Sequence[str], transaction: Transaction) -> list[Memory]:
     memories = list(store.memories.get(ids, transaction).values())
     store.graph.remove(transaction, ids)
+    stated = stated_in(store.turns, memories)
     for memory in memories:
-        store.graph.add(transaction, memory, (*names_of(memory), *map(_node, statement_of(memory).words)))
+        claimed = statement_of(memory).words
+        said = subject_words(" ".join(stated[memory.id])) - claimed
+        store.graph.add(transaction, memory, (*names_of(memory), *map(claim_node, claimed), *map(said_node, said)))
     return memories
-
-
-def _node(word: str) -> str:
-    return f"word\n{word}"
 
 
 def _compare(store: Store, id: str, transaction: Transaction) -> None:

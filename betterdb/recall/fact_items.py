@@ -1,10 +1,14 @@
-"""Turns a fact into one item to inject."""
+"""Turns a fact into one item to inject, together with any later statement that may replace it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory, Visibility
+from betterdb.core.strings import one_line
+from betterdb.core.times import to_day
 from betterdb.recall.injection import memory_item
+from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.store.store import Store
 
 
@@ -12,4 +16,25 @@ def fact_item(
     store: Store, visibility: Visibility, memory: Memory, why: str, *, section: str = "", chars: int = 0
 ) -> ContextItem:
     item = memory_item(memory, why, section=section, chars=chars)
+    if later := later_statements(store, visibility, memory):
+        return with_later(item, later)
     return replace(item, statement=memory.text, loaded_by=memory.loaded_by)
+
+
+def with_later(item: ContextItem, later: Sequence[LaterStatement]) -> ContextItem:
+    """Put later statements ahead of an item's text. They stay one item, so that no budget parts them.
+
+    Its id names them all, so that it is shown again in a conversation that saw the earlier statement alone.
+    """
+    if not later:
+        return item
+    lines = [f'Later {_label(each.memory)} "{each.quote}"' for each in later]
+    text = "\n  ".join((*lines, f"Earlier, and may no longer hold: {item.text.removeprefix('- ')}"))
+    ids = (item.id, *(each.memory.id for each in later))
+    return replace(item, id="+".join(ids), text=f"- {text}", why=f"{item.why}, with a later statement")
+
+
+def _label(memory: Memory) -> str:
+    source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
+    source = f"shared by {memory.shared_by}" if memory.shared_by else source
+    return f"[{to_day(memory.created_at_ms)}, {source}, id {memory.id}]"

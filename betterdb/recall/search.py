@@ -15,7 +15,7 @@ from betterdb.recall.candidates import Meaning, Words, gather
 from betterdb.recall.floor import Floor
 from betterdb.recall.hops import hop
 from betterdb.recall.injectable import may_inject
-from betterdb.recall.newer_statement import COMPARED, put_newer_statement_first
+from betterdb.recall.later_hits import put_later_first
 from betterdb.recall.ranking import Ranked, rank
 from betterdb.recall.similarity import Embedded, QueryEmbedder
 from betterdb.recall.variety import diversify
@@ -43,6 +43,8 @@ class Query:
     """Search the archive even if memories that are not archived answer."""
     related: bool = False
     """Also follow the best hits' entities one hop."""
+    with_later: bool = False
+    """Put ahead of a hit what was said later and may replace it."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,13 @@ class Searcher:
 
     def search(self, query: Query) -> Found:
         notices: list[str] = []
-        if not query.deep:
-            return Found(self._search(query, notices), notices)
+        ranked = self._search_deeply(query, notices) if query.deep else self._search(query, notices)
+        if query.with_later:
+            read = partial(self._read_filtered, query)
+            ranked = put_later_first(self.store, query.visibility, ranked, read, query.as_of_ms)[: query.limit]
+        return Found(ranked, notices)
+
+    def _search_deeply(self, query: Query, notices: list[str]) -> list[Ranked]:
         wide = replace(query, limit=max(query.limit, deep.RERANKED))
         ranked = self._search(wide, notices)
         if wordings := deep.rewrites(self._models.chat, query.text, notices):
@@ -72,7 +79,7 @@ class Searcher:
             wide = replace(wide, timeout_s=0) if notices else wide
             ranked = deep.fuse(ranked, [self._search(replace(wide, text=text), []) for text in wordings])
         reranked = deep.rerank(self._cross_encoder, query.text, ranked, notices)
-        return Found(self._current_first(query, reranked), notices)
+        return self._current_first(query, reranked)
 
     def may_inject(self, memory: Memory) -> bool:
         return may_inject(self.store.memories, memory)
@@ -113,9 +120,9 @@ class Searcher:
             ranked = hop(self.store.graph, ranked, partial(self._read_filtered, query))
         if not query.archived and query.as_of_ms is None:
             ranked = unarchived_first(ranked, relevance)
-        best = diversify(ranked, max(query.limit, COMPARED) + sum(bool(each.memory.replaced_by) for each in ranked))
+        best = diversify(ranked, query.limit + sum(bool(each.memory.replaced_by) for each in ranked))
         best = [replace(each, relevance=relevance(each.memory)) for each in best]
-        return self._current_first(query, put_newer_statement_first(best, subject, similarities))
+        return self._current_first(query, best)
 
     def _read(self, query: Query, ids: list[str]) -> dict[str, Memory]:
         """Read the visible memories from the store, where a forgotten one is gone before the indexes hear of it."""

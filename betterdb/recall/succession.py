@@ -33,7 +33,7 @@ def put_current_first(ranked: Sequence[Ranked], read: Read) -> list[Ranked]:
     for each in ranked:
         if each.memory.replaced_by:
             lowered = best[each.memory.id] = replace(each, multiplies=each.multiplies | {_REPLACED: _REPLACED_FACTOR})
-            for successor in _current_versions(each.memory, read):
+            for successor in current_versions(each.memory, read):
                 lift(successor, f"replaces {each.memory.id}", lowered.score / _REPLACED_FACTOR, each.relevance)
     for each in best_first(list(best.values())):
         if not each.memory.conflicts_with:
@@ -68,7 +68,7 @@ def repeats(text: str, other: str) -> bool:
     return bool(said) and len(said.intersection(terms(text))) >= _REPEATED * len(said)
 
 
-def _current_versions(memory: Memory, read: Read) -> list[Memory]:
+def current_versions(memory: Memory, read: Read) -> list[Memory]:
     current: dict[str, Memory] = {}
     seen, later = {memory.id}, set(memory.replaced_by)
     while later and len(seen) < _LONGEST_CHAIN:

@@ -59,12 +59,15 @@ def find(context: Context, request: SearchRequest, owner: str) -> Found:
         request.deep,
         archived=request.archived,
         related=request.related,
+        with_later=True,
     )
     found = context.searcher.search(query)
     if found.ranked and found.ranked[0].relevant and as_of_ms is None:
         note_use(store, found.ranked[0].memory.id)
     # The queues hold everybody's items, so their counts are not for a team's members.
-    return Found(found.ranked, found.notices + (search_notices(context) if owner == LOCAL_OWNER else []))
+    pending = search_notices(context) if owner == LOCAL_OWNER else []
+    unsaid = [each for each in pending if not any(each in notice for notice in found.notices)]
+    return Found(found.ranked, found.notices + unsaid)
 
 
 def hits(context: Context, ranked: Sequence[Ranked], *, explain: bool = False) -> list[Hit]:

@@ -1,0 +1,51 @@
+"""Puts a later statement ahead of the hit that it may replace, and marks that hit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from betterdb.core.kinds import FACT_KINDS
+from betterdb.core.records import Memory, Visibility
+from betterdb.core.times import to_day
+from betterdb.recall.later_statements import LaterStatement, later_statements
+from betterdb.recall.ranking import Ranked
+from betterdb.recall.succession import Read
+from betterdb.store.store import Store
+
+_CHECKED = 10
+_SHORT_EXCHANGE_CHARS = 600
+"""A longer passage is mostly the reply, and is found for that."""
+
+
+def put_later_first(
+    store: Store, visibility: Visibility, ranked: Sequence[Ranked], read: Read, until_ms: int | None
+) -> list[Ranked]:
+    """`read` gives the memories that pass the search's filters. One that does not is only named in the mark."""
+    own = {each.memory.id: each for each in ranked}
+    placed: dict[str, Ranked] = {}
+    for rank, hit in enumerate(ranked):
+        found = later_statements(store, visibility, hit.memory) if rank < _CHECKED and _is_statement(hit.memory) else []
+        later = [each for each in found if until_ms is None or each.memory.created_at_ms <= until_ms]
+        if hit.memory.id not in placed:
+            for id, memory in read([each.memory.id for each in later]).items():
+                placed.setdefault(id, _lifted(memory, own.get(id), hit))
+        placed[hit.memory.id] = _marked(placed.get(hit.memory.id, hit), later)
+    return list(placed.values())
+
+
+def _is_statement(memory: Memory) -> bool:
+    is_short_exchange = bool(memory.spans) and len(memory.text) <= _SHORT_EXCHANGE_CHARS
+    return not memory.replaced_by and (memory.kind in FACT_KINDS or is_short_exchange)
+
+
+def _lifted(memory: Memory, own: Ranked | None, earlier: Ranked) -> Ranked:
+    relevance = max(earlier.relevance, own.relevance if own else 0)
+    return Ranked(memory, {f"later than {earlier.memory.id}": earlier.score}, {}, relevance)
+
+
+def _marked(hit: Ranked, later: Sequence[LaterStatement]) -> Ranked:
+    """Mark the copy that is shown. Nothing is stored."""
+    unmarked = (each.memory for each in later if each.memory.id not in hit.memory.conflicts_with)
+    marks = (f"may be outdated by {each.id} of {to_day(each.created_at_ms)}" for each in unmarked)
+    return replace(hit, memory=msgspec.structs.replace(hit.memory, stale=(*marks, *hit.memory.stale)))
