@@ -11,21 +11,23 @@ from betterdb.core.times import to_day
 from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.recall.ranking import Ranked
 from betterdb.recall.succession import Read
+from betterdb.store.said import stated_in
 from betterdb.store.store import Store
+from betterdb.text.typed_sentences import subject_words
 
 _CHECKED = 10
-_SHORT_EXCHANGE_CHARS = 600
-"""A longer passage is mostly the reply, and is found for that."""
+_STATEMENT_SENTENCES = 2
 
 
 def put_later_first(
-    store: Store, visibility: Visibility, ranked: Sequence[Ranked], read: Read, until_ms: int | None
+    store: Store, visibility: Visibility, question: str, ranked: Sequence[Ranked], read: Read, until_ms: int | None
 ) -> list[Ranked]:
     """`read` gives the memories that pass the search's filters. One that does not is only named in the mark."""
     own = {each.memory.id: each for each in ranked}
     placed: dict[str, Ranked] = {}
     for rank, hit in enumerate(ranked):
-        found = later_statements(store, visibility, hit.memory) if rank < _CHECKED and _is_statement(hit.memory) else []
+        is_checked = rank < _CHECKED and _is_statement(store, hit.memory, question)
+        found = later_statements(store, visibility, hit.memory) if is_checked else []
         later = [each for each in found if until_ms is None or each.memory.created_at_ms <= until_ms]
         if hit.memory.id not in placed:
             for id, memory in read([each.memory.id for each in later]).items():
@@ -34,9 +36,13 @@ def put_later_first(
     return list(placed.values())
 
 
-def _is_statement(memory: Memory) -> bool:
-    is_short_exchange = bool(memory.spans) and len(memory.text) <= _SHORT_EXCHANGE_CHARS
-    return not memory.replaced_by and (memory.kind in FACT_KINDS or is_short_exchange)
+def _is_statement(store: Store, memory: Memory, question: str) -> bool:
+    """Say whether it is a current fact, or an exchange that was found for a short statement of the user's."""
+    if memory.replaced_by or memory.kind in FACT_KINDS:
+        return not memory.replaced_by
+    stated, asked = stated_in(store.turns, [memory])[memory.id], subject_words(question)
+    held = asked & subject_words(" ".join(stated))
+    return 0 < len(stated) <= _STATEMENT_SENTENCES and len(held) >= max(1, len(asked) / 2)
 
 
 def _lifted(memory: Memory, own: Ranked | None, earlier: Ranked) -> Ranked:

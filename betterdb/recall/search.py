@@ -68,8 +68,8 @@ class Searcher:
         ranked = self._search_deeply(query, notices) if query.deep else self._search(query, notices)
         if query.with_later:
             read = partial(self._read_filtered, query)
-            ranked = put_later_first(self.store, query.visibility, ranked, read, query.as_of_ms)[: query.limit]
-        return Found(ranked, notices)
+            ranked = put_later_first(self.store, query.visibility, query.text, ranked, read, query.as_of_ms)
+        return Found(ranked[: query.limit], notices)
 
     def _search_deeply(self, query: Query, notices: list[str]) -> list[Ranked]:
         wide = replace(query, limit=max(query.limit, deep.RERANKED))

@@ -1,5 +1,6 @@
 """Weighs the signs that a later sentence changes what an earlier one said."""
 
+import math
 import re
 from collections.abc import Mapping, Set
 from typing import NamedTuple
@@ -7,7 +8,6 @@ from typing import NamedTuple
 from betterdb.text.statements import phrasing
 from betterdb.text.statements.claims import read_statement
 from betterdb.text.statements.comparing import restates
-from betterdb.text.terms import terms
 from betterdb.text.typed_sentences import FAMILY_OF, subject_words
 
 _NEXT_STEP = re.compile(r"(?i)^(?:\w+\W+)?now\b(?! we\b)")
@@ -29,6 +29,16 @@ class Signs(NamedTuple):
     """It turns down an earlier word, or gives another tool of the same family, or another number."""
     states: float
     """It is no mere proposal or addition."""
+
+
+# From a logistic regression on the tuning sets of changes, against the later turns of real histories. The weight of
+# `announces` is set by hand: in those sets, the look-alikes and other cases announce changes as often.
+_WITH_VECTORS = Signs(covered=12.9, length=-8.9, announces=0.6, rival=1.8, states=1.5)
+_CLOSENESS = 7.2
+_BIAS = -5.7
+_WORDS_ALONE = Signs(covered=16.7, length=-8.8, announces=0.6, rival=1.7, states=1.6)
+_WORDS_ALONE_BIAS = -4.8
+_DISTANT = 1.0
 
 
 def signs(earlier: str, later: str, weights: Mapping[str, float]) -> Signs | None:
@@ -59,4 +69,18 @@ def _sorts(words: Set[str]) -> set[str]:
 
 
 def change_odds(earlier: str, later: str, weights: Mapping[str, float], closeness: float | None) -> float:
-    return 0
+    """Return log-odds, shifted so that from 0 on the later sentence is worth showing.
+
+    `weights` holds the rarity of the earlier words, and `closeness` is that of the memories' vectors, if any.
+    """
+    if (found := signs(earlier, later, weights)) is None:
+        return -math.inf
+    by_words = _WORDS_ALONE_BIAS + _weighed(found, _WORDS_ALONE)
+    if closeness is None:
+        return by_words
+    # A passage's vector is mostly its reply's, so a distant one counts little against the words.
+    return max(by_words - _DISTANT, _BIAS + _weighed(found, _WITH_VECTORS) + _CLOSENESS * closeness)
+
+
+def _weighed(found: Signs, weights: Signs) -> float:
+    return sum(sign * weight for sign, weight in zip(found, weights, strict=True))

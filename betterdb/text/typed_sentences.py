@@ -33,7 +33,9 @@ def typed_sentences(prompt: str) -> list[str]:
         text = "\n".join(each for each in ends if len(each) <= _TYPED_CHARS)
     lines = (line for line in text.splitlines() if not _NOT_TYPED.match(line))
     sentences = (each.strip() for line in lines for each in _END.split(line))
-    return [each for each in sentences if 0 < len(each) <= _SENTENCE_CHARS and not (ERASED in each or _ASKS.search(each))]
+    return [
+        each for each in sentences if 0 < len(each) <= _SENTENCE_CHARS and not (ERASED in each or _ASKS.search(each))
+    ]
 
 
 def subject_words(text: str) -> frozenset[str]:

@@ -11,11 +11,12 @@ import msgspec
 from changes import Case, save
 from workbench import CachedEmbedder, data_folder, in_process, ingest, print_table, search
 
-from betterdb.core.records import Visibility
+from betterdb.core.operations.hooks import RecallRequest
+from betterdb.core.records import LOCAL_OWNER, Visibility
 from betterdb.core.times import DAY_MS, to_iso
-from betterdb.recall.at_prompt import for_prompt
 from betterdb.recall.fact_items import fact_item
 from betterdb.service.context import Context
+from betterdb.service.hooks.recalling import recall
 
 _REPLIES = ("Understood.", "Got it, I will keep that in mind.", "Noted. I will work that way from here.")
 
@@ -50,8 +51,9 @@ def measure(context: Context, project: str, cases: Sequence[Case], ids: Sequence
     store, visibility = context.store, Visibility(project=context.store.catalog.named(project)[0].pk)
     flags: defaultdict[str, list[bool]] = defaultdict(list)
     for number, case in enumerate(cases):
+        request = RecallRequest(folder="/", project=project, session_id="new", prompt=case.question)
         shown = {
-            "prompt": "\n".join(each.text for each in for_prompt(context.searcher, case.question, visibility, "new")),
+            "prompt": "\n".join(each.text for each in recall(context, request, LOCAL_OWNER).for_prompt),
             "search": "\n".join(hit.text for hit in search(context, case.question, project, 5) if not hit.replaced_by),
         }
         if ids:

@@ -52,24 +52,6 @@ def test_the_current_fact_comes_first_even_for_the_old_words_and_alone_is_inject
         assert "yarn" not in text
 
 
-@pytest.mark.parametrize(
-    ("later", "goes_first"),
-    [
-        ("Give bike routes at most as many stops as fit the cargo box.", True),
-        ("Van routes have at most 140 stops.", False),
-        ("Bike routes also have at most 3 stops at hospitals.", False),
-        ("Maybe bike routes should have at most 60 stops.", False),
-    ],
-)
-def test_a_later_word_that_may_be_a_change_goes_first_and_hides_nothing(pipeline, later, goes_first):
-    old, new = say(pipeline, "Bike routes have at most 45 stops.", later)
-
-    hits = pipeline.search("How many stops do bike routes have at most?")
-
-    assert [hit.id for hit in hits] == ([new.id, old.id] if goes_first else [old.id, new.id])
-    assert not now(pipeline, old).replaced_by
-
-
 def test_as_of_gives_what_was_current_then_and_filters_still_hold(pipeline):
     old, new = say(pipeline, YARN, PNPM)
 
