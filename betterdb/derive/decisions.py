@@ -1,7 +1,7 @@
 """Finds what a prompt decides, by patterns. It is only a suggestion, unless it is plainly meant to stand."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from betterdb.core.records import ERASED
@@ -87,10 +87,11 @@ _OPTION = re.compile(
 _NUMBERED_LIST = re.compile(r"\s*\d[.)] +\S")
 _AMENDMENT = re.compile(r"(?i)^(?:yes|yeah|yep|ok(?:ay)?|sure),? but (?:only|make|keep|with|without|not|use)\b")
 
-EVERYWHERE = re.compile(
+_EVERYWHERE = re.compile(
     r"(?i)\b(?:in|for|across|on) (?:all|every|any)(?: of)?(?: my| our)? (?:projects?|repos?|repositor(?:y|ies))\b"
     r"(?! (?:files?|folders?|settings|pages?|in|under|that|which)\b)"
 )
+_MANNER = re.compile(r"(?i)^(?:please )?(?:answer|reply|respond|be|sign|indent|ask|i (?:want|like))\b")
 _FROM_NOW_ON = re.compile(
     r"(?i)\b(?:from (?:now|here) on|going forward|henceforth|as a (?:general )?rule)\b|^\W*in (?:the )?future\b"
 )
@@ -136,6 +137,8 @@ class Decision(NamedTuple):
     """Its wording says that it is to last, and it can be understood alone."""
     stands_if_repeated: bool = False
     """It is a firm choice that can be understood alone."""
+    for_all_projects: str = ""
+    """Rules for all projects that came with others. They are a fact apart, as only they belong in the profile."""
 
 
 def decision_in(prompt: str, reply: str = "") -> Decision | None:
@@ -160,7 +163,9 @@ def decision_in(prompt: str, reply: str = "") -> Decision | None:
         and (_FROM_NOW_ON.search(each) or (may_last and not (commission and commission.start() < typed.find(each))))
     ]
     if standing := [each for each in lasting if _is_standing(_QUOTED.sub("X", each))]:
-        return Decision(_joined(standing), is_standing=True)
+        local = [each for each in standing if not _EVERYWHERE.search(each)] or standing
+        others = [each for each in standing if each not in local]
+        return Decision(_joined(local), is_standing=True, for_all_projects=_joined(others))
     may_pick = sentences and ERASED not in sentences[0] and not _NUMBERED_LIST.match(typed)
     picked = _OPTION.match(sentences[0]) if may_pick else None
     if picked and not _QUESTION.search(sentences[0]) and (option := _option(reply, picked[1])):
@@ -193,7 +198,18 @@ def _typed_part(prompt: str) -> tuple[str, bool]:
         first, *others = text.strip().split("\n\n")
         text = "\n".join((first, *(last for last in others[-1:] if _SPEAKER.search(last))))
     lines = (line for line in text.splitlines() if not line.startswith((">", "    ", "\t", "|", "//", "+ ")))
-    return "\n".join(lines), is_whole
+    return "\n".join(_with_scope(lines)), is_whole
+
+
+def _with_scope(lines: Iterable[str]) -> Iterator[str]:
+    """Repeat a line like "In all my projects:" before each item of its list."""
+    scope = ""
+    for line in lines:
+        if scope and line.startswith(("- ", "* ")):
+            yield f"{scope} {line[2:]}"
+        else:
+            scope = line.strip() if _EVERYWHERE.fullmatch(line.strip().removesuffix(":")) else ""
+            yield line
 
 
 def _caught(sentences: list[str]) -> Iterator[str]:
@@ -211,10 +227,10 @@ def _is_standing(sentence: str) -> bool:
     """Say whether it lays down a rule, and does not report what always or never happens."""
     if _FROM_NOW_ON.search(sentence):
         return not _REPORT.search(sentence)
-    if everywhere := EVERYWHERE.search(sentence):
+    if everywhere := _EVERYWHERE.search(sentence):
         rest = (sentence[: everywhere.start()] + sentence[everywhere.end() :]).strip(" ,:")
-        is_rule = everywhere.start() == 0 or _PLAIN.search(rest) or _PREFERENCE.search(rest) or _is_standing(rest)
-        return bool(is_rule) and not _REPORT.search(rest)
+        is_rule = any(each.search(rest) for each in (_PLAIN, _PREFERENCE, _MANNER)) or _is_standing(rest)
+        return (is_rule or everywhere.start() == 0) and not _REPORT.search(rest)
     verbs = [verb.lower() for verb in _ORDER.findall(sentence)]
     return bool(any(map(_is_order, verbs)) or _CUSTOM.search(sentence)) and not _REPORT.search(sentence)
 

@@ -91,6 +91,15 @@ def test_reports_pastes_orders_for_one_task_and_what_dangles_do_not_stand(prompt
     assert not (decision and decision.is_standing)
 
 
+@pytest.mark.parametrize("rule", ["In all my projects, answer briefly.", "In all my projects:\n- answer briefly."])
+def test_a_rule_for_all_projects_is_a_fact_apart_from_one_for_this_project(pipeline, rule):
+    local, everywhere = sorted(talk(pipeline, f"{rule}\nAlways use pnpm here."), key=lambda fact: fact.text)
+
+    assert local.text == "Always use pnpm here." and not local.is_suggested
+    assert everywhere.text.startswith("In all my projects") and everywhere.text.endswith(" answer briefly.")
+    assert not everywhere.is_suggested
+
+
 def test_an_answer_is_quoted_with_what_it_answered_and_forgotten_with_it(pipeline):
     (fact,) = talk(pipeline, "What about the banner?", OPTIONS, "3, but enabled by default")
 
