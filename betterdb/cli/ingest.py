@@ -2,6 +2,7 @@
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, report
 from betterdb.cli.descriptions import describe_ingest, describe_learned
+from betterdb.clients.table import known_clients
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.ingest import INGEST
 
@@ -14,8 +15,8 @@ def register(commands: Commands) -> None:
 
 
 def ingest(arguments: Arguments) -> None:
-    """Read transcripts. Returns when their text is searchable."""
-    result = ask(arguments, INGEST)
+    """Read transcripts, and your agents' own memory files. Returns when their text is searchable."""
+    result = ask(arguments, INGEST, client_folders={name: str(each.folder) for name, each in known_clients().items()})
     report(arguments, result, describe_ingest(result), *describe_learned(result), notices=result.notices)
     if result.errors:
         more = f" ({len(result.errors) - 1} more errors; --json lists them.)" if result.errors[1:] else ""

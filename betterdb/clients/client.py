@@ -48,6 +48,8 @@ class Client:
     folder: Path
     transcripts: tuple[str, ...]
     """Patterns under `folder`. Claude Code's subagents are found from their parent's file."""
+    memory_module: str = ""
+    """The module whose `MEMORY_FORMAT` reads the client's own memory files. Only the service imports it."""
     first_step: str
     """What the user has to do before the hooks run."""
     hooks_file: Path

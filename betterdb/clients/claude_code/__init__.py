@@ -14,6 +14,7 @@ def describe() -> Client:
         programs=("claude",),
         folder=folder,
         transcripts=("projects/*/*.jsonl",),
+        memory_module=f"{__name__}.memory_files",
         resume="claude --resume",
         first_step="Start a new conversation in Claude Code.",
         hooks_file=folder / "settings.json",

@@ -20,6 +20,7 @@ def describe() -> Client:
             "archived_sessions/**/rollout-*.jsonl",
             "archived_sessions/**/rollout-*.jsonl.zst",
         ),
+        memory_module=f"{__name__}.memory_files",
         resume="codex resume",
         first_step="Start Codex and trust the hooks in /hooks: until then it skips them without a word.",
         hooks_file=folder / "hooks.json",

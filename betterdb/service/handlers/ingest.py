@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from betterdb.clients.plain import PLAIN
+from betterdb.clients.table import known_clients
 from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.lanes import LANES, RESIDENT, WORKERS
 from betterdb.core.operations.base import Progress
@@ -23,6 +24,7 @@ from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.memories.merging import settle_checkout
 from betterdb.memories.same_repository import join_same_repositories
 from betterdb.service import problems
+from betterdb.service.background.memory_files import Intake, take_in_memory_files
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.handlers.conversations import conversations
@@ -51,6 +53,8 @@ class Ingestion:
         self._counts: list[ReadCounts] = []
         self._errors: list[str] = []
         self._notices: list[str] = []
+        self._intake = Intake()
+        self._no_transcript = ""
 
     def run(self) -> Iterator[Progress | IngestResult]:
         store, started_ms = self._store, self._store.clock()
@@ -58,6 +62,7 @@ class Ingestion:
         yield from self._read()
         yield from self._await_storing()
         stored = self._retrying(lambda: store.inbox.receipt_counts(self._receipt))
+        self._retrying(self._take_in_memory_files)
         self._retrying(self._join_projects)
         lanes = [name for name in WORKERS[RESIDENT] if LANES[name].follows]
         if self._request.wait:  # twice, since later lanes give work to earlier ones
@@ -71,6 +76,28 @@ class Ingestion:
         store.inbox.discard_receipt(self._receipt)
         result = self._result(stored, problems.problems(self._context, problems.IDENTIFY_S))
         yield self._retrying(lambda: self._with_what_was_learned(result)) if result.turns else result
+
+    def _named(self) -> list[Path]:
+        return [Path(self._request.folder, path).resolve() for path in self._request.paths]
+
+    def _client_folders(self) -> dict[str, str]:
+        """Return the folders of the clients that were asked for, and of those whose files were named."""
+        above = {folder for path in self._named() for folder in (path, *path.parents)}
+        named = {name: str(each.folder) for name, each in known_clients().items() if each.folder.resolve() in above}
+        return named | self._request.client_folders
+
+    def _is_about_clients(self) -> bool:
+        """Say whether all that was named lies in clients' folders, which may hold memory files and no transcript."""
+        folders = [Path(folder).resolve() for folder in self._client_folders().values()]
+        return all(any(map(path.is_relative_to, folders)) for path in self._named())
+
+    def _take_in_memory_files(self) -> None:
+        self._intake = take_in_memory_files(self._context, self._client_folders().items(), again=True)
+        if self._no_transcript and not self._intake.files:
+            raise InputError(self._no_transcript)
+        if self._intake.added:
+            self._notices.append(f"New facts from your agents' own memory files: {self._intake.added}.")
+        self._notices += self._intake.notices
 
     def _with_what_was_learned(self, result: IngestResult) -> IngestResult:
         by_project: defaultdict[str, set[str]] = defaultdict(set)
@@ -108,14 +135,18 @@ class Ingestion:
             turns=sum(count for count in stored if count != SET_ASIDE),
             skipped_lines=sum(counts.skipped_lines for counts in self._counts),
             shortened=sum(counts.shortened for counts in self._counts),
+            memory_files=self._intake.files,
+            facts=self._intake.added,
             errors=self._errors,
             notices=self._notices + problems,
         )
 
     def _read(self) -> Iterator[Progress]:
         request = self._request
-        named = [Path(request.folder, path).resolve() for path in request.paths]
+        named = self._named()
+        is_about_clients = self._is_about_clients()
         files = list(dict.fromkeys(file for path in named for file in find_transcripts(path)))
+        files = [file for file in files if not (is_about_clients and file.suffix == ".md")]
         project = self._project(request.project) if request.project else None
         here = locations.locate(request.folder)
         fallback = msgspec.structs.replace(here, known_as=here.name)  # unequal to a folder that a transcript records
@@ -142,8 +173,11 @@ class Ingestion:
                 is_stray = isinstance(error, NotATranscriptError) and file not in named
                 (others if is_stray else self._errors).append(str(error))
         if not self._counts:
-            reasons = self._errors or others or [f"There are no transcripts (.jsonl or .json) in {named[0]}."]
-            raise InputError(reasons[0])
+            place = named[0] if named else "the request"
+            reasons = self._errors or others or [f"There are no transcripts (.jsonl or .json) in {place}."]
+            self._no_transcript = reasons[0]
+            if self._errors or not is_about_clients:
+                raise InputError(reasons[0])
         if others:
             self._notices.append(f"{len(others)} files were passed over. The first: {others[0]}")
 

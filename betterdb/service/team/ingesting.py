@@ -4,17 +4,22 @@ import contextlib
 import time
 from collections.abc import Iterator
 
+import msgspec
 from msgspec.structs import replace
 
 from betterdb.core.errors import AccessError, InputError, OutageError, RateLimitError
+from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.operations import team
 from betterdb.core.operations.base import AnswerT, Operation, Progress, RequestT
 from betterdb.core.operations.conversations import Conversations, ConversationsRequest
-from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
+from betterdb.core.operations.ingest import FILE_FACTS, INGEST, FileFactsRequest, IngestRequest, IngestResult
 from betterdb.core.records import LOCAL_OWNER, Batch, ProjectLocation
+from betterdb.core.redaction import redact
+from betterdb.memories.from_files import store_file_facts
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.handlers.ingest import Ingestion
+from betterdb.service.team.confinement import confine_request
 from betterdb.service.team.conversations import conversations
 from betterdb.service.team.locating import locate
 from betterdb.service.team.routing import connected_team
@@ -26,6 +31,22 @@ _STALL_S = 120
 @handles(INGEST, "connected")
 def _ingest(context: Context, request: IngestRequest, owner: str) -> Iterator[Progress | IngestResult]:
     return TeamIngestion(context, request).run()
+
+
+@handles(FILE_FACTS, "server")
+def _file_facts(context: Context, request: FileFactsRequest, owner: str) -> int:
+    """Keep a member's facts from memory files, as personal ones."""
+    if any(fact.kind not in FACT_KINDS for fact in request.facts):
+        raise InputError(f"A memory file gives only facts. Send the kinds {', '.join(FACT_KINDS)}.")
+
+    def confined(location: ProjectLocation) -> ProjectLocation:
+        fields = confine_request(context.store, owner, {"place": msgspec.to_builtins(location)}, may_create=True)
+        return ProjectLocation(name=fields["project"])
+
+    facts = [replace(fact, location=confined(fact.location), text=redact(fact.text)) for fact in request.facts]
+    added = store_file_facts(context.store, owner, facts, request.gone)
+    context.indexes.catch_up()
+    return added
 
 
 class TeamIngestion(Ingestion):
