@@ -14,9 +14,9 @@ from betterdb.core.kinds import Kind
 from betterdb.core.times import parse_time
 from betterdb.text.notes import items_in, split_front_matter
 from betterdb.text.sentences import as_sentence
-from betterdb.text.terms import terms
 
 _INDEX_LINE = re.compile(r"\[[^\]]*\]\((?!\w+://)[^)]*\.md(?:#[^)]*)?\)|\[\[[^\]]+\]\]|`?[\w./-]+\.md`?\s*[-—–:]")
+_WORD = re.compile(r"\w{4,}")
 _KINDS: dict[str, Kind] = {"user": "pattern", "feedback": "pattern"}
 _TRANSCRIPTS_READ = 10
 _LINES_READ = 50
@@ -79,8 +79,8 @@ def _entries(root: Path, file: Path, text: str) -> Iterator[Entry]:
 
 def _after_description(description: str, body: str) -> str:
     """Put the description first, unless the body says the same: without it, a body may not name its subject."""
-    words = set(terms(description))
-    is_said_again = body and len(words.intersection(terms(body))) >= _SAID_AGAIN * len(words)
+    words = set(_WORD.findall(description.casefold()))
+    is_said_again = body and len(words.intersection(_WORD.findall(body.casefold()))) >= _SAID_AGAIN * len(words)
     return body if is_said_again else f"{as_sentence(description)} {body}".strip()
 
 
