@@ -8,7 +8,7 @@ import msgspec
 from betterdb.cli.common import Arguments, Commands, add_command, ask, confirm, remark, report, say
 from betterdb.cli.descriptions import describe_ingest, describe_learned
 from betterdb.clients.client import Client
-from betterdb.clients.installers import changes
+from betterdb.clients.installers import changes, permissions
 from betterdb.clients.installers.changes import SetupChange
 from betterdb.clients.installers.checks import rival_findings
 from betterdb.clients.installers.entries import PLUGIN
@@ -38,6 +38,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("--yes", action="store_true", help="answer yes to every question")
         if run is install:
             parser.add_argument("--no-import", action="store_true", help="do not import past conversations")
+            parser.add_argument("--no-allow", action="store_true", help="do not allow our tools in the clients")
 
 
 def install(arguments: Arguments) -> None:
@@ -58,16 +59,21 @@ def install(arguments: Arguments) -> None:
         outcome.notices += (f"{finding.problem} {finding.remedy}" for finding in rival_findings(client))
     _apply(arguments, wanted, outcome)
     outcome.notices += (client.first_step for client in clients if str(client.hooks_file) in outcome.changed)
+    if not arguments.no_allow:
+        _offer_permissions(
+            arguments, [each for client in clients for each in permissions.allowing(client, home)], outcome
+        )
     if not arguments.no_import:
         _import(arguments, clients, outcome)
     _finish(arguments, outcome)
 
 
 def uninstall(arguments: Arguments) -> None:
-    """Remove our hooks, MCP server and skills from your agent clients. The memories are kept."""
+    """Remove our hooks, MCP server, skills and permissions from your agent clients. The memories are kept."""
     home, clients = Home.from_environment(), _chosen(arguments)
     outcome = Outcome([client.name for client in clients])
-    _apply(arguments, [change for client in clients for change in changes.uninstalling(client, home)], outcome)
+    steps = (changes.uninstalling, permissions.disallowing)
+    _apply(arguments, [change for client in clients for step in steps for change in step(client, home)], outcome)
     if any(map(changes.uses_plugin, clients)):
         outcome.notices.append(f"The plugin is still on. Remove it with `claude plugin uninstall {PLUGIN}`.")
     outcome.notices.append(f"The memories are kept, in {home.path} or in the Valkey that you configured.")
@@ -82,25 +88,42 @@ def _chosen(arguments: Arguments) -> list[Client]:
 
 def _apply(arguments: Arguments, wanted: Iterable[SetupChange], outcome: Outcome) -> None:
     """List the changes that are needed, ask, and make them. One that fails does not hold up the others."""
-    tell = remark if arguments.json else say
+    needed = _listed(arguments, wanted, outcome)
+    if needed and not arguments.yes and not confirm("Make these changes?"):
+        raise InputError("Nothing was changed. Add --yes to make these changes.")
+    _make(arguments, needed, outcome)
+    if outcome.changed or not outcome.errors:
+        _tell(arguments, "The changes are made." if needed else "Nothing needs to change.")
+
+
+def _offer_permissions(arguments: Arguments, wanted: Iterable[SetupChange], outcome: Outcome) -> None:
+    needed = _listed(arguments, wanted, outcome)
+    if needed and (arguments.yes or confirm("Let your agents read memory and save facts without asking each time?")):
+        _make(arguments, needed, outcome)
+
+
+def _listed(arguments: Arguments, wanted: Iterable[SetupChange], outcome: Outcome) -> list[SetupChange]:
+    """Show and return the changes that are needed."""
     needed: list[SetupChange] = []
     for change in wanted:
         with _noting_failure(change, outcome):
             if change.is_needed():
                 needed.append(change)
-    for change in needed:
-        tell(f"{change.path}\n    {change.what}")
-    if needed and not arguments.yes and not confirm("Make these changes?"):
-        raise InputError("Nothing was changed. Add --yes to make these changes.")
+                _tell(arguments, f"{change.path}\n    {change.what}")
+    return needed
+
+
+def _make(arguments: Arguments, needed: Iterable[SetupChange], outcome: Outcome) -> None:
     for change in needed:
         with _noting_failure(change, outcome):
             if backup := change.make(back_up=str(change.path) not in outcome.changed):
                 outcome.backups.append(str(backup))
+                _tell(arguments, f"Backup: {backup}")
             outcome.changed.append(str(change.path))
-    for saved in outcome.backups:
-        tell(f"Backup: {saved}")
-    if outcome.changed or not outcome.errors:
-        tell("The changes are made." if needed else "Nothing needs to change.")
+
+
+def _tell(arguments: Arguments, text: str) -> None:
+    (remark if arguments.json else say)(text)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,9 @@ from betterdb.core.errors import InputError
 from betterdb.core.kinds import KINDS
 from betterdb.core.operations import memories
 from betterdb.core.operations.hits import Hit
+from betterdb.core.profile import PROFILE_NAME
 from betterdb.core.strings import one_line
+from betterdb.core.times import day_of
 
 
 def register(commands: Commands) -> None:
@@ -18,6 +20,16 @@ def register(commands: Commands) -> None:
     parser.add_argument("--tag", action="append", default=[], help="may be repeated")
     fraction = number_between(float, 0, 1)
     parser.add_argument("--importance", type=fraction, default=0.8, metavar="X", help="from 0 to 1 (default: 0.8)")
+
+    parser.add_argument("--everywhere", action="store_true", help="save it in your profile, for all projects")
+    parser.add_argument("--replaces", action="append", default=[], metavar="ID", help="a fact that it ends; repeatable")
+    parser.add_argument("--file", metavar="PATH", help="the file that shows it")
+
+    parser = add_command(commands, "facts", facts, "facts --confirm 3f2b8c1e5a474d09")
+    add_project(parser)
+    answer = parser.add_mutually_exclusive_group()
+    answer.add_argument("--confirm", metavar="ID", help="make a suggested fact a standing one")
+    answer.add_argument("--dismiss", metavar="ID", help="never suggest or inject it again")
 
     parser = add_command(commands, "update", update, 'update 3f2b8c1e5a474d09 "We deploy on Tuesdays"')
     parser.add_argument("id", metavar="ID")
@@ -34,7 +46,41 @@ def register(commands: Commands) -> None:
 def remember(arguments: Arguments) -> None:
     """Store one memory. It is durable and searchable on return."""
     saved = ask(arguments, memories.REMEMBER, text=" ".join(arguments.text), tags=arguments.tag)
-    report(arguments, saved, f"Remembered as {saved.id} in the project {saved.project}.", notices=saved.notices)
+    place = "your profile" if saved.project == PROFILE_NAME else f"the project {saved.project}"
+    lines = [f"Remembered as {saved.id} in {place}."]
+    if saved.replaced:
+        lines.append(f"It replaces {', '.join(saved.replaced)}.")
+    if saved.related:
+        lines.append("Related facts. If it ends one, repeat the command with --replaces ID:")
+        lines += (f"  {fact.id}  {one_line(fact.text, 100)}" for fact in saved.related)
+    report(arguments, saved, *lines, notices=saved.notices)
+
+
+def facts(arguments: Arguments) -> None:
+    """List the current facts, your profile included, and the suggested ones to confirm or dismiss."""
+    if arguments.confirm is not None:
+        _report_change(arguments, ask(arguments, memories.CONFIRM_FACT, id=arguments.confirm), "is confirmed")
+        return
+    if arguments.dismiss is not None:
+        _report_change(arguments, ask(arguments, memories.DISMISS_FACT, id=arguments.dismiss), "is dismissed")
+        return
+    found = ask(arguments, memories.FACTS)
+    lines = [_fact_row(hit) for hit in found.facts] or ["There are no facts here yet. `betterdb remember` saves one."]
+    if found.suggested:
+        lines.append("\nSuggested. Answer with `betterdb facts --confirm ID` or `--dismiss ID`:")
+        lines += map(_fact_row, found.suggested)
+    report(arguments, found, *lines, notices=found.notices)
+
+
+def _fact_row(hit: Hit) -> str:
+    labels = (
+        "everywhere" if hit.project == PROFILE_NAME and not hit.marks else "",
+        "saved by an agent" if hit.is_saved_by_agent else "",
+        f"shared by {hit.author}" if hit.author else "",
+        *hit.marks,
+    )
+    noted = f"  ({'; '.join(filter(None, labels))})" if any(labels) else ""
+    return f"{hit.id}  {day_of(hit.created_at)}  {one_line(hit.text, 300)}{noted}"
 
 
 def update(arguments: Arguments) -> None:

@@ -23,8 +23,8 @@ class KindTraits(NamedTuple):
 TRAITS: dict[Kind, KindTraits] = {
     "passage": KindTraits(is_note=False),
     "summary": KindTraits(is_note=False),
-    "decision": KindTraits(is_fact=True, agent_saves=True, brief_section="Standing decisions"),
-    "pattern": KindTraits(is_fact=True, agent_saves=True, brief_section="Standing decisions"),
+    "decision": KindTraits(is_fact=True, agent_saves=True, brief_section="Facts"),
+    "pattern": KindTraits(is_fact=True, agent_saves=True, brief_section="Facts"),
     "warning": KindTraits(is_fact=True, agent_saves=True, can_close=True, brief_section="Warnings"),
     "mistake": KindTraits(is_lasting=True, tag="problem"),
     "thread": KindTraits(can_close=True, agent_saves=True, brief_section="Open threads", tag="open-thread"),

@@ -68,9 +68,11 @@ class MemoryStore:
         project: StrPath | None = None,
         tags: Iterable[str] = (),
         importance: float = 0.8,
+        everywhere: bool = False,
+        replaces: str | Iterable[str] = (),
     ) -> str:
         """Store one memory and return its id. It is durable and searchable on return."""
-        return self._call(REMEMBER, locals(), tags=_many(tags)).id
+        return self._call(REMEMBER, locals(), tags=_many(tags), replaces=_many(replaces)).id
 
     def forget(self, ids: str | Iterable[str]) -> int:
         """Forget memories for good, and return how many of those named there were."""

@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from betterdb.core.errors import NotFoundError
+from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations.team import ShareRequest
+from betterdb.core.profile import PROFILE_ID
 from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.core.strings import one_line
 from betterdb.store.database import Transaction
@@ -26,6 +27,8 @@ def share(store: Store, request: ShareRequest, owner: str) -> list[Memory]:
         mine = {id: memory for id, memory in stored.items() if memory.owner == owner}
         if missing := [id for id in request.ids if id not in mine]:
             raise NotFoundError(f"Nothing was changed: you have no memory {one_line(missing[0], 40)}. Check the id.")
+        if request.shared and (private := [id for id, memory in mine.items() if memory.project == PROFILE_ID]):
+            raise InputError(f"Nothing was shared: {private[0]} is in your profile. Save it in a project to share it.")
         if not request.shared:
             mine |= _shared_versions(store, transaction, mine)
         changed = [replace(memory, scope=scope, author=author) for memory in mine.values()]

@@ -1,14 +1,17 @@
 """Corrects a memory without losing it, and reads the chain of what replaced what."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import TRAITS
-from betterdb.core.records import Memory
+from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.core.redaction import redact_saved
 from betterdb.derive.linking import link, link_pair, said_order
 from betterdb.derive.links import Links
-from betterdb.memories.remembering import new_saved_memory
+from betterdb.memories.provenance import Provenance
+from betterdb.memories.remembering import new_saved_memory, with_provenance
 from betterdb.memories.tiers import check_pinned_limit
 from betterdb.recall import reading
 from betterdb.store.database import Transaction
@@ -17,7 +20,7 @@ from betterdb.store.store import Store
 _LONGEST = 200
 
 
-def correct(store: Store, id: str, text: str, owner: str) -> Memory:
+def correct(store: Store, id: str, text: str, owner: str, provenance: Provenance | None = None) -> Memory:
     """Save the text as the memory's successor, which takes over its tags, importance, pin, branch, commit and files."""
     if not (text := redact_saved(text)):
         raise InputError("The new text is empty, or all of it is private.")
@@ -35,7 +38,7 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
         if old.is_pinned_by_user:
             check_pinned_limit(store, transaction, old, len(text.encode()) - len(old.text.encode()))
         kind = old.kind if TRAITS[old.kind].is_note else "decision"
-        new = new_saved_memory(store, transaction, owner, old.project, kind, text)
+        new = with_provenance(new_saved_memory(store, transaction, owner, old.project, kind, text), provenance)
         said_at_ms = max(new.created_at_ms, old.created_at_ms + 1)
         new = replace(new, created_at_ms=said_at_ms, tags=old.tags, importance=max(old.importance, 0.8))
         new = replace(new, branch=old.branch, commit=old.commit, files=old.files, uncommitted=old.uncommitted)
@@ -52,6 +55,41 @@ def correct(store: Store, id: str, text: str, owner: str) -> Memory:
     memory = store.transact(write)
     link(store, [memory.id, id])  # the old memory too, as its twins are replaced with it
     return memory
+
+
+def replaceable(store: Store, ids: Sequence[str], owner: str) -> list[Memory]:
+    """Return the memories that a new one is to replace, or raise if one is missing or not the owner's."""
+    found = [reading.get_visible(store, id, owner) for id in dict.fromkeys(ids)]
+    for memory in found:
+        if memory.owner != owner:
+            raise InputError(f"Nothing was stored: {memory.id} belongs to someone else. Save yours beside it.")
+    return found
+
+
+def replace_with(store: Store, old_ids: Sequence[str], new_id: str) -> None:
+    """Make a memory the successor of others, and give it their pin.
+
+    No link leads out of a project or scope, so one that is kept elsewhere is archived instead.
+    """
+
+    def write(transaction: Transaction) -> None:
+        links = Links(store, transaction)
+        for id in old_ids:
+            old, new = links.find(id), links.find(new_id)
+            if old is None or new is None:
+                continue
+            if old.is_pinned_by_user:
+                if not new.is_pinned_by_user:
+                    freed = len(old.text.encode()) if old.project == new.project else 0
+                    check_pinned_limit(store, transaction, new, len(new.text.encode()) - freed)
+                new, old = replace(new, pinned=new.pinned or old.pinned), replace(old, pinned="")
+            links.put(new := replace(new, created_at_ms=max(new.created_at_ms, old.created_at_ms + 1)))
+            links.put(old if old.partition == new.partition else replace(old, archived=BY_REQUEST))
+            link_pair(links, old, "updates", new)
+        links.save()
+
+    if old_ids:
+        store.transact(write)
 
 
 def versions_of(store: Store, id: str, owner: str) -> list[Memory]:

@@ -2,24 +2,40 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from betterdb.core.kinds import KINDS, TRAITS, Kind
+from betterdb.core.kinds import FACT_KINDS, TRAITS
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory, Visibility
 from betterdb.core.times import DAY_MS
 from betterdb.recall import recent_work
+from betterdb.recall.fact_items import fact_item
+from betterdb.recall.facts import current_facts
 from betterdb.recall.injectable import may_inject
-from betterdb.recall.injection import memory_item
+from betterdb.recall.injection import fit_to_budget, memory_item
 from betterdb.recall.reading import open_threads
 from betterdb.store.store import Store
+from betterdb.text.fact_wording import plain_form
 
 BRIEF_TOKENS = 1_000
 
-_STANDING_READ = 200
-_PER_SECTION = 6
+_OPENING_TOKENS = 400
+_LEFT_OUT_TOKENS = 35
+_FACTS_PER_SECTION = 16
+_PROFILE_FACTS = 25
+_THREADS_SHOWN = 6
 _THREAD_MS = 7 * DAY_MS
 _LINE_CHARS = 240
 _PINNED_CHARS = 1_000
+
+_PINNED, _PROFILE, _THREADS = "Pinned", "The user's profile", TRAITS["thread"].brief_section
+_LEFT_OUT = "left-out"
+_WHEN_TO_SAVE = ContextItem(
+    "when-to-save",
+    "Save a lasting preference, correction, decision, procedure or gotcha with store_insight.",
+    "brief: when to save",
+    is_history=False,
+)
 
 
 def brief(
@@ -34,19 +50,64 @@ def brief(
     next_step = recent_work.shown_next_step(store, cards[0]) if cards else ""
     opening = [recent_work.opening_item(card, next_step, branch) for card in cards[:1]]
     lines = [recent_work.line_item(card, latest_ms) for card in cards[1:]]
-    sections = {"Warnings": [], "Open threads": _live_threads(store, visibility, latest_ms, next_step)}
-    for title in dict.fromkeys(TRAITS[kind].brief_section for kind in KINDS if kind != "thread"):
-        if title:
-            sections[title] = _standing(store, visibility, [k for k in KINDS if TRAITS[k].brief_section == title])
-    columns = (
-        [memory_item(memory, f"brief: {title.lower()}", section=title, chars=_LINE_CHARS) for memory in memories]
-        for title, memories in sections.items()
-    )
-    in_turns = (item for row in itertools.zip_longest(*columns) for item in row if item)
-    pinned = {memory.id: memory for memory in store.memories.pinned(visibility) if may_inject(store.memories, memory)}
-    pins = [memory_item(each, "brief: pinned", section="Pinned", chars=_PINNED_CHARS) for each in pinned.values()]
-    rest = {item.id: item for item in (*opening, *lines, *in_turns)}
-    return [*pins, *(item for item in rest.values() if item.id not in pinned)]
+    pinned = [each for each in store.memories.pinned(visibility) if may_inject(store.memories, each)]
+    pins = [_counted(store, visibility, each, _PINNED, _PINNED_CHARS) for each in pinned]
+    facts = [
+        each for each in current_facts(store, visibility) if not (each.awaits_confirmation or each.is_pinned_by_user)
+    ]
+    threads = _live_threads(store, visibility, latest_ms, next_step)
+    sections = {
+        "Warnings": [],
+        _THREADS: [memory_item(each, "brief: open threads", section=_THREADS, chars=_LINE_CHARS) for each in threads],
+    }
+    unread = 0
+    for title in dict.fromkeys(TRAITS[kind].brief_section for kind in FACT_KINDS):
+        waiting = (each for each in facts if TRAITS[each.kind].brief_section == title)
+        best = _with_other_sides(store, _first_allowed(store, waiting, _FACTS_PER_SECTION))
+        sections[title] = [_counted(store, visibility, each, title, _LINE_CHARS) for each in best]
+        unread += len(list(waiting))
+    in_turns = (item for row in itertools.zip_longest(*sections.values()) for item in row if item)
+    pinned_ids = {each.id for each in pinned}
+    rest = {item.id: item for item in (*opening, *lines, *in_turns) if item.id not in pinned_ids}
+    return [*pins, *rest.values(), *_left_out(unread)]
+
+
+def profile_items(store: Store, facts: Sequence[Memory]) -> list[ContextItem]:
+    best = facts[:_PROFILE_FACTS]
+    items = [_counted(store, Visibility(project=each.project), each, _PROFILE, _LINE_CHARS) for each in best]
+    return [*items, *_left_out(len(facts) - len(best))]
+
+
+def with_opening(opening: Sequence[ContextItem], items: Sequence[ContextItem]) -> list[ContextItem]:
+    """Open a project's brief with what holds everywhere. What is over its share gets only the room that is left."""
+    first = fit_to_budget([item for item in opening if item.id != _LEFT_OUT], _OPENING_TOKENS)
+    said = {plain_form(item.statement) for item in opening if item.statement}
+    own = (item for item in items if plain_form(item.statement) not in said)
+    return [*first, *own, *(item for item in opening if item not in first)]
+
+
+def fit_brief(items: Sequence[ContextItem], notice: str = "") -> list[ContextItem]:
+    """Cut a brief to its budget, and add a line on when to save and one on how much was left out."""
+    offered = [item for item in items if item.id != _LEFT_OUT]
+    hint = [_WHEN_TO_SAVE] if any(item.is_history for item in offered) else []
+    total = sum(item.stands_for for item in items)
+    kept = fit_to_budget([*hint, *offered], BRIEF_TOKENS, notice)
+    if sum(item.stands_for for item in kept) == total:
+        return kept
+    kept = fit_to_budget([*hint, *offered], BRIEF_TOKENS - _LEFT_OUT_TOKENS, notice)
+    pins = sum(item.section == _PINNED for item in offered if item not in kept)
+    return [*kept, *_left_out(total - sum(item.stands_for for item in kept), pins)]
+
+
+def _left_out(count: int, pins: int = 0) -> list[ContextItem]:
+    of_them = f" ({pins} pinned)" if pins else ""
+    text = f"- {count} more{of_them} left out for lack of room. search_context or `betterdb facts` finds them."
+    return [ContextItem(_LEFT_OUT, text, "brief: not all fits", "Not shown", stands_for=count)] if count else []
+
+
+def _counted(store: Store, visibility: Visibility, memory: Memory, section: str, chars: int) -> ContextItem:
+    why = f"brief: {section.lower()}"
+    return replace(fact_item(store, visibility, memory, why, section=section, chars=chars), stands_for=1)
 
 
 def _live_threads(store: Store, visibility: Visibility, latest_ms: int, next_step: str) -> list[Memory]:
@@ -60,7 +121,7 @@ def _live_threads(store: Store, visibility: Visibility, latest_ms: int, next_ste
         if (not each.conversation or each.created_at_ms >= latest_ms - _THREAD_MS)
         and not recent_work.says_the_same(next_step, each.text)
     )
-    return _first_allowed(store, live)
+    return _first_allowed(store, live, _THREADS_SHOWN)
 
 
 def in_order(threads: Sequence[Memory]) -> list[Memory]:
@@ -71,17 +132,12 @@ def in_order(threads: Sequence[Memory]) -> list[Memory]:
     return sorted(threads, key=lambda each: (-latest[each.conversation or each.id], each.conversation, each.position))
 
 
-def _first_allowed(store: Store, memories: Iterable[Memory]) -> list[Memory]:
-    return list(itertools.islice((each for each in memories if may_inject(store.memories, each)), _PER_SECTION))
+def _first_allowed(store: Store, memories: Iterable[Memory], most: int) -> list[Memory]:
+    return list(itertools.islice((each for each in memories if may_inject(store.memories, each)), most))
 
 
-def _standing(store: Store, visibility: Visibility, kinds: Sequence[Kind]) -> list[Memory]:
-    """What was saved on purpose is more important than what a model noted, and otherwise the latest wins."""
-    latest = store.memories.newest(visibility, kinds, _STANDING_READ)
-    memories = [memory for memory in latest if memory.is_current and not memory.is_pinned_by_user]
-    distinct = {memory.text.casefold(): memory for memory in reversed(memories)}.values()
-    ordered = sorted(distinct, key=lambda each: (bool(each.stale), -each.importance, -each.created_at_ms))
-    best = _first_allowed(store, ordered)
-    # The other side of a conflict comes right after it.
-    sides = (each for memory in best for each in (memory, *store.memories.get(memory.conflicts_with[-2:]).values()))
-    return list({memory.id: memory for memory in sides if may_inject(store.memories, memory)}.values())
+def _with_other_sides(store: Store, facts: Sequence[Memory]) -> list[Memory]:
+    """Put the other side of a conflict right after each fact."""
+    sides = (each for fact in facts for each in (fact, *store.memories.get(fact.conflicts_with[-2:]).values()))
+    standing = (each for each in sides if not each.awaits_confirmation and may_inject(store.memories, each))
+    return list({each.id: each for each in standing}.values())

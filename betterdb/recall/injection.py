@@ -14,6 +14,7 @@ PROMPT_TOKENS = 1_500
 _ITEM_TOKENS = 700
 _PREVIEW_CHARS = 300
 _MARKS_CHARS = 300
+_PATH_CHARS = 80
 
 _OPENING = "<betterdb-memory>"
 _CLOSING = "</betterdb-memory>"
@@ -26,7 +27,12 @@ def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None
     """With `chars`, the memory takes one line. Otherwise it is quoted whole, if it is not too long for that."""
     text = memory.text if text is None else text
     source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
+    if memory.is_saved_by_agent:
+        source = f"saved by an agent, {source.strip()}" if memory.session_id else "saved by an agent"
     source = f"shared by {memory.shared_by}" if memory.shared_by else source
+    file = memory.files[0] if memory.files and not (memory.made_by or memory.shared_by) else ""
+    if file.rpartition("/")[2] not in text:
+        source += f", see {one_line(file, _PATH_CHARS)}"
     label = f"[{to_day(memory.created_at_ms)}, {source}, id {memory.id}]"
     label += f" ({one_line('; '.join(notes), _MARKS_CHARS)})" if (notes := memory.marks) else ""
     if chars or count_tokens(text) > _ITEM_TOKENS:

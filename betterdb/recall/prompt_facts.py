@@ -1,23 +1,80 @@
-"""The facts and other notes that a prompt calls for."""
+"""The facts and other notes that a prompt calls for: by the action that it asks for, or by its subject."""
 
-from betterdb.core.kinds import TRAITS
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from betterdb.core.kinds import NOTE_KINDS
 from betterdb.core.operations.hooks import ContextItem
-from betterdb.core.records import Visibility
+from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.recall.fact_items import fact_item
+from betterdb.recall.facts import current_facts
+from betterdb.recall.injectable import may_inject
 from betterdb.recall.search import Query, Searcher
+from betterdb.store.store import Store
+from betterdb.text.actions import Action, actions_asked_for
+from betterdb.text.fact_wording import plain_form, subject_terms
 
 _PER_PROMPT = 3
 _CANDIDATES = 20
 _QUERY_CHARS = 2_000
-_EMBED_TIMEOUT_S = 0.3
+_EMBED_TIMEOUT_S = 0.2
+_ADDRESS = re.compile(r"\bhttps?://\S+")
+_FEW_MENTIONS = 5
+"""If more facts name an action, it is a subject of the project, and a mere mention says nothing."""
+_SHARED_TERMS = 0.5
+"""Of the shorter of a prompt and a derived note. A long prompt shares a few words with many notes by chance."""
 
 
 def facts_for_prompt(searcher: Searcher, prompt: str, visibility: Visibility, session_id: str) -> list[ContextItem]:
-    query = Query(prompt[:_QUERY_CHARS], visibility, limit=_CANDIDATES, timeout_s=_EMBED_TIMEOUT_S)
-    earlier = (each for each in searcher.search(query).ranked if each.memory.session_id != session_id)
-    best = [each for each in earlier if searcher.may_inject(each.memory)][:_PER_PROMPT]
-    return [
-        fact_item(searcher.store, visibility, each.memory, f"matches the prompt, score {each.score:.2f}")
-        for each in best
-        if each.relevant and TRAITS[each.memory.kind].is_note
-    ]
+    store, actions = searcher.store, actions_asked_for(prompt)
+    items = action_items(store, current_facts(store, visibility), actions, visibility, session_id) if actions else []
+    given = {plain_form(item.statement) for item in items}
+    for note, score in itertools.islice(_matching(searcher, prompt, visibility, session_id), _PER_PROMPT):
+        if plain_form(note.text) not in given:
+            given.add(plain_form(note.text))
+            items.append(fact_item(store, visibility, note, f"matches the prompt, score {score:.2f}"))
+    return items
+
+
+def action_items(
+    store: Store, facts: Sequence[Memory], actions: Sequence[Action], visibility: Visibility, session_id: str
+) -> list[ContextItem]:
+    """Return items for the best few of these facts on how to do each action."""
+    standing = [each for each in facts if not each.awaits_confirmation and _is_from_elsewhere(each, session_id)]
+    chosen: dict[str, Memory] = {}
+    for action in actions:
+        naming = [each for each in standing if action.mention.search(each.text)]
+        about = [each for each in naming if action.instruction.search(each.text)]
+        if len(naming) <= _FEW_MENTIONS:
+            about += [each for each in naming if not each.made_by and each not in about]
+        allowed = (each for each in about if may_inject(store.memories, each))
+        chosen |= {each.id: each for each in itertools.islice(allowed, _PER_PROMPT)}
+    return [fact_item(store, visibility, each, "about the action that the prompt asks for") for each in chosen.values()]
+
+
+def _matching(
+    searcher: Searcher, prompt: str, visibility: Visibility, session_id: str
+) -> Iterator[tuple[Memory, float]]:
+    text = _ADDRESS.sub("", prompt[:_QUERY_CHARS])
+    query = Query(text, visibility, _CANDIDATES, Filters(kinds=NOTE_KINDS), timeout_s=_EMBED_TIMEOUT_S)
+    asked = subject_terms(text)
+    for each in searcher.search(query).ranked:
+        note = each.memory
+        is_close = each.relevant and (not note.made_by or bool(note.pinned) or _is_about(note, asked))
+        if is_close and _is_from_elsewhere(note, session_id) and not _lacks_fix(note) and searcher.may_inject(note):
+            yield note, each.score
+
+
+def _is_from_elsewhere(note: Memory, session_id: str) -> bool:
+    """Say whether the conversation in hand may lack a note. What it saved counts, as it may be compacted since."""
+    return not note.made_by or not note.session_id or note.session_id != session_id
+
+
+def _is_about(note: Memory, asked: set[str]) -> bool:
+    said = subject_terms(note.text)
+    return len(asked & said) >= max(1, _SHARED_TERMS * min(len(asked), len(said)))
+
+
+def _lacks_fix(note: Memory) -> bool:
+    return note.kind == "mistake" and bool(note.made_by) and "\nFix: " not in note.text

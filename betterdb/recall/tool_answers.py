@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from betterdb.core.operations.conversations import ConversationCard, Conversations, WholeSession
 from betterdb.core.operations.hits import Hit
+from betterdb.core.operations.memories import Remembered
 from betterdb.core.operations.search import Detail
+from betterdb.core.profile import PROFILE_NAME
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import day_of
 from betterdb.recall.floor import PLAUSIBLE
@@ -22,8 +24,19 @@ _LONGEST_CARD_TOKENS = 250
 def heading(hit: Hit) -> str:
     source = f"{hit.client} {hit.session_id[:8]}" if hit.session_id else hit.source or "saved"
     source = f"shared by {hit.author}" if hit.author else source
+    source = f"saved by an agent, {source}".removesuffix(", saved") if hit.is_saved_by_agent else source
     labels = (day_of(hit.created_at), hit.kind, one_line(hit.project, 60), one_line(hit.branch, 60), source)
     return f"[{hit.id}] " + " · ".join(filter(None, (*labels, hit.tier, one_line("; ".join(hit.marks), 300))))
+
+
+def describe_remembered(saved: Remembered) -> str:
+    place = "the user's profile" if saved.project == PROFILE_NAME else f"the project {saved.project}"
+    replaced = [f"It replaces {', '.join(saved.replaced)}."] if saved.replaced else []
+    lines = [" ".join([f"Stored as {saved.id} in {place}.", *replaced, *saved.notices])]
+    if saved.related:
+        lines.append("Related current facts, quoted. If it ends one, repeat this call with that id in replaces:")
+        lines += (f"- [{fact.id}] {fact.text}" for fact in saved.related)
+    return "\n".join(lines)
 
 
 def fit(text: str, tokens: int) -> str:

@@ -124,7 +124,7 @@ def test_what_the_client_writes_while_the_user_reads_is_kept(product):
     with subprocess.Popen(product.command("install"), env=product.env, stdin=terminal, stderr=subprocess.PIPE) as run:
         assert run.stderr.read(10) == b"Make these"
         write(product, ".claude.json", {"numStartups": 7})
-        os.write(keyboard, b"y\n")
+        os.write(keyboard, b"y\nn\nn\n")
         assert run.wait(60) == 0
     for descriptor in (keyboard, terminal):
         os.close(descriptor)
@@ -198,7 +198,7 @@ def test_the_plugin_is_not_registered_a_second_time(product):
     settings = {"enabledPlugins": {"betterdb-memory@betterdb": True}}
     write(product, ".claude/settings.json", settings)
 
-    assert product.json("install", "--yes")["changed"] == [str(product.home.settings_file)]
+    assert product.json("install", "--yes", "--no-allow")["changed"] == [str(product.home.settings_file)]
 
 
 def test_settings_are_checked_and_saved_privately(product):

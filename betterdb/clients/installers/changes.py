@@ -46,7 +46,9 @@ class SettingsEdit:
 
 
 @dataclass(frozen=True)
-class Skills:
+class OwnFiles:
+    """Files in a client's folder that are wholly ours."""
+
     path: Path
     what: str
     files: dict[Path, bytes | None]
@@ -67,7 +69,7 @@ class Skills:
                 write_atomically(file, wanted, mode=0o644)
 
 
-SetupChange = SettingsEdit | Skills
+SetupChange = SettingsEdit | OwnFiles
 
 
 def is_present(client: Client) -> bool:
@@ -123,7 +125,7 @@ def installing(client: Client, home: Home) -> list[SetupChange]:
     return [
         SettingsEdit(client.hooks_file, f"on {', '.join(hooks)}, run {command}", add_hooks, afterwards),
         SettingsEdit(client.servers_file, f"register the MCP server {entries.SERVER}", add_server),
-        Skills(client.folder / "skills", f"write {', '.join(file.parent.name for file in skills)}", dict(skills)),
+        OwnFiles(client.folder / "skills", f"write {', '.join(file.parent.name for file in skills)}", dict(skills)),
     ]
 
 
@@ -132,7 +134,7 @@ def uninstalling(client: Client, home: Home) -> list[SetupChange]:
     return [
         SettingsEdit(client.hooks_file, "remove our hooks", lambda document: entries.set_hooks(document, {})),
         SettingsEdit(client.servers_file, f"remove the MCP server {entries.SERVER}", remove_server),
-        Skills(client.folder / "skills", "remove our skills", dict.fromkeys(skill_files(client, home))),
+        OwnFiles(client.folder / "skills", "remove our skills", dict.fromkeys(skill_files(client, home))),
     ]
 
 

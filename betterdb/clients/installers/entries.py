@@ -45,7 +45,7 @@ def set_hooks(document: SettingsDocument, wanted: Mapping[str, list[Any]]) -> No
     positions = {hook.event: hook.group for hook in reversed(our_hooks(document))}
     if not wanted and not positions:
         return
-    events = _section(document, "hooks")
+    events = section(document, "hooks")
     for event in dict.fromkeys([*wanted, *positions]):
         entries = events.get(event) or []
         if not isinstance(entries, list):
@@ -82,10 +82,10 @@ def set_server(document: SettingsDocument, client: Client, wanted: Mapping[str, 
     entry = find_server(document, client)
     if entry is None:
         if wanted:
-            _section(document, client.servers_key)[SERVER] = wanted
+            section(document, client.servers_key)[SERVER] = wanted
     elif is_our_server(entry) and wanted:
         entry.update({name: value for name, value in wanted.items() if name != "env" and entry.get(name) != value})
-        _section(entry, "env").update(wanted["env"])
+        section(entry, "env").update(wanted["env"])
     elif is_our_server(entry):
         del document[client.servers_key][SERVER]
         if not document.get(client.servers_key):
@@ -96,7 +96,7 @@ def has_plugin(document: SettingsDocument) -> bool:
     return nested(document, "enabledPlugins", PLUGIN) is True
 
 
-def _section(document: SettingsDocument, key: str) -> SettingsDocument:
+def section(document: SettingsDocument, key: str) -> SettingsDocument:
     if document.get(key) is None:
         document[key] = {}
     if not isinstance(section := document[key], MutableMapping):

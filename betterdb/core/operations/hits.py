@@ -45,6 +45,9 @@ class Hit(Answer, frozen=True, kw_only=True):
     replaced_by: str | None = None
     marks: tuple[str, ...] = ()
     """What to know before trusting it: that it was replaced, is in conflict, or is out of date by git."""
+    turn: str = ""
+    """The turn that a fact came from."""
+    is_saved_by_agent: bool = False
     explanation: Explanation | None = None
     """Only in a search that asked for it."""
 
@@ -72,6 +75,8 @@ class Hit(Answer, frozen=True, kw_only=True):
             importance=memory.importance,
             replaced_by=memory.replaced_by[-1] if memory.replaced_by else None,
             marks=memory.marks,
+            turn=memory.turn,
+            is_saved_by_agent=memory.is_saved_by_agent,
             scope=memory.scope,
             author=memory.shared_by,
             closed=memory.closed,

@@ -88,6 +88,8 @@ class ContextItem:
     statement: str = ""
     """A fact's own words, to compare with what the client loads by itself."""
     loaded_by: str = ""
+    stands_for: int = 0
+    """In a brief: how many facts, pins or rules to report as left out if this item is."""
 
 
 class Recalled(msgspec.Struct):

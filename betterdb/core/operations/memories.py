@@ -6,7 +6,7 @@ import msgspec
 
 from betterdb.core import limits
 from betterdb.core.kinds import Kind
-from betterdb.core.operations.base import ById, InProject, Name, Operation, Tags
+from betterdb.core.operations.base import Answer, ById, InProject, Name, Operation, PathOrName, QueryText, Tags
 from betterdb.core.operations.hits import Hit, Listing, Saved
 from betterdb.core.records import Scope
 
@@ -17,6 +17,13 @@ class RememberRequest(InProject, frozen=True, kw_only=True):
     tags: Tags = ()
     importance: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.8
     scope: Scope = "personal"
+    everywhere: bool = False
+    """Save it in the profile."""
+    replaces: Annotated[tuple[Name, ...], msgspec.Meta(max_length=limits.TAGS)] = ()
+    file: PathOrName | None = None
+    """The file that shows it."""
+    agent_session: Annotated[str, msgspec.Meta(max_length=limits.NAME_CHARS)] | None = None
+    """Set if an agent saves it: its session's id, or empty if that is unknown. The service takes it from `caller`."""
     branch: str = ""
     commit: str = ""
     """These two are read from the folder, unless a connected machine has done that."""
@@ -25,6 +32,27 @@ class RememberRequest(InProject, frozen=True, kw_only=True):
 class SavedWithNotices(Saved, frozen=True, kw_only=True):
     notices: list[str] = []
     """What was taken out of the text before it was saved."""
+
+
+class RelatedFact(Answer, frozen=True, kw_only=True):
+    id: str
+    text: str
+
+
+class Remembered(SavedWithNotices, frozen=True, kw_only=True):
+    replaced: list[str] = []
+    related: list[RelatedFact] = []
+    """The current facts on the same subject."""
+
+
+class RelatedRequest(InProject, frozen=True, kw_only=True):
+    text: QueryText
+
+
+class Facts(Answer, frozen=True, kw_only=True):
+    facts: list[Hit]
+    suggested: list[Hit]
+    notices: list[str] = []
 
 
 class HitWithNotices(Hit, frozen=True, kw_only=True):
@@ -47,7 +75,11 @@ class UpdateOrCloseRequest(ById, frozen=True, kw_only=True):
     close: bool = False
 
 
-REMEMBER = Operation("remember", RememberRequest, SavedWithNotices, team="forwarded")
+REMEMBER = Operation("remember", RememberRequest, Remembered, team="forwarded")
+FACTS = Operation("facts", InProject, Facts, team="forwarded")
+CONFIRM_FACT = Operation("confirm-fact", ById, Hit, team="forwarded")
+DISMISS_FACT = Operation("dismiss-fact", ById, Hit, team="forwarded")
+RELATED_FACTS = Operation("related-facts", RelatedRequest, list[RelatedFact], team="server")
 UPDATE = Operation("update", UpdateRequest, SavedWithNotices, team="forwarded", in_viewer=True)
 CLOSE = Operation("close", ById, Hit, team="forwarded", in_viewer=True)
 PIN = Operation("pin", PinRequest, HitWithNotices, team="forwarded", in_viewer=True)

@@ -10,9 +10,10 @@ from betterdb.core.errors import BetterDBError
 from betterdb.core.ids import derive_id
 from betterdb.git import locations
 from betterdb.host.files import write_atomically
-from betterdb.recall.brief import BRIEF_TOKENS
-from betterdb.recall.injection import fit_to_budget, wrap
+from betterdb.recall.brief import fit_brief
+from betterdb.recall.injection import wrap
 from betterdb.service.context import Context
+from betterdb.service.hooks.profile_items import personal_rules
 from betterdb.service.hooks.recalling import recall_at
 from betterdb.service.hooks.receipts import Delivery
 
@@ -39,7 +40,14 @@ class BriefCache:
         folders = list(dict.fromkeys(each.folder for each in context.sessions.since(0) if each.folder))[:_FOLDERS]
         with self._lock, contextlib.suppress(BetterDBError):
             news = context.store.changes.head(), context.store.clock() // _TEAM_REFRESH_MS if context.team else None
-            state = news, folders, context.switches.off_now(), context.purger.done, context.team
+            state = (
+                news,
+                folders,
+                context.switches.off_now(),
+                context.purger.done,
+                context.team,
+                personal_rules(context),
+            )
             if state != self._state:
                 # A change in the own store is no reason to ask the server again.
                 asks_team = self._team_state != (team_state := (news[1], *state[1:]))
@@ -67,7 +75,7 @@ def _write(context: Context, folders: Iterable[str], *, asks_team: bool) -> None
             asks_team = False  # its briefs stay as they are, and the own store's are still written
             stale.discard(file)
             continue
-        items = fit_to_budget(brief, BRIEF_TOKENS)
+        items = fit_brief(brief)
         content = msgspec.json.encode({"text": wrap(items), "receipt": Delivery.of(items, wrap(items))})
         if items or is_off:
             write_atomically(file, content, durable=False)

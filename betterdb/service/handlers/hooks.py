@@ -10,12 +10,16 @@ from betterdb.core.operations.base import Latest
 from betterdb.core.operations.hooks import (
     Brief,
     BriefRequest,
+    ContextItem,
     Injected,
     InjectedItem,
     Injections,
+    Recalled,
+    RecallRequest,
     Switched,
     SwitchRequest,
 )
+from betterdb.core.records import LOCAL_OWNER
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import to_iso
 from betterdb.git import locations
@@ -23,11 +27,12 @@ from betterdb.git.changed_files import changed_on_main_branch
 from betterdb.git.repository import branch_at
 from betterdb.ingest.switches import Reach
 from betterdb.recall import reading
-from betterdb.recall.brief import BRIEF_TOKENS
 from betterdb.recall.brief import brief as brief_items
-from betterdb.recall.injection import fit_to_budget, wrap
+from betterdb.recall.brief import fit_brief
+from betterdb.recall.injection import wrap
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
+from betterdb.service.hooks.profile_items import with_profile
 from betterdb.service.problems import switched_off
 from betterdb.store.project_lookup import existing_project, visibility_of
 
@@ -39,11 +44,17 @@ def brief(context: Context, request: BriefRequest, owner: str) -> Brief:
     branch, changed = request.branch, request.changed_files
     if branch is None:
         branch, changed = branch_at(Path(request.folder)), changed_on_main_branch(Path(request.folder))
-    text = (
-        wrap(fit_to_budget(brief_items(context.store, visibility, branch, changed_files=changed), BRIEF_TOKENS))
-        if visibility and not is_off
-        else ""
-    )
+    if is_off:
+        return Brief(text="", tokens=0)
+    items = brief_items(context.store, visibility, branch, changed_files=changed) if visibility else []
+    return written_brief(context, items, owner)
+
+
+def written_brief(context: Context, items: list[ContextItem], owner: str) -> Brief:
+    """Write a project's brief. On the user's own machine, their profile opens it."""
+    if owner == LOCAL_OWNER:
+        items = with_profile(context, RecallRequest(folder="/", wants_brief=True), Recalled(items, [])).brief
+    text = wrap(fit_brief(items))
     return Brief(text=text, tokens=count_tokens(text))
 
 

@@ -12,6 +12,7 @@ from betterdb.recall.at_prompt import for_prompt
 from betterdb.recall.brief import brief
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
+from betterdb.service.hooks.profile_items import with_profile
 from betterdb.store.project_lookup import visibility_of
 
 _NOTICE = "Tell the user once: BetterDB Memory has a problem."
@@ -42,6 +43,7 @@ def recall_at(
         context.open()
         project = context.store.catalog.find(location)
         recalled = _recall(context, project and Visibility(project=project.pk, owner=LOCAL_OWNER), request)
+    recalled = with_profile(context, request, recalled)
     notices = [
         ContextItem(f"team:{derive_id(problem)}", f"{_NOTICE} {problem}", "a fault of the team", is_history=False)
         for problem in (context.team_problems()[:1] if wants_brief else ())

@@ -23,7 +23,7 @@ from betterdb.core.times import DAY_MS
 from betterdb.git import locations
 from betterdb.host.files import full_disk, unless_disk_is_full
 from betterdb.ingest.lineage import Lineage
-from betterdb.recall.brief import BRIEF_TOKENS
+from betterdb.recall.brief import fit_brief
 from betterdb.recall.injection import PROMPT_TOKENS, fit_to_budget, wrap
 from betterdb.service.context import Context
 from betterdb.service.hooks.already_loaded import without_loaded
@@ -210,7 +210,7 @@ class Responder:
         reports = wants_brief and not session.is_briefed and not context.team_for(location)
         notice = most_serious(problems(context)) if reports else ""
         whole_brief = without_loaded(recalled.brief, session.client, session.folder)
-        brief = [item for item in fit_to_budget(whole_brief, BRIEF_TOKENS, notice) if item.id not in session.shown]
+        brief = [item for item in fit_brief(whole_brief, notice) if item.id not in session.shown]
         shown = session.shown | {item.id for item in brief}
         unseen = [item for item in recalled.for_prompt if item.id not in shown]
         for_prompt = fit_to_budget(without_loaded(unseen, session.client, session.folder), PROMPT_TOKENS)

@@ -33,6 +33,8 @@ class Session(msgspec.Struct, kw_only=True):
     """What is in the session's context, and so is not injected again."""
     prompts: int = 0
     """How many prompts it has had, the one in hand included."""
+    reminders: int = 0
+    """How many of them came with a reminder to save a fact."""
     edited: list[str] = []
     """The files in play, whose rules come back after a compaction."""
     loops: dict[str, Loops] = {}

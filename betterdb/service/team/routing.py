@@ -5,6 +5,7 @@ A chosen project is written on the server, and read from both, since its earlier
 
 import contextlib
 import heapq
+import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,28 +17,43 @@ from betterdb.core.errors import BetterDBError, InputError, NotFoundError
 from betterdb.core.operations.base import AnswerT, ById, InProject, Operation, Request
 from betterdb.core.operations.history import HISTORY, Story
 from betterdb.core.operations.hits import Hit, Listing
-from betterdb.core.operations.hooks import BRIEF, BriefRequest
-from betterdb.core.operations.memories import REMEMBER, STORE_INSIGHT, RememberRequest
+from betterdb.core.operations.hooks import BRIEF, RECALL, BriefRequest, RecallRequest
+from betterdb.core.operations.memories import (
+    ARCHIVE,
+    FACTS,
+    REMEMBER,
+    STORE_INSIGHT,
+    UNPIN,
+    Facts,
+    Remembered,
+    RememberRequest,
+)
 from betterdb.core.operations.projects import ProjectInfo, Projects
 from betterdb.core.operations.search import SEARCH, SEARCH_CONTEXT, SearchRequest, SearchResult
 from betterdb.core.operations.team import SHARE, ShareRequest
 from betterdb.core.operations.upkeep import UNDO_UPKEEP, UndoRequest, UpkeepReport
-from betterdb.core.records import LOCAL_OWNER, ProjectLocation
+from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
 from betterdb.core.redaction import redact
 from betterdb.git import locations
 from betterdb.git.changed_files import changed_on_main_branch
-from betterdb.git.repository import find_repository
+from betterdb.git.repository import branch_at, find_repository
 from betterdb.recall import reading
+from betterdb.recall.profile import PROFILE
+from betterdb.recall.tool_answers import describe_remembered
 from betterdb.service.context import Context
 from betterdb.service.handlers import HANDLERS, handles
+from betterdb.service.handlers.facts import facts_in, related_in
+from betterdb.service.handlers.hooks import written_brief
+from betterdb.service.handlers.memories import goes_to_profile, shown_file, with_agent_session
 from betterdb.service.handlers.search import describe_hits
 from betterdb.service.team.client import TeamClient
 from betterdb.service.team.locating import locate, team_location
 
 T = TypeVar("T")
 
-_PASSED_ON_AS_TYPED = ("id", "ids", "matching")
+_PASSED_ON_AS_TYPED = ("id", "ids", "matching", "replaces", "agent_session")
 _KEPT_HERE = ("folder", "project", "caller")
+_EMBED_TIMEOUT_S = 1.0
 
 
 def run_connected(context: Context, operation: Operation[Any, Any], request: Request) -> object:
@@ -61,7 +77,7 @@ def forward(
         for field, value in msgspec.to_builtins(request).items()
         if field not in _KEPT_HERE
     }
-    if isinstance(request, RememberRequest | BriefRequest) and location and location.is_repository:
+    if isinstance(request, RememberRequest) and location and location.is_repository:
         repository = find_repository(Path(location.worktree))
         fields |= {"branch": repository.branch, "commit": repository.commit} if repository else {}
     if isinstance(request, SearchRequest) and request.file and locations.is_absolute(request.file):
@@ -181,31 +197,67 @@ def _search_context(context: Context, request: SearchRequest, owner: str) -> str
 
 
 @handles(REMEMBER, "connected")
-def _remember(context: Context, request: RememberRequest, owner: str) -> object:
-    return _save(context, REMEMBER, request)
+def _remember(context: Context, request: RememberRequest, owner: str) -> Remembered:
+    """Save in the store that keeps the project, or the profile. What it replaces in the other store is archived."""
+    context.open()
+    request = with_agent_session(context, request)
+    location = locate(context, request.folder, request.project)
+    own = reading.visible(context.store, request.replaces, owner)
+    here = tuple(each.id for each in own)
+    there = tuple(id for id in request.replaces if id not in here)
+    if not context.team_for(location):
+        if request.scope == "shared":
+            raise InputError(f"Nothing was stored: {location.name} does not go to the team. Save it as personal.")
+        return run_own(context, REMEMBER, request)
+    if goes_to_profile(request, own, owner):
+        for id in there:
+            forward(context, HISTORY, ById(id=id))  # raises for an unknown id, before anything is stored
+        saved = run_own(context, REMEMBER, replace(request, replaces=here, everywhere=True))
+        for id, operation in itertools.product(there, (UNPIN, ARCHIVE)):
+            forward(context, operation, ById(id=id))
+        return replace(saved, replaced=[*saved.replaced, *there])
+    repository = find_repository(Path(location.worktree)) if location.is_repository else None
+    file = request.file and shown_file(request.file, repository, request.folder)
+    saved = forward(context, REMEMBER, replace(request, replaces=there, file=file), location)
+    for id, operation in itertools.product(here, (UNPIN, ARCHIVE)):
+        run_own(context, operation, ById(id=id))
+    related = related_in(context, PROFILE, redact(request.text), _EMBED_TIMEOUT_S)
+    return replace(saved, replaced=[*saved.replaced, *here], related=[*saved.related, *related])
 
 
 @handles(STORE_INSIGHT, "connected")
-def _store_insight(context: Context, request: RememberRequest, owner: str) -> object:
-    return _save(context, STORE_INSIGHT, request)
+def _store_insight(context: Context, request: RememberRequest, owner: str) -> str:
+    return describe_remembered(_remember(context, replace(request, agent_session=""), owner))
 
 
-def _save(context: Context, operation: Operation[Any, Any], request: RememberRequest) -> object:
-    location = locate(context, request.folder, request.project)
-    if context.team_for(location):
-        return forward(context, operation, request, location)
-    if request.scope == "shared":
-        raise InputError(f"Nothing was stored: {location.name} does not go to the team. Save it as personal.")
-    return run_own(context, operation, request)
+@handles(FACTS, "connected")
+def _facts(context: Context, request: InProject, owner: str) -> Facts:
+    location = team_location(context, connected_team(context), request.folder, request.project)
+    if location is None:
+        return run_own(context, FACTS, request)
+    context.open()
+    project = context.store.catalog.find(location)
+    visibility = Visibility(project=project.pk) if project else None
+    answers, fault = ask_both(
+        lambda: facts_in(context, visibility, owner), lambda: forward(context, FACTS, request, location)
+    )
+    return Facts(
+        facts=_distinct(hit for each in reversed(answers) for hit in each.facts),
+        suggested=_distinct(hit for each in reversed(answers) for hit in each.suggested),
+        notices=[f"The team's memories are left out. {fault}"] if fault else [],
+    )
 
 
 @handles(BRIEF, "connected")
 def _brief(context: Context, request: BriefRequest, owner: str) -> object:
-    location = team_location(context, connected_team(context), request.folder, request.project)
+    team = connected_team(context)
+    location = team_location(context, team, request.folder, request.project)
     if location is None or (not request.project and context.switches.is_off(location, request.folder, "")):
         return run_own(context, BRIEF, request)
+    branch = branch_at(Path(location.worktree)) if location.worktree else ""
     changed = changed_on_main_branch(Path(location.worktree)) if location.worktree else ()
-    return forward(context, BRIEF, replace(request, changed_files=changed), location)
+    ask = RecallRequest(folder="/", branch=branch, changed_files=changed, wants_brief=True)
+    return written_brief(context, forward(context, RECALL, ask, location).brief, owner)
 
 
 @handles(SHARE, "connected")
