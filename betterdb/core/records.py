@@ -269,8 +269,6 @@ class Memory(Record, frozen=True, kw_only=True):
     is_saved_by_agent: bool = False
     is_suggested: bool = False
     """A fact that patterns caught and nothing confirms yet. It stays out of the brief."""
-    is_confirmed: bool = False
-    """The user confirmed it, so it is never a mere suggestion again."""
     loaded_by: str = ""
     """For a fact from a client's own memory files: that client, which needs no second copy."""
     card: Card | None = None
@@ -292,7 +290,7 @@ class Memory(Record, frozen=True, kw_only=True):
 
     @property
     def awaits_confirmation(self) -> bool:
-        return self.is_suggested and not (self.is_confirmed or self.pinned)
+        return self.is_suggested and not self.pinned
 
     @property
     def conflicts_with(self) -> tuple[str, ...]:

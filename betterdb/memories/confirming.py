@@ -20,7 +20,7 @@ def confirm(store: Store, id: str, owner: str) -> Memory:
         fact = _own_fact(store, id, owner)
         if fact.replaced_by:
             raise InputError(f"{id} was replaced by {fact.replaced_by[-1]}. To go back to it, `remember` it again.")
-        confirmed = replace(tiers.unarchived(fact), is_suggested=False, is_confirmed=True, used_at_ms=store.clock())
+        confirmed = replace(tiers.unarchived(fact), is_suggested=False, used_at_ms=store.clock())
         store.memories.update_state(transaction, [confirmed])
         return confirmed
 

@@ -19,18 +19,30 @@ _EVERYWHERE = re.compile(
     rf"|\b(?:always|never)\b[^.]*\bin (?:all|every|any) {_PROJECT}\W*$"
     rf"|\b(?:no matter|regardless of) (?:the|which|what) {_PROJECT}"
 )
-_LASTING = re.compile(
-    r"(?i)\b(?:from now on|going forward|from here on|in (?:the )?future|next time|as a rule|by convention"
-    r"|(?:rule|convention|policy) (?:here )?is|keep in mind|for the record|changed? (?:my mind|(?:in|of) plans?)"
-    r"|i (?:told you|(?:always |never |generally |really )?prefer)|i'd rather|we (?:prefer|no longer|only (?:use|want))"
-    r"|(?:we|i)(?:'ve| have)? (?:decided|agreed|settled on|standardi[sz]ed|(?:switched|moved|migrated|went over) "
-    r"(?:\w+ ){0,3}?to)|we(?:'re| are) (?:going with|sticking|switching)"
-    r"|let'?s (?:go with|stick|switch to|standardi)\w*"
-    r"|(?:should|must|we|you|i|to) (?:always|never) (?!\w+ed\b|get|got|seen?\b|had\b)\w+"
-    r"|we (?:don'?t|do not) (?:use|run|want|support|allow)|(?:every time|whenever) (?:you|we))\b"
-    rf"|{_OPENING}(?:(?:always|never) (?!mind|\w+ed\b|the\b|seen)\w+|remember(?: that| to|:|,)|prefer |decision:"
-    r"|(?:don'?t|do not|stop) (?:ever|use|using)\b|we use |use .{2,60}(?:\binstead\b|\brather than\b|, not\b))"
+_STANDING = (
+    r"\b(?:from now on|going forward|from here on|in (?:the )?future,|next time|as a rule|by convention|for the record"
+    r"|(?:rule|convention|policy) (?:here )?is|(?:every time|whenever) (?:you|we)|keep in mind"
+    r"|(?:should|must|we|you|i|is|are) (?:always|never) (?!get|got|seen?\b|had\b)\w+)\b"
+    rf"|{_OPENING}(?:(?:always|never) (?!mind|\w+ed\b|the\b|seen)\w+|remember(?: that| to|:|,))"
 )
+_PREFERRING = (
+    r"\b(?:(?:i|we)(?:'d| would)? (?:\w+ly )?(?:prefer|favou?r)\w*|i'd rather|(?:i|we) (?:only|don'?t|do not) want)\b"
+    rf"|{_OPENING}(?:prefer |we use )"
+)
+_CORRECTING = (
+    r"\b(?:i told you|(?:that|this|part)(?:'s| is) (?:not correct|wrong)|on purpose|deliberate\w*"
+    r"|we (?:don'?t|do not|no longer) (?!know|need to)\w+)\b"
+    rf"|{_OPENING}(?:don'?t|do not|stop) (?!worry|know|think|change|do|see|forget|the|it)\w+"
+    r"|^no\b[,.!]? (?:we|use|keep)\b"
+)
+_DECIDING = (
+    r"\b(?:changed? (?:my mind|(?:in|of) plans?)|we(?:'re| are) (?:going with|sticking|switching)"
+    r"|(?:we|i)(?:'ve| have)? (?:decided|agreed|settled on|standardi[sz]ed)"
+    r"|(?:we|i)(?:'ve| have)? (?:switched|moved|migrated|went over) (?:\w+ ){0,3}?to"
+    r"|let'?s (?:\w+ly )?(?:use|go with|stick|switch to|standardi[sz]e|drop|rename))\b"
+    rf"|{_OPENING}(?:decision:|use .{{2,60}}(?:\binstead\b|\brather than\b|, not\b))"
+)
+_LASTING = re.compile("|".join((_STANDING, _PREFERRING, _CORRECTING, _DECIDING)), re.IGNORECASE)
 _NOT_OWN_WORDS = re.compile(r'```.*?(?:```|\Z)|^(?:>|\||#|    |\t)[^\n]*|"[^"\n]*"|`[^`\n]*`', re.DOTALL | re.MULTILINE)
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|$)", re.MULTILINE)
 _PASSING = re.compile(r"(?i)\?$|\b(?:maybe|perhaps|what if|for now|this time|right now|just this once)\b")

@@ -68,8 +68,8 @@ def test_a_recurring_preference_is_suggested_and_the_profile_opens_a_new_project
 
 def test_the_profile_opens_a_teams_project_and_stays_on_this_machine(server, product):
     token = server.token("ada", "--team", "profiles")
-    join(product, server, token, cwd=repository(product.folder))
-    here = {"folder": str(product.folder)}
+    join(product, server, token, cwd=(folder := repository(product.user_home / "ours")))
+    here = {"folder": str(folder)}
 
     product.ask("remember", text="Never force-push.", everywhere=True, **here)
     old = product.ask("remember", text="The shop listens on port 8080.", **here)["id"]

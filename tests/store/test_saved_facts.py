@@ -66,13 +66,13 @@ def test_a_fact_about_an_action_comes_when_that_is_asked_for(pipeline, prompt, e
 
 def test_a_suggestion_enters_the_brief_once_confirmed_and_leaves_it_when_dismissed(pipeline, tmp_path):
     pipeline.ingest(append(tmp_path / "talk.jsonl", plain("Let's use Valkey for the session cache.", "Done")))
-    pipeline.run(decisions_next, pipeline.models)
+    pipeline.run(decisions_next)
     (fact,) = pipeline.memories("decision")
     assert fact.id not in brief_of(pipeline)
 
     confirming.confirm(pipeline.store, fact.id, "local")
     pipeline.ingest(append(tmp_path / "talk.jsonl", plain("And the tests?", "They pass")))
-    pipeline.run(decisions_next, pipeline.models)
+    pipeline.run(decisions_next)
     assert fact.id in brief_of(pipeline)
 
     confirming.dismiss(pipeline.store, fact.id, "local")
@@ -82,7 +82,7 @@ def test_a_suggestion_enters_the_brief_once_confirmed_and_leaves_it_when_dismiss
 @pytest.mark.parametrize("said", ["In all my projects, never force-push.", "In all my projects, answer briefly."])
 def test_what_is_said_for_all_projects_is_in_the_profile(pipeline, tmp_path, said):
     pipeline.ingest(append(tmp_path / "talk.jsonl", plain(said, "Yes", "Always use npm in this project.", "Yes")))
-    pipeline.run(decisions_next, pipeline.models)
+    pipeline.run(decisions_next)
     pipeline.indexes.catch_up()
 
     assert [each.text for each in profile_facts(pipeline.store, pipeline.indexes)] == [said]
