@@ -1,16 +1,31 @@
 """Stores memories that are derived from single turns: mistakes and decisions."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
+from betterdb.core.batching import batched
 from betterdb.core.records import BY_REQUEST, Memory, Turn
 from betterdb.ingest.storing import derive_memory
+from betterdb.store import keys
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
 MOST_FILES = 10
+
+
+def schedule_older_facts(store: Store) -> None:
+    """Have the decisions and mistakes of a store from before suggested facts derived again, once, the latest first."""
+    if store.database.call("EXISTS", keys.FACTS_SCHEDULED):
+        return
+    latest_first = [each for each in reversed(store.catalog.every_conversation()) if each.project]
+    talks = [each for each in latest_first if not each.is_subagent]
+    for lane, conversations in (("find-decisions", talks), ("find-mistakes", latest_first)):
+        for later_ms, ids in enumerate(batched([each.pk for each in conversations], 100)):
+            store.transact(partial(store.backlogs[lane].add, ids=ids, due_ms=store.clock() + later_ms))
+    store.database.call("SET", keys.FACTS_SCHEDULED, 1)
 
 
 def memory_from_turn(store: Store, conversation: Conversation, turn: Turn, /, **fields: object) -> Memory:

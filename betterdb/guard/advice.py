@@ -5,7 +5,7 @@ from betterdb.core.records import Visibility
 from betterdb.derive.storing_mistakes import earlier_fix
 from betterdb.guard.handoff import handoff
 from betterdb.guard.nearby import LINE_CHARS, about_file
-from betterdb.recall.injectable import lacks_fix, may_inject
+from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
@@ -29,7 +29,7 @@ def advise(store: Store, indexes: Indexes, visibility: Visibility, request: Advi
         found = about_file(store, indexes.keywords.reader(visibility), path, components)
         # What this conversation said itself is still in its context, or else in its hand-off.
         earlier = [(memory, why) for memory, why in found if memory.session_id != request.session_id]
-        earlier = [(memory, why) for memory, why in earlier if not (memory.is_suggested or lacks_fix(memory))]
+        earlier = [(memory, why) for memory, why in earlier if not memory.is_suggested]
         quoted = {id for memory, _ in earlier for id in memory.passages}
         for memory, why in [(memory, why) for memory, why in earlier if memory.id not in quoted][:_PER_FILE]:
             items.append(memory_item(memory, f"before an edit: {why}", section=f"About {path}", chars=LINE_CHARS))

@@ -12,7 +12,7 @@ from betterdb.core.records import BY_REQUEST, ERASED, Memory, Turn
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.derive.mistakes import mistake_id, mistakes_in, runs_in
 from betterdb.recall.cards import cards_of
-from betterdb.recall.injectable import may_inject
+from betterdb.recall.injectable import is_in_force, may_inject
 from betterdb.recall.recent_work import may_inject_card, open_next_step, says_the_same
 from betterdb.recall.tool_answers import fit
 from betterdb.store.catalog import Conversation
@@ -178,7 +178,7 @@ def _tests_and_mistakes(store: Store, turns: Sequence[Turn]) -> Iterator[_Line]:
     found = mistakes_in(turns, runs)
     ids = [mistake_id(each.run.action.conversation, each.failure.signature) for each in found]
     withheld = store.memories.forgotten(ids)
-    withheld |= {id for id, memory in store.memories.get(ids).items() if not may_inject(store.memories, memory)}
+    withheld |= {id for id, memory in store.memories.get(ids).items() if not is_in_force(store.memories, memory)}
     mistakes = [mistake for id, mistake in zip(ids, found, strict=True) if id not in withheld]
     still_open = [each for each in mistakes if each.is_open]
     fixed = [each for each in mistakes if each.fix and not each.is_open]

@@ -7,6 +7,11 @@ from betterdb.text.failures import has_fix
 
 
 def may_inject(memories: Memories, memory: Memory) -> bool:
+    """Say whether a memory is in force, and is no mistake without a fix."""
+    return not _lacks_fix(memory) and is_in_force(memories, memory)
+
+
+def is_in_force(memories: Memories, memory: Memory) -> bool:
     """Say whether a memory is current and a person's, and would bring in nothing that its owner archived."""
     if not memory.is_current:
         return False
@@ -15,7 +20,7 @@ def may_inject(memories: Memories, memory: Memory) -> bool:
     return not (_lacks_standing(memories, memory) or is_outdated(memories, memory) or _holds_archived(memories, memory))
 
 
-def lacks_fix(memory: Memory) -> bool:
+def _lacks_fix(memory: Memory) -> bool:
     """Say whether it is a derived mistake that tells only what failed."""
     return memory.kind == "mistake" and bool(memory.made_by) and not (memory.pinned or has_fix(memory.text))
 

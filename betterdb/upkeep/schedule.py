@@ -11,6 +11,7 @@ from betterdb.core.operations.upkeep import JOBS, UpkeepJob
 from betterdb.core.records import Visibility
 from betterdb.core.times import DAY_MS
 from betterdb.derive.extracting import schedule_missing_cards
+from betterdb.derive.from_turns import schedule_older_facts
 from betterdb.providers.models import ChatModel
 from betterdb.store.backlog import Claim
 from betterdb.store.claims import work_once
@@ -39,6 +40,7 @@ def schedule_due_jobs(store: Store) -> None:
     store.transact(write)
     redacting.schedule_if_rules_grew(store)
     schedule_missing_cards(store)
+    schedule_older_facts(store)
 
 
 def upkeep_next(store: Store, chat: ChatModel) -> bool:
