@@ -82,6 +82,8 @@ def _describe(state: TeamStatus) -> str:
             "vector index": state.vector_index,
             "summaries": summaries if state.summarize_model else "extractive",
         }
+    if use := state.agent_use:
+        rows["agent use"] = f"{use.command}, {use.calls_today} of {use.daily_cap} calls today"
     if state.remote_ollama_url:
         rows["ollama"] = f"{state.remote_ollama_url} (not this machine)"
     rows |= {

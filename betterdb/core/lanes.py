@@ -39,7 +39,6 @@ LANES: dict[str, Lane] = {
         follows="quiet",
         progress="summarizing",
     ),
-    "judge": Lane("derive.judging:judge_next", "judge", 1_500, "chat", needs_chat=True, progress="comparing"),
     "migrate": Lane("ingest.migrating:migrate_next", "migrate", 1_800),
     "reembed": Lane("ingest.embedding:reembed_next", "migrate", 600, "models"),
     "upkeep": Lane("upkeep.schedule:upkeep_next", "upkeep", 3_600, "chat"),

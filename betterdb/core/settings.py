@@ -23,10 +23,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: PR
     embed_url: str | None = None
     embed_api_key: str | None = None
     embed_batch_size: Annotated[int, msgspec.Meta(ge=1, le=2_048)] = 32
-    summarize_provider: Literal["ollama", "openai", "openrouter", "anthropic"] = "ollama"
+    summarize_provider: Literal["ollama", "openai", "openrouter", "anthropic", "claude", "codex", "gemini"] = "ollama"
     summarize_model: str | None = None
     summarize_url: str | None = None
     summarize_api_key: str | None = None
+    summarize_daily_cap: Annotated[int, msgspec.Meta(ge=1)] = 40
     allow_http: bool = False
     age_weight: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
     token_budget: Annotated[int, msgspec.Meta(ge=200, le=10_000)] = 2_000
@@ -58,7 +59,7 @@ def parse_settings(values: Mapping[str, object]) -> Settings:
 
 
 def _checked(settings: Settings) -> Settings:
-    is_hosted = settings.summarize_provider != "ollama"
+    is_hosted = settings.summarize_provider in ("openai", "openrouter", "anthropic")
     if is_hosted and not settings.summarize_model:
         raise InputError(
             f"{PREFIX}SUMMARIZE_PROVIDER is {settings.summarize_provider}. Set {PREFIX}SUMMARIZE_MODEL too."

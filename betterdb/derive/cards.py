@@ -10,7 +10,16 @@ from betterdb.core.ids import derive_id
 from betterdb.core.notes import Notes
 from betterdb.core.records import Memory
 from betterdb.derive.finishing import close_finished_threads, with_finished_closed
-from betterdb.derive.items import EXTRACTOR, MODEL, item_id, noted_items, quoted_threads, replace_summary, summary_parts
+from betterdb.derive.items import (
+    EXTRACTOR,
+    MODEL,
+    item_id,
+    noted_threads,
+    quoted_threads,
+    replace_summary,
+    standing_facts,
+    summary_parts,
+)
 from betterdb.derive.material import MOST_LISTED, listed
 from betterdb.derive.wording import next_of, threads_of, wording_of
 from betterdb.ingest.storing import QUIET_MS, derive_memory
@@ -31,12 +40,11 @@ def write_card(store: Store, transaction: Transaction, conversation: Conversatio
     if summary and summary.card and old and old.card and old.card.through == summary.card.through:
         store.memories.change(transaction, put=[summary])
     else:
-        parts = [each for each in summary_parts(store, conversation.pk, transaction) if each.kind != "summary"]
         if old and not old.card and old.made_by.startswith(MODEL):  # 0.1.0 wrote it, and its items all stand
-            items = parts
+            items = [each for each in summary_parts(store, conversation.pk, transaction) if each.kind != "summary"]
         else:
             threads = quoted_threads(store, conversation, threads_of(material))
-            items = [*(each for each in parts if each.kind != "thread"), *with_finished_closed(store, threads)]
+            items = [*standing_facts(store, transaction, conversation.pk), *with_finished_closed(store, threads)]
         _replace(store, transaction, conversation, summary, items)
     if summary and not (old and old.card and old.text == summary.text):
         close_finished_threads(store, transaction, summary)
@@ -45,8 +53,8 @@ def write_card(store: Store, transaction: Transaction, conversation: Conversatio
 def write_model_card(
     store: Store, transaction: Transaction, conversation: Conversation, material: Material, notes: Notes, model: str
 ) -> None:
-    """Store the card in a model's words, with the items of its notes. Notes with no outcome leave the card quoted."""
-    items = noted_items(store, conversation, notes, MODEL + model)
+    """Store the card in a model's words, with its open threads. Notes with no outcome leave the card quoted."""
+    threads = with_finished_closed(store, noted_threads(store, conversation, notes.open_threads, MODEL + model))
     summary = _summary(store, transaction, conversation, material, None)
     if summary and summary.card and notes.outcome:
         left = _unforgotten(store, conversation, notes.open_threads)
@@ -58,7 +66,9 @@ def write_model_card(
             written_by=model,
         )
         summary = replace(summary, card=card, text=_text(card), made_by=MODEL + model)
-    _replace(store, transaction, conversation, summary, with_finished_closed(store, items))
+    _replace(
+        store, transaction, conversation, summary, [*standing_facts(store, transaction, conversation.pk), *threads]
+    )
 
 
 def update_parents(

@@ -1,4 +1,4 @@
-"""A card's items, which are memories of their own: open threads, and a model's decisions and patterns."""
+"""A card's items, which are memories of their own: open threads, and a model's facts."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from betterdb.core.batching import batched
 from betterdb.core.cards import Quote
 from betterdb.core.ids import derive_id
-from betterdb.core.kinds import Kind
-from betterdb.core.notes import Notes
+from betterdb.core.kinds import FACT_KINDS, Kind
 from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.derive.from_turns import memory_from_turn
 from betterdb.ingest.storing import derive_memory
@@ -69,21 +68,16 @@ def quoted_threads(store: Store, conversation: Conversation, quotes: Sequence[Qu
     ]
 
 
-def noted_items(store: Store, conversation: Conversation, notes: Notes, made_by: str) -> list[Memory]:
-    """Return the items in a model's notes. Their files, times and sources come from the transcript."""
-    items: list[tuple[Kind, str, str]] = [
-        *(("decision", each.text, "decision") for each in notes.decisions if each.status == "done"),
-        *(("pattern", text, "pattern") for text in notes.patterns),
-        *(("thread", text, "open-thread") for text in notes.open_threads),
-    ]
-    sources = _sources(store, conversation.pk, [text for _, text, _ in items])
+def noted_threads(store: Store, conversation: Conversation, texts: Sequence[str], made_by: str) -> list[Memory]:
+    """Return the open threads that a model names. Their files, times and sources come from the transcript."""
+    sources = _sources(store, conversation.pk, texts)
     return [
         derive_memory(
             conversation,
-            id=item_id(conversation.pk, kind, text),
-            kind=kind,
+            id=item_id(conversation.pk, "thread", text),
+            kind="thread",
             text=text,
-            tags=(tag,),
+            tags=("open-thread",),
             created_at_ms=source.created_at_ms if source else conversation.last_said_at_ms,
             stored_at_ms=store.clock(),
             branch=conversation.branch,
@@ -91,11 +85,19 @@ def noted_items(store: Store, conversation: Conversation, notes: Notes, made_by:
             files=source.files if source else (),
             passages=(source.id,) if source else (),
             made_by=made_by,
-            position=notes.open_threads.index(text) if kind == "thread" else 0,
+            position=position,
         )
-        for (kind, text, tag), source in zip(items, sources, strict=True)
+        for position, (text, source) in enumerate(zip(texts, sources, strict=True))
         if not (conversation.is_headless or (source and source.is_headless))
     ]
+
+
+def standing_facts(store: Store, transaction: Transaction, conversation: str) -> list[Memory]:
+    """Return the facts that a model wrote from a conversation, less those whose turn was taken back."""
+    facts = [each for each in summary_parts(store, conversation, transaction) if each.kind in FACT_KINDS]
+    turns = store.turns.get([each.turn for each in facts if each.turn]).values()
+    taken_back = {turn.id for turn in turns if turn.is_taken_back}
+    return [each for each in facts if each.turn not in taken_back]
 
 
 def replace_summary(store: Store, transaction: Transaction, conversation: Conversation, new: Sequence[Memory]) -> None:
@@ -108,7 +110,8 @@ def replace_summary(store: Store, transaction: Transaction, conversation: Conver
     put = [
         replace(memory, project=conversation.project)
         for memory in new
-        if all(memory.kind != other.kind or _overlap(memory.text, other.text) < _SAME_ITEM for other in settled)
+        if (memory.turn and memory in old and memory.kind in FACT_KINDS)
+        or all(memory.kind != other.kind or overlap(memory.text, other.text) < _SAME_ITEM for other in settled)
     ]
     kept = {memory.id for memory in (*put, *settled)}
     kept |= {memory.id for memory in old if memory.pinned or memory.replaced_by}
@@ -129,6 +132,7 @@ def _sources(store: Store, conversation: str, texts: Sequence[str]) -> list[Memo
     return [passage for _, passage in best]
 
 
-def _overlap(one: str, other: str) -> float:
+def overlap(one: str, other: str) -> float:
+    """Return the share of their terms that two texts have in common."""
     a, b = set(terms(one)), set(terms(other))
     return len(a & b) / len(a | b) if a or b else 1.0

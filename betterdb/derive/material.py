@@ -16,6 +16,8 @@ from betterdb.store.store import Store
 from betterdb.text import titles
 from betterdb.text.conclusions import LONGEST, conclusions_in, outlasts_changes, reports_work, undoes
 from betterdb.text.references import references_in
+from betterdb.text.reply_cues import NOTED, OFFER, ROUTINE
+from betterdb.text.sentences import as_sentence
 from betterdb.text.tasks import TASK_ADDED, TASK_ENDED
 from betterdb.text.terms import terms
 from betterdb.text.unfinished import breaks_off, finishes, left_to_do, noted_as_left
@@ -32,6 +34,9 @@ _ONLY_TALK = 0.7
 _IDLE_EXCHANGES = 2
 """A task list is given up once this many exchanges have done work and left it alone."""
 _WORKING_ACTIONS = 5
+_TERSE_CHARS = 60
+_TERSE = 0.001
+"""The worth of a terse answer: any other conclusion comes before it."""
 _REPORT_CHARS = 600
 """A reply of this length reports something, even if the agent then went on."""
 
@@ -164,11 +169,20 @@ def _add_talk(material: Material, talk: Sequence[Turn], edits: int) -> None:
     for turn in talk:
         if turn.role == "assistant" and (turn is talk[-1] or len(turn.text) >= _REPORT_CHARS):
             _add_conclusions(material, turn, asked, weight if turn is talk[-1] else 0.7 * weight)
+    if material.is_answered and not material.conclusions and (answer := _terse_answer(talk[-1].text, request)):
+        material.conclusions = [replace(_quote(talk[-1], answer), score=_TERSE)]
     left = [_quote(turn, text) for turn in prompts for text in noted_as_left(turn.text) if not edits]
     if material.is_answered:
         left += (_quote(talk[-1], text) for text in left_to_do(talk[-1].text))
     if left or actions or request:  # a mere "thanks" settles nothing
         material.left = left[:MOST_LISTED]
+
+
+def _terse_answer(reply: str, request: str) -> str:
+    """Return a short reply that answers a real request, though it would say too little by itself."""
+    is_answer = len(titles.subject_terms(request)) >= _TELLING_TERMS and len(reply) <= _TERSE_CHARS
+    is_open = "?" in reply or ERASED in reply or left_to_do(reply) or OFFER.search(reply) or NOTED.search(reply)
+    return as_sentence(reply.strip()) if is_answer and not is_open and set(terms(reply)) - ROUTINE else ""
 
 
 def _add_conclusions(material: Material, turn: Turn, request: str, weight: float) -> None:

@@ -12,8 +12,11 @@ from msgspec.structs import replace
 from betterdb.core.errors import BetterDBError, InputError, ModelMismatchError, ModelUnavailableError
 from betterdb.core.records import EmbedderChoice, Generation, Generations
 from betterdb.core.settings import Settings
+from betterdb.host.home import Home
 from betterdb.host.http import is_this_machine
 from betterdb.providers import builtin, hosted
+from betterdb.providers.agent import AgentChat
+from betterdb.providers.agent_commands import AGENT_COMMANDS
 from betterdb.providers.models import ChatModel, Embedder, Floats, Json
 from betterdb.providers.ollama import OllamaChat, OllamaEmbedder, configured_address, full_url
 from betterdb.providers.screening import screen
@@ -30,6 +33,7 @@ _WIDTH_PROBE = "width"
 class _NoChat:
     name: str
     reason: str
+    stretch_tokens: int = 0
 
     def check(self) -> NoReturn:
         raise ModelUnavailableError(self.reason)
@@ -83,6 +87,8 @@ class Models:
         chat: ChatModel
         if name == NO_CHAT_MODEL:
             chat = _NoChat(name, "BETTERDB_SUMMARIZE_MODEL is `none`. Set it to a model to use one.")
+        elif provider in AGENT_COMMANDS:
+            chat = AgentChat(provider, settings.summarize_model, settings.summarize_daily_cap, Home.from_environment())
         else:
             try:
                 chat = OllamaChat(address, name) if provider == "ollama" else hosted.make_chat(settings, provider, name)

@@ -159,6 +159,9 @@ class HttpEmbedder(ABC):
 
 @dataclass
 class HttpChat:
+    stretch_tokens = 2_000
+    """Dense code takes up to 2.5 times the estimate, and must still fit a small context beside the reply."""
+
     endpoint: Endpoint
     name: str
 

@@ -27,6 +27,8 @@ class Embedder(Protocol):
 
 class ChatModel(Protocol):
     name: str
+    stretch_tokens: int
+    """How much of a conversation it reads at once."""
 
     def check(self) -> None:
         """Raise `ModelUnavailableError` unless the model is there. Quick: it does not load the model."""

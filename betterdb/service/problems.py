@@ -6,6 +6,7 @@ from betterdb.core.records import Generations
 from betterdb.core.strings import one_line
 from betterdb.host.files import full_disk, full_disk_error
 from betterdb.host.logs import describe_error
+from betterdb.providers.agent import AgentChat
 from betterdb.providers.choice import NO_CHAT_MODEL
 from betterdb.service.context import Context
 from betterdb.store.worker_notes import workers_stall
@@ -124,7 +125,12 @@ def _mismatch(context: Context, generations: Generations, timeout_s: float) -> s
 
 
 def expects_summaries(context: Context) -> bool:
-    """Say whether a chat model is configured or has been at work. Otherwise having none is no fault."""
+    """Say whether a chat model is configured or has been at work. Otherwise having none is no fault.
+
+    Nor is it one that the day's calls of an agent command are used.
+    """
+    if isinstance(chat := context.models.chat, AgentChat):
+        return chat.calls_today() < chat.daily_cap
     configured = context.settings.summarize_model
     return configured != NO_CHAT_MODEL and bool(configured or context.store.health.last_success_ms("summarize"))
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import msgspec
 
-from betterdb.core.kinds import FACT_KINDS, KINDS, Kind
+from betterdb.core.kinds import KINDS, Kind
 from betterdb.core.records import BY_REQUEST, Memory, Partition, Visibility, basis_of
 from betterdb.core.times import Clock
 from betterdb.store import keys
@@ -39,7 +39,7 @@ class Memories:
         self._vectors = vectors
         self._graph = graph
         self._to_embed, self._to_reembed = backlogs["embed"], backlogs["reembed"]
-        self._to_link, self._to_judge = backlogs["link"], backlogs["judge"]
+        self._to_link = backlogs["link"]
         self._clock = clock
 
     def get(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, Memory]:
@@ -118,15 +118,11 @@ class Memories:
             backlog.add(transaction, reworded, FIRST if urgent else self._clock())
 
     def _schedule_linking(self, transaction: Transaction, before: _Stored, put: list[Memory], gone: list[str]) -> None:
-        """Drop outdated edges from the graph, and add to the backlogs of the lanes that link and judge."""
+        """Drop outdated edges from the graph, and add to the backlog of the lane that links."""
         retold = [m.id for m in put if m.id not in before or _link_inputs(m) != _link_inputs(before[m.id])]
         self._graph.remove(transaction, [id for id in (*gone, *retold) if id in before])
         self._to_link.add(transaction, retold, self._clock())
-        facts = [each for each in put if each.kind in FACT_KINDS]
-        new = [each.id for each in facts if each.id not in before or each.partition != before[each.id].partition]
-        self._to_judge.add(transaction, new, self._clock())
-        for backlog in (self._to_link, self._to_judge):
-            backlog.cancel(transaction, gone)
+        self._to_link.cancel(transaction, gone)
 
     def _as_written(self, transaction: Transaction, ids: list[str]) -> list[Memory]:
         """Return memories as this transaction leaves them so far, or a link's other end could come back to life."""

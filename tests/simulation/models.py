@@ -54,6 +54,7 @@ class Chat:
     """Its notes repeat every word that it read, so that a summary of forgotten text is found out."""
 
     name = "simulated"
+    stretch_tokens = 2_000
 
     def __init__(self, weather, process):
         self._weather, self._process = weather, process
@@ -63,14 +64,14 @@ class Chat:
 
     def complete(self, instructions, text, schema, temperature):
         self._weather.model_call(self._process)
+        if text.startswith("Known facts"):
+            text = text.partition("\n\n")[2]
         words = " ".join(WORD.findall(text))
-        empty = {"decisions": [], "problems_solved": [], "open_threads": []}
-        reply = json.dumps(
-            {"gist": f"About {words}", "outcome": f"Did {words}", "patterns": [f"Mind {words}"], **empty}
-        )
-        if "verdicts" in schema["properties"]:
-            entities = [{"name": word, "type": "symbol"} for word in words.split()]
-            reply = json.dumps({"verdicts": [{"pair": 1, "relation": "extends"}], "entities": entities})
+        facts = [
+            {"turn": int(number), "quote": said, "text": f"Mind {said}", "kind": "pattern"}
+            for number, said in re.findall(r"^\[(\d+)\] User: (.{1,100})(?: |$)", text, re.MULTILINE)[:1]
+        ]
+        reply = json.dumps({"gist": f"About {words}", "outcome": f"Did {words}", "facts": facts, "open_threads": []})
         if "summary" in schema["properties"]:
             reply = json.dumps({"summary": f"All about {words}"})
         if self._weather.strikes("malformed reply"):

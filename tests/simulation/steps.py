@@ -16,7 +16,7 @@ from betterdb.core.operations.forget import ForgetRequest
 from betterdb.core.operations.upkeep import JOBS
 from betterdb.core.records import ProjectLocation
 from betterdb.core.times import DAY_MS
-from betterdb.derive import extracting, judging, linking, storing_mistakes, summarizing
+from betterdb.derive import extracting, linking, storing_mistakes, summarizing
 from betterdb.derive.storing_decisions import decisions_next
 from betterdb.host.home import Home
 from betterdb.ingest import embedding, migrating, storing
@@ -78,11 +78,6 @@ def summarize(world, process):
 @job(2)
 def link(world, process):
     return linking.link_next(process.store)
-
-
-@job(2)
-def judge(world, process):
-    return judging.judge_next(process.store, process.models.chat)
 
 
 @job(1)

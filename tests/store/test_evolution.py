@@ -159,30 +159,3 @@ def test_a_correction_cannot_overfill_the_core(pipeline):
 
     with pytest.raises(InputError, match="pinned memories hold at most"):
         correct(pipeline.store, pinned.id, "Use pnpm. " * 4_000, "local")
-
-
-def test_a_model_judges_what_the_rules_leave_open(pipeline):
-    old, new = say(pipeline, "The admin panel renders on the server.", "Acme rebuilt the admin panel as a React app.")
-    assert not now(pipeline, old).replaced_by
-    verdicts = [{"pair": 1, "relation": "updates"}, {"pair": 9, "relation": "updates"}]
-    entities = [{"name": "Acme", "type": "person"}, {"name": "Invented", "type": "service"}]
-    pipeline.chat.replies = [f"<think>{{}}</think>{json.dumps({'verdicts': verdicts, 'entities': entities})}"] * 2
-
-    pipeline.judge()
-
-    assert f"Earlier: {old.text}\nLater: {new.text}" in pipeline.chat.prompts[0]
-    assert now(pipeline, old).replaced_by == (new.id,)
-    assert [entity.name for memory in pipeline.memories() for entity in memory.entities] == ["Acme"]
-
-
-def test_a_model_that_talks_nonsense_changes_nothing(pipeline):
-    say(pipeline, "The admin panel renders on the server.")
-    pipeline.chat.replies = ["I am sorry."] * 3
-
-    pipeline.judge()
-
-    assert (
-        len(pipeline.chat.prompts),
-        pipeline.store.backlogs["judge"].size(),
-        pipeline.store.backlogs["judge"].failed(),
-    ) == (3, 0, 0)

@@ -55,7 +55,8 @@ def test_a_plain_summary_stands_in_until_a_model_has_read_the_conversation(pipel
 
 def test_a_long_conversation_is_read_whole_and_only_its_end_again_when_it_grows(pipeline, path):
     pipeline.ingest(append(path, [assistant(f"Part-{number} " + "word " * 200) for number in range(40)]))
-    pipeline.chat.replies = [json.dumps(NOTES | {"patterns": ["From the first section"]})]
+    fact = {"turn": 1, "quote": "invoice totals", "text": "Invoice totals must add up.", "kind": "pattern"}
+    pipeline.chat.replies = [json.dumps(NOTES | {"facts": [fact]})]
     pipeline.summarize()
     assert len(pipeline.chat.prompts) > 3
     assert all(f"Part-{number} " in "".join(pipeline.chat.prompts) for number in range(40))
@@ -67,7 +68,7 @@ def test_a_long_conversation_is_read_whole_and_only_its_end_again_when_it_grows(
 
     assert len(pipeline.chat.prompts) <= 2
     assert texts(pipeline, "summary")[0].startswith("All done")
-    assert "From the first section" in texts(pipeline, "pattern")
+    assert fact["text"] in texts(pipeline, "pattern")
     assert texts(pipeline, "thread") == []
 
 

@@ -1,6 +1,7 @@
 """Doubles for models, in process and behind Ollama's HTTP API."""
 
 import json
+import re
 import socket
 import threading
 import zlib
@@ -20,6 +21,18 @@ NOTES = {
     "problems_solved": [{"problem": "Totals were off", "resolution": "No more floats"}],
     "open_threads": ["Convert the refunds table"],
 }
+
+
+def cited(prompt, text, kind="decision", **more):
+    """A fact that cites the turn of the prompt which shares most words with it."""
+    turns = re.findall(r"^\[(\d+)\] \w+: (.*)", prompt, re.MULTILINE)
+    number, said = max(turns, key=lambda turn: len(set(terms(turn[1])) & set(terms(text))), default=(0, ""))
+    return {"turn": int(number), "quote": " ".join(said.split()[:4]), "text": text, "kind": kind} | more
+
+
+def notes_on(prompt):
+    facts = [cited(prompt, "Use integer cents"), cited(prompt, "Round tax once", "pattern")]
+    return json.dumps(NOTES | {"facts": facts})
 
 
 def word_vector(text, dim):
@@ -47,6 +60,7 @@ class ScriptedChat:
     """Gives `replies` in turn, and then good notes."""
 
     name = "scripted"
+    stretch_tokens = 2_000
 
     def __init__(self):
         self.replies = []
@@ -57,7 +71,7 @@ class ScriptedChat:
 
     def complete(self, instructions, text, schema, temperature):
         self.prompts.append(text)
-        return self.replies.pop(0) if self.replies else json.dumps(NOTES)
+        return self.replies.pop(0) if self.replies else notes_on(text)
 
 
 def closed_port():
@@ -125,4 +139,5 @@ class StandInOllama:
             return 200, {"capabilities": ["embedding" if dim else "completion"], "model_info": {}}
         if path == "/api/embed":
             return 200, {"embeddings": [word_vector(text, dim).tolist() for text in body["input"]]}
-        return 200, {"message": {"role": "assistant", "content": json.dumps(NOTES)}, "done_reason": "stop"}
+        content = notes_on(body["messages"][-1]["content"])
+        return 200, {"message": {"role": "assistant", "content": content}, "done_reason": "stop"}

@@ -6,7 +6,6 @@ from betterdb.core.kinds import KINDS
 from betterdb.core.records import ProjectLocation, Visibility
 from betterdb.core.settings import Settings
 from betterdb.derive.extracting import extract_next
-from betterdb.derive.judging import judge_next
 from betterdb.derive.linking import link_next
 from betterdb.derive.summarizing import summarize_next
 from betterdb.ingest.capture import Capture
@@ -68,10 +67,6 @@ class Pipeline:
 
     def link(self):
         self.run(link_next)
-
-    def judge(self):
-        self.link()
-        self.run(judge_next, self.chat)
 
     def embed(self):
         self.run(embed_next, self.models)

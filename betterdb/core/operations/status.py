@@ -22,6 +22,14 @@ class Pids(Answer, frozen=True, kw_only=True):
     workers: list[int]
 
 
+class AgentUse(Answer, frozen=True, kw_only=True):
+    """How much the user's own agent command has served as the chat model today."""
+
+    command: str
+    calls_today: int
+    daily_cap: int
+
+
 class Status(Answer, frozen=True, kw_only=True):
     """The counts are None while Valkey cannot be reached."""
 
@@ -40,6 +48,7 @@ class Status(Answer, frozen=True, kw_only=True):
     remote_ollama_url: str | None = None
     """Set if Ollama is on another machine."""
     summarize_model: str | None = None
+    agent_use: AgentUse | None = None
     last_stored_at: str | None = None
     problems: list[str] = []
     spooled: int = 0

@@ -5,13 +5,14 @@ from msgspec.structs import replace
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.embeddings import Migration
-from betterdb.core.operations.status import REPLAY, STATUS, STATUS_RESOURCE, FailedItem, Replayed, Status
+from betterdb.core.operations.status import REPLAY, STATUS, STATUS_RESOURCE, AgentUse, FailedItem, Replayed, Status
 from betterdb.core.records import Generations
 from betterdb.core.settings import without_password
 from betterdb.core.times import to_iso
 from betterdb.core.version import __version__
 from betterdb.host.files import bytes_under
 from betterdb.ingest import embedding, migrating
+from betterdb.providers.agent import AgentChat
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.problems import IDENTIFY_S, chat_outage, explain, problems, switched_off
@@ -30,7 +31,14 @@ def machine_status(context: Context) -> Status:
         pids=context.pids(),
         spooled=len(context.spool),
         off=switched_off(context),
+        agent_use=_agent_use(context),
     )
+
+
+def _agent_use(context: Context) -> AgentUse | None:
+    if not isinstance(chat := context.models.chat, AgentChat):
+        return None
+    return AgentUse(command=chat.name, calls_today=chat.calls_today(), daily_cap=chat.daily_cap)
 
 
 @handles(STATUS)
@@ -80,6 +88,8 @@ def replay(context: Context, request: Request, owner: str) -> Replayed:
     count += embedding.restore_lost_vectors(context.store)
     if isinstance(index := context.indexes.vectors, ModuleIndex) and index.fault():
         index.rebuild()
+    if isinstance(chat := context.models.chat, AgentChat):
+        chat.end_pause()
     context.lost_writes.dismiss()
     return Replayed(replayed=count)
 
