@@ -107,15 +107,16 @@ def test_a_model_s_fact_stands_in_for_the_suggestion_from_its_turn(pipeline, pat
     fields = {"id": derive_id(turn.id, "decision"), "kind": "decision", "text": SAID, "made_by": DECISIONS}
     suggestion = memory_from_turn(store, conversation, turn, is_suggested=True, **fields)
 
-    def suggest():
+    def write(transaction):
+        replace_derived(store, transaction, conversation.pk, DECISIONS, [suggestion])
         store.transact(
             lambda transaction: replace_derived(store, transaction, conversation.pk, DECISIONS, [suggestion])
         )
 
     if is_suggested_first:
-        suggest()
+        store.transact(write)
     read(pipeline, FACT)
-    suggest()
+    store.transact(write)
 
     assert [(each.text, each.is_suggested) for each in pipeline.memories(*FACT_KINDS)] == [(FACT["text"], False)]
 
