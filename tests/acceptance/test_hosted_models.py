@@ -16,7 +16,7 @@ from betterdb.providers import hosted
 from betterdb.providers.asking import ask
 from betterdb.providers.choice import Models
 from betterdb.providers.hosted_endpoint import HostedEndpoint
-from tests.support.models import NOTES, closed_port, word_vector
+from tests.support.models import NOTES, closed_port, notes_on, word_vector
 from tests.support.transcripts import append, plain
 
 KEY = "-".join(("sk", "made", "up", "0123456789"))
@@ -38,10 +38,11 @@ class Api(BaseHTTPRequestHandler):
 
     def _answer(self, body):
         if self.path == "/v1/messages":
-            text = json.dumps(NOTES).replace('"done"', '"Done"')
+            text = notes_on(body["messages"][-1]["content"]).replace('"done"', '"Done"')
             return 200, {"stop_reason": "end_turn", "content": [{"type": "thinking"}, {"type": "text", "text": text}]}
         if self.path == "/v1/chat/completions":
-            return 200, {"choices": [{"finish_reason": "stop", "message": {"content": json.dumps(NOTES)}}]}
+            message = {"content": notes_on(body["messages"][-1]["content"])}
+            return 200, {"choices": [{"finish_reason": "stop", "message": message}]}
         if not all(0 < len(text) <= 500 for text in body["input"]):
             return 400, {"error": {"message": "too long or empty"}}
         rows = [{"index": at, "embedding": word_vector(text, 64).tolist()} for at, text in enumerate(body["input"])]
@@ -260,7 +261,7 @@ def test_the_product_works_through_providers_and_keeps_no_key(api, product, tmp_
     product.set(embed_provider="openai", embed_url=api.url, embed_api_key=KEY, summarize_api_key=KEY)
     product.set(summarize_provider="anthropic", summarize_model="m", summarize_url=api.url)
 
-    product.run("ingest", append(tmp_path / "talk.jsonl", plain("Move invoices to cents", "Done.")), "--wait")
+    product.run("ingest", append(tmp_path / "talk.jsonl", plain("Move to integer cents", "Done.")), "--wait")
 
     status = product.json("status")
     assert (status["embed_dim"], status["unembedded"], status["unsummarized"]) == (64, 0, 0)

@@ -129,17 +129,17 @@ def test_tasks_that_come_one_by_one_are_threads_until_they_are_done_or_forgotten
     assert not holds(pipeline, "quokka")
 
 
-def test_a_forgotten_decision_leaves_the_notes_and_the_model_is_not_asked_again(pipeline, transcript):
-    pipeline.ingest(transcript)
+def test_a_forgotten_decision_does_not_come_back_when_the_model_reads_again(pipeline, tmp_path):
+    records = [user("Use integer cents."), assistant("Right."), user("And round tax once."), assistant("Right.")]
+    pipeline.ingest(append(tmp_path / f"{SESSION}.jsonl", records))
     pipeline.summarize()
-    asked = len(pipeline.chat.prompts)
 
     erase_memories(pipeline.store, pipeline.memories("decision"))
+    pipeline.ingest(append(tmp_path / f"{SESSION}.jsonl", [user("Thanks")]))
     pipeline.summarize()
 
     assert not holds(pipeline, "use integer cents")
     assert "Round tax once" in pipeline.memories("pattern")[0].text
-    assert len(pipeline.chat.prompts) == asked
 
 
 def test_a_period_takes_only_what_was_said_in_it(pipeline, transcript):

@@ -43,7 +43,7 @@ def test_the_core_holds_32_kb_a_project_and_documents_take_none_of_it(pipeline):
 
 
 def test_state_outlasts_a_new_cut_and_a_new_summary(pipeline, tmp_path):
-    path = append(tmp_path / "talk.jsonl", plain("Please move the invoices to cents"))
+    path = append(tmp_path / "talk.jsonl", plain("Please move to integer cents, and round tax once"))
     pipeline.ingest(path)
     pipeline.summarize()
     passage, decision, pattern = (pipeline.memories(kind)[0] for kind in ("passage", "decision", "pattern"))
@@ -52,9 +52,6 @@ def test_state_outlasts_a_new_cut_and_a_new_summary(pipeline, tmp_path):
     tiers.archive(pipeline.store, pattern.id, "local")
 
     pipeline.ingest(append(path, plain("", "Done.")[1:]))
-    pipeline.chat.replies = [
-        '{"gist": "Cents", "decisions": [], "patterns": ["Round tax once"], "problems_solved": [], "open_threads": []}'
-    ]
     pipeline.summarize()
 
     now = pipeline.store.memories.get([passage.id, decision.id, pattern.id])
