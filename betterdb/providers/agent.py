@@ -27,8 +27,9 @@ STRETCH_TOKENS = 12_000
 
 _TIMEOUT_S = 300
 _PAUSE_S = 900
-_LIMITED = re.compile(r"(?i)rate.?limit|usage limit|(?:hit|reached) your|limit reached|quota|credit|\b429\b")
-_LOGGED_OUT = re.compile(r"(?i)log ?in|logged|sign in|authenticat|auth method|unauthorized|api key|\b401\b")
+_LIMITED = re.compile(r"(?i)\b(?:rate.?limit\w*|usage limit|(?:hit|reached) your|limit reached|quota|credit balance)\b")
+_TOO_MANY_REQUESTS = re.compile(r"[ (]429\b")
+_LOGGED_OUT = re.compile(r"(?i)\b(?:log ?in|logged|sign in|authenticat\w+|auth method|unauthorized|api key)\b")
 _INERT_AT = "\N{FULLWIDTH COMMERCIAL AT}"
 """Sent in place of "@", with which a prompt has the client attach a file."""
 
@@ -151,7 +152,7 @@ class AgentChat:
 def _cause(done: subprocess.CompletedProcess[str]) -> str:
     """Say why a run gave no reply, and what to do. Its words are not passed on, as it may print the conversation."""
     said = done.stdout[-4_000:] + done.stderr[-600:]
-    if _LIMITED.search(said):
+    if _LIMITED.search(said) or _TOO_MANY_REQUESTS.search(said):
         return "has reached its usage limit. Wait until that is lifted"
     if _LOGGED_OUT.search(said):
         return "is logged out. Start it and log in"

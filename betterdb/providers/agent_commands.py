@@ -22,7 +22,9 @@ class AgentCommand(NamedTuple):
     """Where the reply is in the JSON that it prints. Empty if it prints the bare reply."""
 
 
-_CODEX_FEATURES_OFF = ("hooks", "shell_tool", "unified_exec", "apps", "plugins", "multi_agent", "memories")
+_CODEX_FEATURES_OFF = """hooks shell_tool unified_exec code_mode_host apps plugins multi_agent memories view_image goals
+    image_generation sleep_tool browser_use computer_use tool_suggest"""
+"""Codex has no switch for all tools. Without its host, the `exec` tool that it still lists runs nothing."""
 _GEMINI_LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", ".env")
 
 
@@ -34,7 +36,9 @@ def _claude(folder: Path, instructions: str) -> Invocation:
 def _codex(folder: Path, instructions: str) -> Invocation:
     (folder / "instructions.md").write_text(instructions)
     settings = [
-        *(f"features.{name}=false" for name in _CODEX_FEATURES_OFF),
+        *(f"features.{name}=false" for name in _CODEX_FEATURES_OFF.split()),
+        "agents.enabled=false",
+        "tools.experimental_request_user_input.enabled=false",
         'web_search="disabled"',
         "project_doc_max_bytes=0",
         f"model_instructions_file={json.dumps(str(folder / 'instructions.md'), ensure_ascii=False)}",

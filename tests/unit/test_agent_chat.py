@@ -59,9 +59,9 @@ def test_the_cap_holds_across_processes_and_ends_with_the_day(home):
 @pytest.mark.parametrize(
     ("program", "prints", "status", "cause"),
     [
-        ("claude", '{"is_error": true, "result": "Please run /login"}', 0, "logged out"),
+        ("claude", '{"is_error": true, "result": "Please run /login", "credit_used": 0}', 0, "logged out"),
         ("claude", '{"result": "Usage limit reached"}', 0, "usage limit"),
-        ("codex", "429", 1, "usage limit"),
+        ("codex", "last status: 429", 1, "usage limit"),
         ("gemini", "Crashed", 3, "exit status 3"),
     ],
 )
