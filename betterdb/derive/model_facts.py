@@ -74,8 +74,8 @@ def store_facts(
     known: Sequence[Memory],
     facts: Sequence[CitedFact],
     model: str,
-) -> None:
-    """Store the facts that their turns support and that are new, and link them to the known facts that they change."""
+) -> list[Memory]:
+    """Store and return the facts that are supported and new, and link them to the known facts that they change."""
     turns = store.turns.get([turn.id for turn in stretch.citable.values()], transaction)
     by_turn: defaultdict[str, dict[str, CitedFact]] = defaultdict(dict)
     for fact in facts:
@@ -85,6 +85,7 @@ def store_facts(
         if _is_supported(fact, turn, stretch) and not _is_known(store, fact, turn, known):
             by_turn[turn.id].setdefault(_plain(fact.text), fact)
     links = Links(store, transaction)
+    stored: list[Memory] = []
     for turn_id, cited in by_turn.items():
         ids = _fact_ids(turn_id)
         if store.memories.markers(ids, transaction) or not all(map(_may_yield, links.get(ids))):
@@ -94,11 +95,13 @@ def store_facts(
             if suggestion := links.find(id):
                 memory = replace(memory, links=suggestion.links, uses=suggestion.uses, used_at_ms=suggestion.used_at_ms)
             links.put(memory)
+            stored.append(memory)
             for other in links.get(known[number - 1].id for number in fact.replaces if 1 <= number <= len(known)):
                 # History is not read in order, so the known fact may be the later one. A pin is the user's to lift.
                 earlier, later = sorted((other, memory), key=said_order)
                 link_pair(links, earlier, "contradicts" if earlier.pinned else "updates", later)
     links.save()
+    return stored
 
 
 def _fact_ids(turn: str) -> list[str]:

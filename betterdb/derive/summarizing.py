@@ -13,10 +13,11 @@ import msgspec
 from betterdb.core.cards import Material
 from betterdb.core.errors import ModelReplyError
 from betterdb.core.ids import derive_id
-from betterdb.core.notes import Notes, is_apology
+from betterdb.core.notes import Decision, Notes, is_apology
 from betterdb.core.records import Memory
 from betterdb.core.strings import one_line
 from betterdb.derive.cards import write_model_card
+from betterdb.derive.items import MODEL
 from betterdb.derive.material import read_draft
 from betterdb.derive.model_facts import MOST_FACTS, CitedFact, related_facts, store_facts
 from betterdb.derive.stretches import Stretch, stretches_of
@@ -24,6 +25,7 @@ from betterdb.derive.wording import wording_of
 from betterdb.providers.asking import ask
 from betterdb.providers.models import ChatModel
 from betterdb.store.backlog import Claim
+from betterdb.store.catalog import Conversation
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
@@ -60,6 +62,7 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class _Reading(NamedTuple):
+    digest: str
     stretch: Stretch
     known: list[Memory]
     reply: Reply
@@ -90,7 +93,7 @@ def _summarize(store: Store, chat: ChatModel, claim: Claim) -> None:
                 break
             known = related_facts(store, seen, stretch)
             prompt = _known(known) + _prompt(earlier, stretch) + ("" if following.lines else _conclusions(draft.whole))
-            reading = _Reading(stretch, known, _ask(chat, prompt, claim.failures))
+            reading = _Reading(digest, stretch, known, _ask(chat, prompt, claim.failures))
             saved[digest] = _notes(reading.reply)
         notes[digest] = saved[digest]
 
@@ -102,6 +105,8 @@ def _summarize(store: Store, chat: ChatModel, claim: Claim) -> None:
         elif len(store.memories.get(shown, transaction)) < len(shown):
             return  # the reply may repeat a fact that was forgotten meanwhile, so it is asked for anew
         elif conversation.forgets == seen.forgets:  # otherwise the notes may hold forgotten text, and are made anew
+            if reading and not conversation.is_headless:
+                notes[reading.digest] = _store_reading(store, transaction, conversation, reading, chat.name)
             store.sections.replace(transaction, id, notes)
             store.backlogs["summarize"].finish(transaction, claim)
             if not is_whole and conversation.revision == seen.revision:
@@ -109,11 +114,19 @@ def _summarize(store: Store, chat: ChatModel, claim: Claim) -> None:
             elif is_whole and notes and conversation.revision == seen.revision:
                 store.drafts.put(transaction, conversation, draft)
                 write_model_card(store, transaction, conversation, draft.whole, list(notes.values())[-1], chat.name)
-            if reading and not conversation.is_headless:
-                facts = reading.reply.facts
-                store_facts(store, transaction, conversation, reading.stretch, reading.known, facts, chat.name)
 
     store.transact(write)
+
+
+def _store_reading(
+    store: Store, transaction: Transaction, conversation: Conversation, reading: _Reading, model: str
+) -> Notes:
+    """Store a stretch's facts. Its notes list them, so that forgetting one takes the outcome, which may repeat it."""
+    new = store_facts(store, transaction, conversation, reading.stretch, reading.known, reading.reply.facts, model)
+    own = (each for each in reading.known if each.conversation == conversation.pk)
+    earlier = [each for each in own if each.made_by.startswith(MODEL)]
+    decisions = tuple(Decision(each.text, "done") for each in (*earlier, *new))
+    return msgspec.structs.replace(_notes(reading.reply), decisions=decisions)
 
 
 def _known(facts: Sequence[Memory]) -> str:

@@ -138,7 +138,7 @@ def test_a_forgotten_decision_does_not_come_back_when_the_model_reads_again(pipe
     pipeline.ingest(append(tmp_path / f"{SESSION}.jsonl", [user("Thanks")]))
     pipeline.summarize()
 
-    assert not holds(pipeline, "use integer cents")
+    assert pipeline.memories("decision") == []
     assert "Round tax once" in pipeline.memories("pattern")[0].text
 
 

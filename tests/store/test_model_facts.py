@@ -9,6 +9,8 @@ from betterdb.core.ids import derive_id
 from betterdb.core.kinds import FACT_KINDS
 from betterdb.derive.from_turns import memory_from_turn, replace_derived
 from betterdb.derive.storing_decisions import DECISIONS
+from betterdb.memories.forget.erasing import erase_memories
+from tests.support.forgetting import holds
 from tests.support.models import NOTES
 from tests.support.transcripts import append, assistant, tool_use, user
 
@@ -127,6 +129,14 @@ def test_reading_a_stretch_again_neither_rewords_nor_doubles_its_facts(pipeline,
     pipeline.extract()
 
     assert read(pipeline, FACT | {"text": "The project went over to pnpm."}) == before
+
+
+def test_a_forgotten_fact_takes_the_outcome_with_it_and_the_model_is_not_asked_again(pipeline, path):
+    erase_memories(pipeline.store, read(pipeline, FACT))
+
+    assert read(pipeline, FACT) == []
+    assert not holds(pipeline, "npm mangles") and not holds(pipeline, NOTES["outcome"].lower())
+    assert len(pipeline.chat.prompts) == 1
 
 
 @pytest.mark.parametrize(("reply", "outcome"), [("To the jackal bucket.", "To the jackal bucket."), ("Done.", "")])
