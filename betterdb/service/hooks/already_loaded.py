@@ -24,6 +24,11 @@ def without_loaded(items: Sequence[ContextItem], client: str, folder: str) -> li
     return [item for item in items if not (said and stands_in(item.statement, said))]
 
 
+def for_any_client(items: Sequence[ContextItem], folder: str) -> list[ContextItem]:
+    """Return the items that would be news in `folder`, whichever client reads them."""
+    return without_loaded([item for item in items if not item.loaded_by], "", folder)
+
+
 def instruction_stamps(folder: str) -> tuple[Stamp, ...]:
     """Stamp the instruction files from a folder up to the top of its repository."""
     stamps = []
