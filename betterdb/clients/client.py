@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -49,7 +50,7 @@ class Client:
     transcripts: tuple[str, ...]
     """Patterns under `folder`. Claude Code's subagents are found from their parent's file."""
     memory_module: str = ""
-    """The module whose `MEMORY_FORMAT` reads the client's own memory files. Only the service imports it."""
+    """The module whose `MEMORY_FORMAT` reads the client's own memory files."""
     first_step: str
     """What the user has to do before the hooks run."""
     hooks_file: Path
@@ -86,6 +87,9 @@ class Client:
 
     def resume_command(self, session_id: str) -> str:
         return f"{self.resume} {shlex.quote(session_id)}" if self.resume else ""
+
+    def memory_files(self) -> list[Path]:
+        return import_module(self.memory_module).MEMORY_FORMAT.files_in(self.folder) if self.memory_module else []
 
     def past_transcripts(self) -> list[Path]:
         return [file for pattern in self.transcripts for file in self.folder.glob(pattern) if file.is_file()]

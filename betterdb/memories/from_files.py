@@ -6,7 +6,10 @@ from msgspec.structs import replace
 
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.ingest import FileFact
+from betterdb.core.profile import PROFILE_ID, PROFILE_NAME
 from betterdb.core.records import BY_REQUEST, Memory
+from betterdb.memories.remembering import EVERYWHERE
+from betterdb.store.catalog import Project
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 from betterdb.text.terms import terms
@@ -59,7 +62,7 @@ def _add(store: Store, owner: str, fact: FileFact) -> bool:
             id=id,
             kind=fact.kind,
             text=fact.text,
-            project=store.catalog.resolve(transaction, fact.location).pk,
+            project=_project_of(store, transaction, fact).pk,
             owner=owner,
             created_at_ms=min(fact.said_at_ms, store.clock()),
             stored_at_ms=store.clock(),
@@ -80,6 +83,13 @@ def _add(store: Store, owner: str, fact: FileFact) -> bool:
         return True
 
     return store.transact(write)
+
+
+def _project_of(store: Store, transaction: Transaction, fact: FileFact) -> Project:
+    if fact.location != EVERYWHERE:
+        return store.catalog.resolve(transaction, fact.location)
+    store.catalog.save_project(transaction, profile := Project(pk=PROFILE_ID, name=PROFILE_NAME))
+    return profile
 
 
 def _likeness(one: Memory, other: Memory) -> float:

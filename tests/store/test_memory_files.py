@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from betterdb.core.kinds import FACT_KINDS
+from betterdb.core.profile import PROFILE_ID
 from betterdb.core.times import wall_clock
 from betterdb.host.home import Home
 from betterdb.ingest.switches import Switches
@@ -34,6 +35,7 @@ class Files:
             switches=Switches(home.folder("switches"), wall_clock),
             sessions=Sessions(home.folder("sessions"), 0, lambda *_: True),
             team=None,
+            team_for=lambda _: None,
             open=lambda: None,
         )
 
@@ -142,3 +144,11 @@ def test_codex_gives_the_lessons_of_each_task_group(files):
         ("decision", "Refunds are kept in cents.", "codex", "t-1"),
         ("warning", "Webhooks time out -> answer first.", "codex", "t-1"),
     }
+
+
+def test_the_preferences_in_codexs_summary_join_the_profile(files):
+    (files.codex / "memories/memory_summary.md").write_text(
+        "v1\n\n## User preferences\n\n- Answer briefly.\n\n## What's in Memory\n\n- Checkout: refunds\n"
+    )
+    files.read()
+    assert [(each.text, each.project) for each in files.facts()] == [("Answer briefly.", PROFILE_ID)]

@@ -12,7 +12,9 @@ from betterdb.git import locations
 from betterdb.host.files import write_atomically
 from betterdb.recall.brief import fit_brief
 from betterdb.recall.injection import wrap
+from betterdb.service.background.memory_files import follow_memory_files
 from betterdb.service.context import Context
+from betterdb.service.hooks.already_loaded import for_any_client, instruction_stamps
 from betterdb.service.hooks.profile_items import personal_rules
 from betterdb.service.hooks.recalling import recall_at
 from betterdb.service.hooks.receipts import Delivery
@@ -32,6 +34,7 @@ class BriefCache:
         self._team_state: object = None
 
     def keep_fresh(self, context: Context) -> None:
+        follow_memory_files(context)
         self.refresh()
         context.stopping.wait(_REFRESH_S)
 
@@ -48,12 +51,13 @@ class BriefCache:
                 context.team,
                 personal_rules(context),
             )
-            if state != self._state:
+            whole_state = (*state, [instruction_stamps(folder) for folder in folders])
+            if whole_state != self._state:
                 # A change in the own store is no reason to ask the server again.
-                asks_team = self._team_state != (team_state := (news[1], *state[1:]))
+                asks_team = self._team_state != (team_state := (news[1], *whole_state[1:]))
                 _write(context, folders, asks_team=asks_team)
                 self._team_state = team_state
-                self._state = state
+                self._state = whole_state
 
 
 def _write(context: Context, folders: Iterable[str], *, asks_team: bool) -> None:
@@ -69,6 +73,7 @@ def _write(context: Context, folders: Iterable[str], *, asks_team: bool) -> None
             continue
         try:
             brief = [] if is_off else recall_at(context, location, folder, wants_brief=True).brief
+            brief = for_any_client(brief, folder)
         except BetterDBError:
             if not is_teams:
                 raise

@@ -25,6 +25,7 @@ from betterdb.core.times import DAY_MS, MINUTE_MS
 from betterdb.git import locations
 from betterdb.host.files import read_json, write_atomically
 from betterdb.memories.from_files import is_dismissed, store_file_facts
+from betterdb.memories.remembering import EVERYWHERE
 from betterdb.service.context import Context
 from betterdb.service.hooks.sessions import Session
 from betterdb.text.notes import decode_notes
@@ -122,7 +123,7 @@ def _take_in(context: Context, root: Root, file: Path, old: _File, intake: Intak
     placed = {
         derive_id(client, location.path, entry.text): (entry, location, folder)
         for entry in entries
-        for location, folder in places(entry.folders)
+        for location, folder in ([(EVERYWHERE, "")] if entry.is_everywhere else places(entry.folders))
     }
     seen = _lined_up(old.facts, list(placed))
     facts: list[tuple[_Seen, FileFact]] = []
@@ -215,7 +216,8 @@ def _store(context: Context, facts: Sequence[tuple[_Seen, FileFact]]) -> int:
     store, team = context.store, context.team
     own, theirs = [], []
     for seen, fact in facts:
-        if team and team.takes(fact.location) and not is_dismissed(store, LOCAL_OWNER, fact):
+        is_chosen = fact.location != EVERYWHERE and context.team_for(fact.location)
+        if is_chosen and not is_dismissed(store, LOCAL_OWNER, fact):
             theirs.append(fact)
             seen.kept_in = "team"
         elif seen.kept_in != "team":

@@ -30,8 +30,10 @@ from betterdb.recall import reading
 from betterdb.recall.brief import brief as brief_items
 from betterdb.recall.brief import fit_brief
 from betterdb.recall.injection import wrap
+from betterdb.service.background.memory_files import follow_memory_files
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
+from betterdb.service.hooks.already_loaded import without_loaded
 from betterdb.service.hooks.profile_items import with_profile
 from betterdb.service.problems import switched_off
 from betterdb.store.project_lookup import existing_project, visibility_of
@@ -47,13 +49,15 @@ def brief(context: Context, request: BriefRequest, owner: str) -> Brief:
     if is_off:
         return Brief(text="", tokens=0)
     items = brief_items(context.store, visibility, branch, changed_files=changed) if visibility else []
-    return written_brief(context, items, owner)
+    project = context.store.catalog.project(visibility.project or "") if visibility and request.project else None
+    return written_brief(context, items, owner, project.path if project else request.folder)
 
 
-def written_brief(context: Context, items: list[ContextItem], owner: str) -> Brief:
+def written_brief(context: Context, items: list[ContextItem], owner: str, folder: str = "") -> Brief:
     """Write a project's brief. On the user's own machine, their profile opens it."""
     if owner == LOCAL_OWNER:
         items = with_profile(context, RecallRequest(folder="/", wants_brief=True), Recalled(items, [])).brief
+        items = without_loaded(items, "", folder)
     text = wrap(fit_brief(items))
     return Brief(text=text, tokens=count_tokens(text))
 
@@ -87,6 +91,7 @@ def switch(context: Context, request: SwitchRequest, owner: str) -> Switched:
     reach, value, remote = _target(context, request)
     # Whatever was said until now is read under the old setting.
     context.watcher.sweep()
+    follow_memory_files(context)
     if request.on:
         context.switches.turn_on(reach, value)
     else:

@@ -33,7 +33,7 @@ def instruction_stamps(folder: str) -> tuple[Stamp, ...]:
     """Stamp the instruction files from a folder up to the top of its repository."""
     stamps = []
     with contextlib.suppress(OSError):
-        above = [Path(folder), *Path(folder).parents] if folder else []
+        above = [Path(folder), *Path(folder).parents] if Path(folder).is_absolute() else []
         top = next((at for at, each in enumerate(above) if (each / ".git").exists()), 0)
         for file in (each / name for each in above[: top + 1] for name in _INSTRUCTION_FILES):
             if file.is_file():
