@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import median
 
 from betterdb.core.kinds import FACT_KINDS
@@ -17,13 +18,13 @@ from betterdb.recall.injectable import may_inject
 from betterdb.recall.succession import current_versions
 from betterdb.store.said import claim_node, said_node, stated_in
 from betterdb.store.store import Store
-from betterdb.text.change_signs import change_odds
+from betterdb.text.change_signs import Worded, change_odds
 from betterdb.text.typed_sentences import subject_words
 
 _MOST_WORDS = 32
 _HOLDERS_READ = 200
 _MEMORIES_READ = 60
-_COMPARED = 12
+_COMPARED = 8
 _QUOTED = 2
 _QUOTE_CHARS = 300
 _SECOND_WITHIN = 2.0
@@ -87,7 +88,7 @@ def _candidates(
     holders: Mapping[str, set[str]],
     weights: Mapping[str, float],
 ) -> list[Memory]:
-    """Return the later memories that share the rarest words. Among equals, a short one and then the latest wins."""
+    """Return the later memories that share the rarest words. Among equals, the latest wins."""
     shared: Counter[str] = Counter()
     for word, ids in holders.items():
         shared.update(dict.fromkeys(ids, round(100 * weights[word])))
@@ -123,9 +124,10 @@ def _judged(
     """Yield the likeliest quote of each candidate that may be a change."""
     stated = stated_in(store.turns, candidates[:_COMPARED])
     closeness = _closeness(store, visibility, memory, [id for id in stated if stated[id]])
+    olds = [Worded.of(each) for each in earlier]
     for other in candidates[:_COMPARED]:
         sentences, cosine = stated[other.id], closeness.get(other.id)
-        odds = {quote: max(change_odds(old, quote, weights, cosine) for old in earlier) for quote in _quotes(sentences)}
+        odds = {new.text: max(change_odds(old, new, weights, cosine) for old in olds) for new in _quotes(sentences)}
         if not odds:
             continue
         best = max(odds, key=odds.__getitem__)
@@ -133,10 +135,11 @@ def _judged(
             yield LaterStatement(other, one_line(_with_sequel(best, sentences), _QUOTE_CHARS), max(0, odds[best]))
 
 
-def _quotes(sentences: Sequence[str]) -> list[str]:
-    """Return each sentence, and each two that are short together: "Jenkins is gone. CI is on Buildkite." """
-    pairs = (" ".join(sentences[at : at + 2]) for at in range(len(sentences) - 1))
-    return [*sentences, *(pair for pair in pairs if len(pair) <= _QUOTE_CHARS // 2)]
+def _quotes(sentences: Sequence[str]) -> list[Worded]:
+    """Return each sentence, and each two that are short together, as a change is often told in two."""
+    single = [Worded.of(each) for each in sentences]
+    pairs = (Worded(f"{one.text} {other.text}", one.words | other.words) for one, other in pairwise(single))
+    return [*single, *(pair for pair in pairs if len(pair.text) <= _QUOTE_CHARS // 2)]
 
 
 def _with_sequel(quote: str, sentences: Sequence[str]) -> str:

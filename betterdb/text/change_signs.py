@@ -14,7 +14,7 @@ _NEXT_STEP = re.compile(r"(?i)^(?:\w+\W+)?now\b(?! we\b)")
 _WE = re.compile(r"(?i)\b(?:we|our|let'?s)\b")
 _FEW_WORDS = 3
 _LONG_WORDS = 24
-_COVERED_WORDS = 8
+_COVERED_WORDS = 12
 """A long fact counts as covered by this many of its rarest words."""
 
 
@@ -41,26 +41,47 @@ _WORDS_ALONE_BIAS = -4.8
 _DISTANT = 1.0
 
 
-def signs(earlier: str, later: str, weights: Mapping[str, float]) -> Signs | None:
-    """Return None if the later sentence has another subject, or says nothing new."""
-    before, after = subject_words(earlier) & weights.keys(), subject_words(later)
-    if not (shared := before & after):
-        return None
-    old, new = read_statement(earlier), read_statement(_NEXT_STEP.sub("", later))
-    announces = new.announces_change or bool(phrasing.DENIAL.search(earlier)) != bool(phrasing.DENIAL.search(later))
+class Worded(NamedTuple):
+    """A sentence or two, with their subject words."""
+
+    text: str
+    words: frozenset[str]
+
+    @classmethod
+    def of(cls, text: str) -> "Worded":
+        return cls(text, subject_words(text))
+
+
+def change_odds(earlier: Worded, later: Worded, weights: Mapping[str, float], closeness: float | None) -> float:
+    """Return log-odds, shifted so that from 0 on the later sentence is worth showing.
+
+    `weights` holds the rarity of the earlier words, and `closeness` is that of the memories' vectors, if any.
+    """
+    rarities = {word: weights[word] for word in earlier.words if word in weights}
+    if not (shared := rarities.keys() & later.words):
+        return -math.inf
+    whole = sum(sorted(rarities.values(), reverse=True)[:_COVERED_WORDS])
+    covered, length = min(1, sum(rarities[word] for word in shared) / whole), min(1, len(later.words) / _LONG_WORDS)
+    # Reading claims is slow, so it is done only where it could decide.
+    if _odds(Signs(covered, length, announces=1, rival=1, states=1), closeness) < 0:
+        return -math.inf
+    old, new = read_statement(earlier.text), read_statement(_NEXT_STEP.sub("", later.text))
+    announces = new.announces_change or _denies(earlier.text) != _denies(later.text)
     rejects = any(words & old.words for claim in new.claims for words in claim.rejected)
-    rival = rejects or bool(_sorts(before) & _sorts(after - before))
-    only_mentions = shared == before and not _WE.search(later) and len(before - _sorts(before)) < _FEW_WORDS
-    if restates(old, new) or earlier == later or (not (announces or rival) and (after <= before or only_mentions)):
-        return None
-    whole = sum(sorted((weights[word] for word in before), reverse=True)[:_COVERED_WORDS])
-    return Signs(
-        covered=min(1, sum(weights[word] for word in shared) / whole),
-        length=min(1, len(after) / _LONG_WORDS),
-        announces=announces,
-        rival=rival,
-        states=bool(new.claims) and not new.adds,
-    )
+    rival = rejects or bool(_sorts(earlier.words) & _sorts(later.words - earlier.words))
+    if earlier == later or restates(old, new) or (not (announces or rival) and _only_mentions(earlier, later)):
+        return -math.inf
+    return _odds(Signs(covered, length, announces, rival, states=bool(new.claims) and not new.adds), closeness)
+
+
+def _denies(text: str) -> bool:
+    return phrasing.DENIAL.search(text) is not None
+
+
+def _only_mentions(earlier: Worded, later: Worded) -> bool:
+    """Say whether it has no new word, or gives an order with the few words of a fact: "run npm install"."""
+    is_terse = len(earlier.words - _sorts(earlier.words)) < _FEW_WORDS
+    return later.words <= earlier.words or (is_terse and earlier.words <= later.words and not _WE.search(later.text))
 
 
 def _sorts(words: Set[str]) -> set[str]:
@@ -68,13 +89,7 @@ def _sorts(words: Set[str]) -> set[str]:
     return numbers | {FAMILY_OF[word] for word in words if word in FAMILY_OF}
 
 
-def change_odds(earlier: str, later: str, weights: Mapping[str, float], closeness: float | None) -> float:
-    """Return log-odds, shifted so that from 0 on the later sentence is worth showing.
-
-    `weights` holds the rarity of the earlier words, and `closeness` is that of the memories' vectors, if any.
-    """
-    if (found := signs(earlier, later, weights)) is None:
-        return -math.inf
+def _odds(found: Signs, closeness: float | None) -> float:
     by_words = _WORDS_ALONE_BIAS + _weighed(found, _WORDS_ALONE)
     if closeness is None:
         return by_words

@@ -14,6 +14,7 @@ _SENTENCE_CHARS = 400
 _FENCED = re.compile(r"```.*?(?:```|\Z)|<([a-z][\w-]*)>.*?</\1>", re.DOTALL)
 _NOT_TYPED = re.compile(r"""    |\t|\s*(?:[>|#$❯➜{}\[<+@=│╰⎿]|//|\*\*|--?\w|\S+:\d+|"\w+":)""")
 _PASTE_FOLLOWS = re.compile(r"(?i)\b(?:feedback|review|comments?|error|output|logs?|says|said)\b[^\n.:]{0,40}:\s*\n")
+_NO_SENTENCE = re.compile(r"[:,\[{]$|[─│┌└]|^\S*[/=<]\S*$")
 _END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])")
 _ASKS = re.compile(r"(?i)[?？]\W*$|^(?:what|why|how|(?:can|could|should|would|do|does|did|is|are) (?:we|i|you|it))\b")
 _EMPTY = frozenset(terms(" ".join((*phrasing.EMPTY, "never per every get like"))))
@@ -34,7 +35,9 @@ def typed_sentences(prompt: str) -> list[str]:
     lines = (line for line in text.splitlines() if not _NOT_TYPED.match(line))
     sentences = (each.strip() for line in lines for each in _END.split(line))
     return [
-        each for each in sentences if 0 < len(each) <= _SENTENCE_CHARS and not (ERASED in each or _ASKS.search(each))
+        each
+        for each in sentences
+        if 0 < len(each) <= _SENTENCE_CHARS and not (ERASED in each or _ASKS.search(each) or _NO_SENTENCE.search(each))
     ]
 
 
