@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from betterdb.core.ids import derive_id
 from betterdb.core.kinds import FACT_KINDS
+from betterdb.core.profile import PROFILE_ID
 from betterdb.core.records import Memory, Turn, Visibility
 from betterdb.derive.from_turns import MOST_FILES, memory_from_turn
 from betterdb.derive.items import MODEL, overlap
@@ -23,6 +24,7 @@ from betterdb.derive.stretches import Stretch
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
+from betterdb.text.fact_wording import says_everywhere
 from betterdb.text.terms import terms
 
 MOST_FACTS = 6
@@ -49,9 +51,10 @@ def related_facts(store: Store, conversation: Conversation, stretch: Stretch) ->
         return []
     turns = {turn.id for turn in stretch.citable.values()}
     suggestions = {_fact_ids(turn)[0] for turn in turns}
-    visibility = Visibility(project=conversation.project, owner=conversation.owner)
+    places = (Visibility(project=project, owner=conversation.owner) for project in (conversation.project, PROFILE_ID))
     facts = [
         each
+        for visibility in places
         for each in store.memories.newest(visibility, FACT_KINDS, _KNOWN_READ)
         if each.is_current and each.owner == conversation.owner and not (each.id in suggestions and _may_yield(each))
     ]
@@ -110,8 +113,11 @@ def _fact_ids(turn: str) -> list[str]:
 
 
 def _may_yield(memory: Memory) -> bool:
-    """Say whether it is what patterns caught, and the user has not pinned, shared or dismissed it."""
-    is_caught = bool(memory.made_by) and not memory.made_by.startswith(MODEL)
+    """Say whether it is what patterns caught, and the user has not pinned, shared or dismissed it.
+
+    A rule for all projects stays too, as its own words put it in the profile.
+    """
+    is_caught = bool(memory.made_by) and not memory.made_by.startswith(MODEL) and not says_everywhere(memory.text)
     return is_caught and not (memory.pinned or memory.archived or memory.closed or memory.scope == "shared")
 
 

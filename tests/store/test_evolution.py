@@ -126,8 +126,8 @@ def test_forgetting_the_newer_fact_keeps_the_older_replaced_and_leaves_no_trace(
 
 
 def test_forgetting_a_conversations_change_of_mind_revives_nothing(pipeline, tmp_path):
-    decisions = [{"text": text, "status": "done"} for text in (YARN, PNPM)]
-    pipeline.chat.replies = [json.dumps(NOTES | {"decisions": decisions})]
+    facts = [{"turn": turn, "quote": text, "text": text} for turn, text in ((1, YARN), (3, PNPM))]
+    pipeline.chat.replies = [json.dumps(NOTES | {"facts": facts})]
     pipeline.ingest(append(tmp_path / "talk.jsonl", plain(YARN, "Fine.", PNPM, "Done.")))
     pipeline.summarize()
     pipeline.link()

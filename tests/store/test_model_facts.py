@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from betterdb.core.ids import derive_id
 from betterdb.core.kinds import FACT_KINDS
+from betterdb.core.records import ProjectLocation
 from betterdb.derive.from_turns import memory_from_turn, replace_derived
 from betterdb.derive.storing_decisions import DECISIONS
 from betterdb.memories.forget.erasing import erase_memories
+from betterdb.memories.remembering import EVERYWHERE, remember
 from tests.support.forgetting import holds
 from tests.support.models import NOTES
 from tests.support.transcripts import append, assistant, tool_use, user
@@ -96,8 +98,10 @@ def test_of_a_known_fact_and_one_that_changes_it_the_later_stands(pipeline, path
     assert {each.text for each in facts} == {current, "Another project uses npm."}
 
 
-def test_what_the_agent_saved_is_not_doubled(pipeline, path):
-    saved = replace(pipeline.remember("We use pnpm: npm broke the lockfile."), turn=first_turn(pipeline)[1].id)
+@pytest.mark.parametrize("location", [ProjectLocation(name="shop"), EVERYWHERE])
+def test_what_the_agent_saved_is_not_doubled(pipeline, path, location):
+    saved = remember(pipeline.store, "We use pnpm: npm broke the lockfile.", location, owner="local", kind="decision")
+    saved = replace(saved, turn=first_turn(pipeline)[1].id)
     pipeline.store.transact(lambda transaction: pipeline.store.memories.change(transaction, put=[saved]))
 
     assert [each.id for each in read(pipeline, FACT)] == [saved.id]
