@@ -9,8 +9,7 @@ from betterdb.cli.common import Arguments, confirm, remark
 from betterdb.core.settings import PREFIX
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
-from betterdb.providers.agent import STRETCH_TOKENS
-from betterdb.providers.agent_commands import AGENT_COMMANDS
+from betterdb.providers.agent_commands import AGENT_COMMANDS, STRETCH_TOKENS
 
 _PROVIDER = f"{PREFIX}SUMMARIZE_PROVIDER"
 

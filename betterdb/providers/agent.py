@@ -19,11 +19,9 @@ from betterdb.core.errors import ModelUnavailableError
 from betterdb.core.settings import PREFIX
 from betterdb.host.files import locked, modified_at, read_json, write_atomically
 from betterdb.host.home import Home
-from betterdb.providers.agent_commands import AGENT_COMMANDS
+from betterdb.providers.agent_commands import AGENT_COMMANDS, STRETCH_TOKENS
 from betterdb.providers.asking import with_schema
 from betterdb.providers.models import Json
-
-STRETCH_TOKENS = 12_000
 
 _TIMEOUT_S = 300
 _PAUSE_S = 900

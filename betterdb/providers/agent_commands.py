@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from betterdb.host.files import read_json
 
+STRETCH_TOKENS = 12_000
+"""How much of a conversation one call reads. Calls are capped, and these models have room."""
+
 
 class Invocation(NamedTuple):
     arguments: list[str]

@@ -26,7 +26,7 @@ from betterdb.core.records import ProjectLocation, Visibility
 from betterdb.derive.summarizing import summarize_next
 from betterdb.ingest.storing import store_next
 from betterdb.ingest.transcript_files import find_transcripts
-from betterdb.providers.agent import STRETCH_TOKENS
+from betterdb.providers.agent_commands import STRETCH_TOKENS
 from betterdb.providers.asking import with_schema
 from betterdb.providers.models import Json
 from betterdb.service.context import Context
