@@ -8,17 +8,12 @@ from betterdb.recall.candidates import Words
 from betterdb.store.keyword_reader import rarity
 from betterdb.store.keyword_schema import conversation_number
 from betterdb.text.periods import Period
+from betterdb.text.prompt_cues import CHATTER_TERMS
 from betterdb.text.terms import terms
 
 PLAUSIBLE = 0.5
 """Below this relevance a memory is not worth showing even when asked. From 1 on it is shown unasked."""
 
-_CHATTER = """
-    thanks thank thx ok okay yes yeah yep nope sure please hello hi hey bye good great nice perfect cool fine awesome
-    sorry hmm oh continue proceed go ahead keep try look sound think wait want need like make use get say tell know
-    work right well now still really maybe never mind done lgtm morning
-"""
-_CHATTER_TERMS = frozenset(terms(_CHATTER))
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+|\b(?=\w*?[a-z][A-Z])\w+")
 """A capital in mid-sentence or in mid-word."""
 _PRIOR_MEMORIES = 20
@@ -35,7 +30,7 @@ class Floor:
         self._weights = {
             term: rarity(usage.holders, size) / rarity(0, size)
             for term, usage in words.usages.items()
-            if term not in _CHATTER_TERMS
+            if term not in CHATTER_TERMS
         }
         self._names = {term for name in _NAME.findall(query) for term in terms(name)[:1]} & self._weights.keys()
 

@@ -1,10 +1,12 @@
 """The brief's opening: the card of the work in hand, and a line for each of the last few other conversations."""
 
 import itertools
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from betterdb.core.ids import derive_id
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import BY_REQUEST, Memory, Visibility
 from betterdb.core.strings import one_line
@@ -18,11 +20,14 @@ from betterdb.store.store import Store
 
 _CONVERSATIONS_READ = 100
 _CARDS_READ = 30
-_LINES = 5
-_LINE_CHARS = 160
-_TITLE_CHARS = 48
+_LINES = 8
+_LINE_CHARS = 200
+_TITLE_CHARS = 56
+_OUTCOME_CHARS = 320
 _NEXT_CHARS = 180
 _HOUR_MS = 60 * MINUTE_MS
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) (?![a-z])|(?<=[。！？])")
+_BOAST = re.compile(r"\bI(?:['’]ve| have)? successfully (\w)")
 
 
 def latest_of_person(store: Store, visibility: Visibility) -> list[Conversation]:
@@ -81,20 +86,54 @@ def opening_item(memory: Memory, next_step: str, branch: str) -> ContextItem:
     label = f"[{_session(memory)}, {to_day(memory.card.ended_at_ms)}, {memory.client}{where}]"
     marks = f" ({one_line('; '.join(memory.marks), 120)})" if memory.marks else ""
     lines = (
-        f"- {label}{marks} {one_line(memory.card.title, 80)}",
-        one_line(memory.card.outcome, 320),
+        f"- {label}{marks} {_in_words(memory.card.title, 100)}",
+        shown_outcome(memory),
         next_step and f"Next: {next_step}",
     )
-    text = "\n  ".join(filter(None, lines))
-    return ContextItem(memory.id, text, "brief: the work in hand", "Where the work stands")
+    text, parts = "\n  ".join(filter(None, lines)), (given_key(shown_outcome(memory)),)
+    return ContextItem(memory.id, text, "brief: the work in hand", "Where the work stands", parts=parts)
 
 
 def line_item(memory: Memory, latest_ms: int) -> ContextItem:
     assert memory.card
-    text = one_line(f"{one_line(memory.card.title, _TITLE_CHARS)} → {_conclusion(memory)}", _LINE_CHARS)
+    title = _in_words(memory.card.title, _TITLE_CHARS)
+    text = f"{title} → {_in_sentences(_conclusion(memory), _LINE_CHARS - len(title))}"
     label = f"[{_session(memory)}, {_age(latest_ms - memory.card.ended_at_ms)}]"
     section = f"Other conversations (age as of {to_day(latest_ms)})"
-    return ContextItem(memory.id, f"- {label} {text}", "brief: a recent conversation", section)
+    parts = (given_key(shown_outcome(memory)),) if shown_outcome(memory) in text else ()
+    return ContextItem(memory.id, f"- {label} {text}", "brief: a recent conversation", section, parts=parts)
+
+
+def card_line(memory: Memory, outcome: str, next_step: str, latest_ms: int) -> str:
+    """Write a card for a prompt. Its outcome and next step are left out if they were given before."""
+    assert memory.card
+    sharer = memory.shared_by and f"shared by {memory.shared_by}"
+    label = (_session(memory), _age(latest_ms - memory.card.ended_at_ms), one_line(memory.branch, 40), sharer)
+    marks = f" ({one_line('; '.join(memory.marks), 120)})" if memory.marks else ""
+    gist = " → ".join(filter(None, (_in_words(memory.card.title, 80), outcome)))
+    return f"- [{', '.join(filter(None, label))}]{marks} {gist}" + (f"\n  Next: {next_step}" if next_step else "")
+
+
+def shown_outcome(memory: Memory) -> str:
+    return _in_sentences(memory.card.outcome, _OUTCOME_CHARS) if memory.card else ""
+
+
+def given_key(text: str) -> str:
+    """Return what stands for a text in the record of what a conversation was given."""
+    return f"said:{derive_id(text)}"
+
+
+def _in_sentences(text: str, chars: int) -> str:
+    """Return as many whole sentences as fit, or else the start of the first."""
+    line = _BOAST.sub(lambda boast: boast[1].upper(), one_line(text, 4 * chars))
+    ends = [end.start() for end in _SENTENCE_END.finditer(line[: chars + 2]) if chars // 3 <= end.start() <= chars]
+    return line[: ends[-1]] if ends and len(line) > chars else _in_words(line, chars)
+
+
+def _in_words(text: str, chars: int) -> str:
+    line = one_line(text, chars)
+    is_cut_in_word = len(text) > chars and line.endswith("…") and " " in line[chars // 2 :]
+    return f"{line.rpartition(' ')[0].rstrip(',;:')}…" if is_cut_in_word else line
 
 
 def _conclusion(memory: Memory) -> str:

@@ -112,6 +112,14 @@ class KeywordReader:
             for (score, _), number, *facts in zip(hits, *columns, strict=True)
         }
 
+    def best_in(self, conversation: int, usages: dict[str, Usage], most: int) -> list[str]:
+        """Return the ids of one conversation's best matches."""
+        clauses = [(Occur.Should, Query.boost_query(_term(term), usage.boost)) for term, usage in usages.items()]
+        is_in = Query.const_score_query(any_mark([f"conversation:{conversation}"]), 0)
+        query = Query.boolean_query([(Occur.Must, is_in), (Occur.Must, Query.boolean_query(clauses))])
+        hits = self._searcher.search(self._within(query, Filters()), most, count=False).hits
+        return [f"{number:016x}" for number in self._numbers("number", hits)]
+
     def count(self, filters: Filters) -> int:
         return self._count(self._within(Query.all_query(), filters))
 

@@ -13,7 +13,6 @@ from betterdb.ingest import migrating
 from betterdb.ingest.embedding import reembed_next
 from betterdb.memories import tiers
 from betterdb.memories.forget.erasing import erase_memories
-from betterdb.recall.at_prompt import for_prompt
 from betterdb.recall.score_factors import score_factors
 from betterdb.recall.search import Query
 from betterdb.store import keys
@@ -106,7 +105,7 @@ def test_idleness_counts_from_import_or_last_use_and_spares_what_lasts(pipeline,
 
     assert steps(maintain(pipeline, days=89)) == []
     note_use(pipeline.store, used.id)
-    assert for_prompt(pipeline.searcher, "backups run hourly", EVERYTHING, "now")
+    assert pipeline.recalled("backups run hourly", project=None)
     maintain(pipeline, "weekly", days=2)
 
     assert {each.id for each in pipeline.memories() if each.archived} == {
@@ -143,7 +142,7 @@ def test_the_archive_answers_only_when_asked_or_when_nothing_hot_does(pipeline):
     assert len(pipeline.search("staging database port", archived=True)) == 2
     erase_memories(pipeline.store, [hot])
     assert [each.id for each in pipeline.search("staging database port")] == [old.id]
-    assert for_prompt(pipeline.searcher, "staging database port", EVERYTHING, "now") == []
+    assert pipeline.recalled("staging database port", project=None) == []
 
 
 @pytest.mark.parametrize("server", ["database", "module_database"])

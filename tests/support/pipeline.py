@@ -14,6 +14,7 @@ from betterdb.ingest.storing import store_next
 from betterdb.memories.remembering import remember
 from betterdb.providers.choice import Models
 from betterdb.recall.at_prompt import for_prompt
+from betterdb.recall.choosing import InHand
 from betterdb.recall.injection import wrap
 from betterdb.recall.search import Query, Searcher
 from betterdb.store.indexes import Indexes
@@ -81,9 +82,13 @@ class Pipeline:
         self.indexes.catch_up()
         return [each.memory for each in self.searcher.search(Query(text, self.visibility(project), **more)).ranked]
 
-    def injected(self, prompt):
+    def recalled(self, prompt, project="shop", session_id="another", **in_hand):
         self.indexes.catch_up()
-        return wrap(for_prompt(self.searcher, prompt, self.visibility("shop"), "another"))
+        visibility = self.visibility(project)
+        return for_prompt(self.searcher, self.indexes.keywords, prompt, visibility, InHand(session_id, **in_hand))
+
+    def injected(self, prompt, **in_hand):
+        return wrap(self.recalled(prompt, **in_hand))
 
     def memories(self, *kinds):
         return self.store.memories.newest(EVERYTHING, kinds or KINDS, 10_000)

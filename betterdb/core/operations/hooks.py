@@ -72,6 +72,11 @@ class RecallRequest(InProject, frozen=True, kw_only=True):
     changed_files: ChangedFiles = ()
     wants_brief: bool = False
     prompt: QueryText = ""
+    prompts: Annotated[int, msgspec.Meta(ge=0)] = 1
+    """How many the conversation has had, this one included."""
+    shown: frozenset[str] = frozenset()
+    """The ids and parts of the items that the conversation was given."""
+    compacted_at_ms: int = 0
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,13 @@ class ContextItem:
     loaded_by: str = ""
     stands_for: int = 0
     """In a brief: how many facts, pins or rules to report as left out if this item is."""
+    parts: tuple[str, ...] = ()
+    """Keys for what it says. An item whose id was shown comes again if one of them is new."""
+
+    @property
+    def keys(self) -> set[str]:
+        """What counts as shown once it is injected."""
+        return {self.id, *self.parts}
 
 
 class Recalled(msgspec.Struct):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from betterdb.core import limits
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.hooks import RECALL, ContextItem, Recalled, RecallRequest
@@ -9,10 +11,12 @@ from betterdb.core.records import LOCAL_OWNER, ProjectLocation, Visibility
 from betterdb.git.changed_files import changed_on_main_branch
 from betterdb.git.repository import branch_at
 from betterdb.recall.at_prompt import for_prompt
-from betterdb.recall.brief import brief
+from betterdb.recall.brief import brief, fit_brief
+from betterdb.recall.choosing import InHand
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.hooks.profile_items import with_profile
+from betterdb.service.hooks.sessions import Session
 from betterdb.store.project_lookup import visibility_of
 
 _NOTICE = "Tell the user once: BetterDB Memory has a problem."
@@ -24,19 +28,26 @@ def recall_at(
     context: Context,
     location: ProjectLocation,
     folder: str,
-    session_id: str = "",
+    session: Session | None = None,
     *,
     wants_brief: bool,
     prompt: str = "",
 ) -> Recalled:
     request = RecallRequest(
         folder="/",
-        session_id=session_id,
-        branch=branch_at(Path(folder)) if wants_brief else "",
+        branch=branch_at(Path(folder)),
         changed_files=changed_on_main_branch(Path(folder)) if wants_brief else (),
         wants_brief=wants_brief,
         prompt=prompt[: limits.QUERY_CHARS],
     )
+    if session:
+        request = replace(
+            request,
+            session_id=session.id,
+            prompts=session.prompts,
+            shown=frozenset(session.shown if prompt else ()),
+            compacted_at_ms=session.compacted_at_ms,
+        )
     if team := context.team_for(location):
         recalled = team.call(RECALL, request, location=location, timeout_s=_SERVER_TIMEOUT_S)
     else:
@@ -59,9 +70,12 @@ def recall(context: Context, request: RecallRequest, owner: str) -> Recalled:
 def _recall(context: Context, visibility: Visibility | None, request: RecallRequest) -> Recalled:
     if visibility is None:
         return Recalled([], [])
-    return Recalled(
-        brief(context.store, visibility, request.branch, request.session_id, request.changed_files)
-        if request.wants_brief
-        else [],
-        for_prompt(context.searcher, request.prompt, visibility, request.session_id) if request.prompt else [],
-    )
+    opening = []
+    if request.wants_brief:
+        opening = brief(context.store, visibility, request.branch, request.session_id, request.changed_files)
+    if not request.prompt:
+        return Recalled(opening, [])
+    shown = request.shown.union(*(item.keys for item in fit_brief(opening)))
+    in_hand = InHand(request.session_id, request.branch, request.prompts, shown, request.compacted_at_ms)
+    keywords = context.indexes.keywords
+    return Recalled(opening, for_prompt(context.searcher, keywords, request.prompt, visibility, in_hand))

@@ -20,10 +20,13 @@ class Delivery(Record, frozen=True, kw_only=True):
     tokens: int
     reasons: dict[str, str]
     """Why each item was chosen, by id."""
+    parts: tuple[str, ...] = ()
+    """The keys of what the items said."""
 
     @classmethod
     def of(cls, items: Sequence[ContextItem], text: str) -> "Delivery":
-        return cls(tokens=count_tokens(text), reasons={item.id: item.why for item in items})
+        parts = tuple(part for item in items for part in item.parts)
+        return cls(tokens=count_tokens(text), reasons={item.id: item.why for item in items}, parts=parts)
 
 
 class Receipt(Record, frozen=True, kw_only=True):

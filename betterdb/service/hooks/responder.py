@@ -177,6 +177,7 @@ class Responder:
         elif event.name.lower() == event.client.compaction_event:
             session.shown, session.needs_checkpoint = set(), True
             session.is_briefed, session.expects_brief = False, True
+            session.compacted_at_ms = at_ms
         if event.roots:
             for name in {session.id, Path(event.transcript).stem} - {""}:
                 lineage = Lineage(folders=event.roots)
@@ -199,6 +200,7 @@ class Responder:
         elif source != "resume":
             session.shown, session.is_briefed = set(), False
             session.needs_checkpoint = source == "compact"
+            session.compacted_at_ms = at_ms if source == "compact" else 0
         session.expects_brief = True
 
     def _choose(self, event: Event, session: Session, location: ProjectLocation) -> tuple[Sequence[ContextItem], str]:
@@ -206,13 +208,13 @@ class Responder:
         context = self._context
         wants_brief = event.moment == "start" or (not session.is_briefed and session.expects_brief)
         prompt = _typed_prompt(event) if event.moment == "prompt" else ""
-        recalled = recall_at(context, location, session.folder, session.id, wants_brief=wants_brief, prompt=prompt)
+        recalled = recall_at(context, location, session.folder, session, wants_brief=wants_brief, prompt=prompt)
         reports = wants_brief and not session.is_briefed and not context.team_for(location)
         notice = most_serious(problems(context)) if reports else ""
         whole_brief = without_loaded(recalled.brief, session.client, session.folder)
         brief = [item for item in fit_brief(whole_brief, notice) if item.id not in session.shown]
-        shown = session.shown | {item.id for item in brief}
-        unseen = [item for item in recalled.for_prompt if item.id not in shown]
+        shown = session.shown.union(*(item.keys for item in brief))
+        unseen = [item for item in recalled.for_prompt if not item.keys <= shown]
         for_prompt = fit_to_budget(without_loaded(unseen, session.client, session.folder), PROMPT_TOKENS)
         return [*brief, *for_prompt, *(reminder(context, session, location, prompt) if prompt else ())], notice
 
@@ -220,7 +222,7 @@ class Responder:
         if delivery.tokens or not session.is_briefed:
             session.is_briefed |= briefs
             session.needs_checkpoint &= "checkpoint" not in delivery.reasons
-            session.shown.update(map(event.in_context, delivery.reasons))
+            session.shown.update(map(event.in_context, (*delivery.reasons, *delivery.parts)))
             self._context.sessions.save(session)
         if delivery.tokens:
             origin = {"client": session.client, "session_id": session.id, "folder": session.folder}

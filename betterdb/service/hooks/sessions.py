@@ -35,6 +35,7 @@ class Session(msgspec.Struct, kw_only=True):
     """How many prompts it has had, the one in hand included."""
     reminders: int = 0
     """How many of them came with a reminder to save a fact."""
+    compacted_at_ms: int = 0
     edited: list[str] = []
     """The files in play, whose rules come back after a compaction."""
     loops: dict[str, Loops] = {}

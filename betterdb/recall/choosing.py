@@ -1,0 +1,185 @@
+"""Rates how likely it is that a prompt continues or revisits each earlier conversation. It uses no embedding."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from betterdb.core.records import Filters, Memory, Visibility
+from betterdb.git.changed_files import MAIN_BRANCHES
+from betterdb.recall.cards import card_id
+from betterdb.recall.choice_weights import WEIGHTS
+from betterdb.store.keyword_reader import KeywordReader, Match, rarity
+from betterdb.store.keyword_schema import conversation_number
+from betterdb.store.store import Store
+from betterdb.text.prompt_cues import Cues
+from betterdb.text.terms import terms
+
+_CARDS = Filters(kinds=("summary",))
+_RECORDS = Filters(kinds=("passage", "summary", "doc"))
+_LATEST = 30
+_BY_WORDS = 15
+_MATCHES = 100
+_ON_BRANCH_MEMORIES = 500
+_ON_BRANCH = 12
+_LASTING_BRANCHES = ("", "HEAD", *MAIN_BRANCHES, "dev", "development", "next", "staging", "production")
+"""All kinds of work happen on them, so they say nothing of the subject."""
+_PRIOR_CONVERSATIONS = 5
+"""Added to their number: a word that both of two conversations use is not proved common."""
+_PRIOR_MEMORIES = 20
+
+
+@dataclass(frozen=True)
+class InHand:
+    """The conversation that a prompt is part of."""
+
+    session_id: str
+    branch: str = ""
+    prompts: int = 1
+    """How many it has had, this one included."""
+    shown: Collection[str] = ()
+    """What it was given, in its brief and at its prompts."""
+    compacted_at_ms: int = 0
+    """What it said before then may have left its context."""
+
+    @property
+    def is_at_start(self) -> bool:
+        return self.prompts <= 1
+
+
+@dataclass(frozen=True)
+class Rated:
+    """An earlier conversation, with the signs that the prompt belongs to it."""
+
+    card: Memory
+    features: dict[str, float]
+
+    @cached_property
+    def chance(self) -> float:
+        return 1 / (1 + math.exp(-sum(weight * self.features[name] for name, weight in WEIGHTS.items())))
+
+
+class PromptMatch:
+    """What the store and the keyword index say of one prompt."""
+
+    def __init__(
+        self, store: Store, reader: KeywordReader, visibility: Visibility, cues: Cues, in_hand: InHand
+    ) -> None:
+        self.store, self.reader, self.visibility, self.cues, self.in_hand = store, reader, visibility, cues, in_hand
+        self.usages = reader.usages(cues.terms)
+        self.weights = {term: rarity(use.holders, reader.size + _PRIOR_MEMORIES) for term, use in self.usages.items()}
+        self.matches: dict[str, Match] = reader.search(cues.terms, self.usages, _RECORDS, _MATCHES)
+        own_cards = reader.locate([[f"session:{in_hand.session_id}"]], _CARDS, 5)
+        self.own = {int(each.conversation, 16) for each in own_cards}
+        """The numbers of the conversation in hand."""
+        self.new_terms = {
+            term
+            for term, use in self.usages.items()
+            if not self.own or (use.by_conversation is not None and self.own.isdisjoint(use.by_conversation))
+        }
+        """Those that the conversation in hand has not used."""
+
+    def read(self, ids: Collection[str]) -> list[Memory]:
+        """Read memories from the store, where a forgotten one is gone before the index hears of it."""
+        memories = self.store.memories.get(list(ids)).values()
+        return [memory for memory in memories if self.visibility.includes(memory.partition)]
+
+    def share_of(self, held: Collection[str]) -> float:
+        """Return how much of the prompt these terms are, with rare terms weighing more."""
+        return sum(weight for term, weight in self.weights.items() if term in held) / (sum(self.weights.values()) or 1)
+
+    @cached_property
+    def latest_cards(self) -> list[Memory]:
+        return [card for card in self.read(self.reader.latest(_CARDS, _LATEST)) if card.card and not card.is_headless]
+
+    @cached_property
+    def latest_ms(self) -> int:
+        """The project's latest activity, which ages count from."""
+        return max((card.created_at_ms for card in self.latest_cards), default=0)
+
+    @cached_property
+    def on_branch(self) -> list[int]:
+        """The other conversations on this feature branch, the latest first. They count at the first prompt only."""
+        if not self.in_hand.is_at_start or self.in_hand.branch in _LASTING_BRANCHES:
+            return []
+        found = self.reader.locate([[f"branch:{self.in_hand.branch}"]], _RECORDS, _ON_BRANCH_MEMORIES)
+        numbers = dict.fromkeys(int(each.conversation, 16) for each in found)
+        return [number for number in numbers if number not in self.own][:_ON_BRANCH]
+
+
+def rate_conversations(match: PromptMatch) -> list[Rated]:
+    """Rate the latest conversations, those on the branch, and those that share most words. The likeliest is first."""
+    cues, in_hand = match.cues, match.in_hand
+    rarities = {
+        term: rarity(len(use.by_conversation.keys() - match.own), match.reader.conversations + _PRIOR_CONVERSATIONS)
+        for term, use in match.usages.items()
+        if use.by_conversation is not None
+    }
+    by_new_words = _conversation_scores(match, {term: rarities[term] for term in rarities.keys() & match.new_terms})
+    by_passage: dict[int, float] = {}
+    for each in match.matches.values():
+        if each.conversation not in match.own:
+            by_passage.setdefault(each.conversation, each.bm25)
+    cards = _candidates(match, by_new_words, by_passage)
+    by_card = {card.id: sum(rarities.get(term, 0) for term in set(terms(card.text))) for card in cards}
+    names = {card.id: _names_of(card) & cues.names if cues.names else set() for card in cards}
+    name_counts = Counter(name for each in names.values() for name in each)
+    best_passage, best_card = max(by_passage.values(), default=0), max(by_card.values(), default=0)
+    rated = []
+    for rank, card in enumerate(cards):
+        number = conversation_number(card)
+        branch = float(number in match.on_branch)
+        features = {
+            "constant": 1.0,
+            "prompt number": math.log(max(1, in_hand.prompts)),
+            "length": math.log1p(len(match.usages)),
+            "conversations ago": math.log1p(min(rank, _LATEST)),
+            "branch": branch,
+            "branch named": branch * float(cues.names_the_work),
+            "new words": math.log1p(by_new_words.get(number, 0)),
+            "best passage": by_passage.get(number, 0) / (best_passage + 1),
+            "card": by_card[card.id] / (best_card + 3),
+            "anchors": math.log1p(_anchor_score(match, number) + sum(1 / name_counts[each] for each in names[card.id])),
+        }
+        rated.append(Rated(card, features))
+    return sorted(rated, key=lambda each: -each.chance)
+
+
+def _candidates(match: PromptMatch, *scores: Mapping[int, float]) -> list[Memory]:
+    """Return the cards of the other conversations that are worth rating, the latest first."""
+    best = {number for each in scores for number in sorted(each, key=each.__getitem__, reverse=True)[:_BY_WORDS]}
+    unread = best.union(match.on_branch) - set(map(conversation_number, match.latest_cards))
+    cards = (*match.latest_cards, *match.read([card_id(f"{number:016x}") for number in sorted(unread)]))
+    others = (card for card in cards if card.card and card.session_id != match.in_hand.session_id)
+    return sorted((card for card in others if not card.is_headless), key=lambda card: -card.created_at_ms)
+
+
+def _conversation_scores(match: PromptMatch, rarities: Mapping[str, float]) -> dict[int, float]:
+    """Return BM25 with whole conversations as the documents, so that a long one does not match everything."""
+    scores: dict[int, float] = {}
+    damping: dict[int, float] = {}
+    for term, weight in rarities.items():
+        for number, frequency in (match.usages[term].by_conversation or {}).items():
+            if number not in match.own:
+                if number not in damping:
+                    damping[number] = 0.75 + 2.25 * _relative_size(match.reader, number)
+                scores[number] = scores.get(number, 0) + weight * frequency / (frequency + damping[number])
+    return scores
+
+
+def _relative_size(reader: KeywordReader, number: int) -> float:
+    return reader.conversation_size(number) * reader.conversations / max(1, reader.size)
+
+
+def _anchor_score(match: PromptMatch, number: int) -> float:
+    """Count the prompt's anchors that a conversation holds. One that several hold is divided among them."""
+    holders = (match.usages[term].by_conversation or {} for term in match.cues.anchors & match.usages.keys())
+    return sum(1 / len(each.keys() - match.own) for each in holders if number in each and number not in match.own)
+
+
+def _names_of(memory: Memory) -> set[str]:
+    assert memory.card
+    files = (PurePosixPath(path).name for path in (*memory.files, *memory.card.documents))
+    return {*files, *(f"#{each.partition('#')[2]}" for each in memory.card.references)}

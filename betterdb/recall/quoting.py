@@ -1,0 +1,162 @@
+"""Finds the few whole sentences of a conversation that bear on a prompt."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from betterdb.core import annotations
+from betterdb.core.kinds import FACT_KINDS, TRAITS
+from betterdb.core.records import BY_REQUEST, Filters, Memory, Turn
+from betterdb.recall.choosing import PromptMatch
+from betterdb.recall.injectable import may_inject
+from betterdb.recall.recent_work import given_key
+from betterdb.recall.succession import repeats
+from betterdb.text.conclusions import conclusions_in
+from betterdb.text.prompt_cues import telling_terms
+from betterdb.text.sentences import Sentence, as_sentence, sentences_in
+
+_WEIGHED = 40
+_FACTS_READ = 20
+_SAME = 0.6
+_ECHO = 0.9
+_REPORT = 0.8
+"""What `conclusions_in` gives at least to a sentence that reports a result or a finding."""
+_PASSING_CHARS = 300
+_TERSE_TERMS = 3
+_FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
+_NAME = re.compile(r"`[^`]+`|\w*[a-z][A-Z]\w+|\w+_\w+|\d{2,}")
+_ASKS = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|^(?:please|let['’]?s|what|why|how)\b")
+
+
+@dataclass(frozen=True)
+class Quote:
+    text: str
+    terms: frozenset[str]
+    score: float
+    order: tuple[int, int]
+
+    @property
+    def key(self) -> str:
+        return given_key(self.text)
+
+
+@dataclass(frozen=True)
+class _Said:
+    """A sentence, and where it stands."""
+
+    sentence: Sentence
+    terms: frozenset[str]
+    passage: Memory
+    turn: Turn | None
+    bearing: float
+    """How much of the prompt it holds or answers."""
+    is_reply: bool
+    """It opens the reply to words like the prompt's."""
+    is_in_passing: bool
+    """The agent said it briefly between two steps of its work."""
+    place: int
+
+
+def best_quotes(match: PromptMatch, passages: Sequence[Memory], known: str, most: int, least: float) -> list[Quote]:
+    """Return the best sentences of one conversation's passages, in the order in which they were said.
+
+    They add to what `known` says, and hold at least the share `least` of the prompt.
+    """
+    said = sorted(_sentences(match, passages), key=lambda each: -each.bearing)
+    top = said[0].bearing if said else 0
+    weighed = (_quote(match, each, top) for each in said[:_WEIGHED] if each.bearing >= least)
+    sources = dict(each for each in weighed if each)
+    retired = _retired_facts(match, passages[0]) if sources else []
+    allowed: dict[str, bool] = {}
+    chosen: list[Quote] = []
+    covered = [frozenset(telling_terms(known))]
+    for quote in sorted(sources, key=lambda each: (-each.score, each.order)):
+        passage = sources[quote].passage
+        if len(chosen) == most or (chosen and quote.score < chosen[0].score / 2):
+            break
+        if _adds_nothing(quote, covered) or any(_is_source_of(sources[quote], fact) for fact in retired):
+            continue
+        if passage.id not in allowed:
+            allowed[passage.id] = may_inject(match.store.memories, passage)
+        if allowed[passage.id]:
+            chosen.append(quote)
+            covered.append(quote.terms)
+    return sorted(chosen, key=lambda each: each.order)
+
+
+def _sentences(match: PromptMatch, passages: Sequence[Memory]) -> Iterator[_Said]:
+    turns = match.store.turns.get([span.turn for passage in passages for span in passage.spans])
+    place = 0
+    for rank, passage in enumerate(passages):
+        asked = 0.0
+        prose = list(_prose(passage, turns))
+        for number, (turn, text) in enumerate(prose):
+            is_in_passing = _is_in_passing(turn, [each for each, _ in prose[number + 1 :]])
+            is_user = turn is not None and turn.role == "user"
+            for at, sentence in enumerate(sentences_in(text)):
+                held = frozenset(telling_terms(f"{sentence.text} {sentence.list_start}"))
+                own = match.share_of(held)
+                with_heading = match.share_of(held.union(telling_terms(sentence.heading)))
+                replied = 0 if is_user else asked * 0.7 / (1 + at)
+                bearing = max((own + with_heading) / 2, replied + own / 2) / (1 + 0.05 * rank)
+                place += 1
+                yield _Said(sentence, held, passage, turn, bearing, at == 0 and replied > 0, is_in_passing, place)
+            if is_user:
+                asked = match.share_of(set(telling_terms(text[:400])))
+
+
+def _is_in_passing(turn: Turn | None, later: Sequence[Turn | None]) -> bool:
+    if turn is None or turn.role != "assistant" or len(turn.text) > _PASSING_CHARS:
+        return False
+    return turn.text.rstrip().endswith((":", "now.")) or any(each and each.role == "assistant" for each in later)
+
+
+def _prose(passage: Memory, turns: dict[str, Turn]) -> Iterator[tuple[Turn | None, str]]:
+    """Yield what people and agents wrote in a passage or document, without commands and their output."""
+    if passage.kind == "doc":
+        yield None, passage.text
+    for span in passage.spans:
+        turn = turns.get(span.turn)
+        if turn and (turn.role in ("user", "assistant") or turn.tool == annotations.DOCUMENT):
+            starts_in_code = len(_FENCE.findall(turn.text, 0, span.start)) % 2
+            text = turn.text[span.start : span.end]
+            yield turn, f"```\n{text}" if starts_in_code else text
+
+
+def _quote(match: PromptMatch, said: _Said, top: float) -> tuple[Quote, _Said] | None:
+    """Return a sentence as it can stand alone, unless it is narration, a question or a fragment."""
+    whole = f"{said.sentence.text} {said.sentence.list_start}".strip()
+    is_user = said.turn is not None and said.turn.role == "user"
+    is_echo = len(said.terms.intersection(match.cues.terms)) >= _ECHO * len(said.terms)
+    if whole.startswith("(") or (is_user and (is_echo or _ASKS.search(whole))):
+        return None
+    if found := conclusions_in(whole, "", ""):
+        text, worth = found[0].text, found[0].score
+        if said.is_in_passing and worth < _REPORT:
+            return None
+    elif said.is_reply and match.cues.is_question and 0 < len(said.terms) < _TERSE_TERMS and whole[-1] not in ":?":
+        text, worth = as_sentence(whole), 0.0
+    else:
+        return None
+    score = said.bearing / (top or 1) + 0.8 * worth + 0.1 * min(2, len(_NAME.findall(text)))
+    score -= 0.3 if is_user or said.sentence.list_start else 0
+    order = (said.turn.said_at_ms if said.turn else 0, said.place)
+    return Quote(f"User: {text}" if is_user else text, said.terms, score, order), said
+
+
+def _adds_nothing(quote: Quote, covered: Collection[frozenset[str]]) -> bool:
+    return any(len(quote.terms & each) > _SAME * len(quote.terms) for each in covered)
+
+
+def _retired_facts(match: PromptMatch, passage: Memory) -> list[Memory]:
+    """Return the replaced and archived facts that came from this conversation or are about the prompt."""
+    alike = match.reader.search(match.cues.terms, match.usages, Filters(kinds=FACT_KINDS), _FACTS_READ)
+    derived = match.store.memories.derived(passage.conversation) if passage.conversation else []
+    facts = (each for each in (*derived, *match.read(alike)) if TRAITS[each.kind].is_fact)
+    return [each for each in facts if each.replaced_by or each.archived == BY_REQUEST]
+
+
+def _is_source_of(said: _Said, fact: Memory) -> bool:
+    """Say whether a sentence states a fact, or stands where the fact came from and shares words with it."""
+    is_there = said.passage.id in fact.passages or (said.turn is not None and said.turn.id == fact.turn)
+    return repeats(said.sentence.text, fact.text) or (is_there and not said.terms.isdisjoint(telling_terms(fact.text)))
