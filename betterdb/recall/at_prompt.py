@@ -12,8 +12,10 @@ from betterdb.recall import recent_work
 from betterdb.recall.candidates import Words
 from betterdb.recall.cards import card_id
 from betterdb.recall.choosing import InHand, PromptMatch, Rated, rate_conversations
+from betterdb.recall.fact_items import with_later
 from betterdb.recall.floor import Floor
 from betterdb.recall.injection import memory_item
+from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.recall.prompt_facts import facts_for_prompt
 from betterdb.recall.quoting import Quote, best_quotes
 from betterdb.recall.recent_work import given_key
@@ -195,7 +197,19 @@ def _item(match: PromptMatch, choice: _Choice, most: int, stated: str) -> Contex
         where = "earlier in this conversation" if is_own else to_day(source.created_at_ms)
         heading = f"- [{one_line(source.session_id, 40)[:8]}, {where}]"
     section = f"Earlier conversations (age as of {to_day(match.latest_ms)})" if memory else ""
-    return ContextItem((memory or source).id, _with_quotes(heading, quotes), choice.why, section, parts=parts)
+    item = ContextItem((memory or source).id, _with_quotes(heading, quotes), choice.why, section, parts=parts)
+    return with_later(item, _changes_of_mind(match, quotes))
+
+
+def _changes_of_mind(match: PromptMatch, quotes: Sequence[Quote]) -> list[LaterStatement]:
+    """Return what the user said later that may replace their quoted words."""
+    later = (
+        each
+        for quote in quotes
+        if quote.stated_in
+        for each in later_statements(match.store, match.visibility, quote.stated_in, quote.text.removeprefix("User: "))
+    )
+    return list({each.memory.id: each for each in later}.values())
 
 
 def _tells_enough(match: PromptMatch, choice: _Choice) -> bool:

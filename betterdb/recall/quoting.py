@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from betterdb.core import annotations
 from betterdb.core.kinds import FACT_KINDS, TRAITS
@@ -11,7 +11,7 @@ from betterdb.recall.choosing import PromptMatch
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.recent_work import given_key
 from betterdb.recall.succession import repeats
-from betterdb.text.conclusions import conclusions_in
+from betterdb.text.conclusions import LONGEST, conclusions_in
 from betterdb.text.prompt_cues import telling_terms
 from betterdb.text.sentences import Sentence, as_sentence, sentences_in
 
@@ -22,9 +22,10 @@ _ECHO = 0.9
 _REPORT = 0.8
 """What `conclusions_in` gives at least to a sentence that reports a result or a finding."""
 _PASSING_CHARS = 300
-_TERSE_TERMS = 3
+_ANSWERS = 0.5
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
 _NAME = re.compile(r"`[^`]+`|\w*[a-z][A-Z]\w+|\w+_\w+|\d{2,}")
+_NOT_AN_ANSWER = re.compile(r"(?i)[:?：？]$|\b(?:let me|let['’]s|i['’]ll|i will|i need to|here['’]s)\b")
 _ASKS = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|^(?:please|let['’]?s|what|why|how)\b")
 
 
@@ -34,6 +35,8 @@ class Quote:
     terms: frozenset[str]
     score: float
     order: tuple[int, int]
+    stated_in: Memory | None = field(compare=False)
+    """For the user's own words: their passage."""
 
     @property
     def key(self) -> str:
@@ -127,21 +130,31 @@ def _quote(match: PromptMatch, said: _Said, top: float) -> tuple[Quote, _Said] |
     """Return a sentence as it can stand alone, unless it is narration, a question or a fragment."""
     whole = f"{said.sentence.text} {said.sentence.list_start}".strip()
     is_user = said.turn is not None and said.turn.role == "user"
-    is_echo = len(said.terms.intersection(match.cues.terms)) >= _ECHO * len(said.terms)
+    is_question = match.cues.is_question
+    is_echo = not is_question and len(said.terms.intersection(match.cues.terms)) >= _ECHO * len(said.terms)
     if whole.startswith("(") or (is_user and (is_echo or _ASKS.search(whole))):
         return None
     if found := conclusions_in(whole, "", ""):
         text, worth = found[0].text, found[0].score
         if said.is_in_passing and worth < _REPORT:
             return None
-    elif said.is_reply and match.cues.is_question and 0 < len(said.terms) < _TERSE_TERMS and whole[-1] not in ":?":
+    elif is_question and _is_plain_answer(said):
         text, worth = as_sentence(whole), 0.0
     else:
         return None
     score = said.bearing / (top or 1) + 0.8 * worth + 0.1 * min(2, len(_NAME.findall(text)))
     score -= 0.3 if is_user or said.sentence.list_start else 0
     order = (said.turn.said_at_ms if said.turn else 0, said.place)
-    return Quote(f"User: {text}" if is_user else text, said.terms, score, order), said
+    return Quote(
+        f"User: {text}" if is_user else text, said.terms, score, order, said.passage if is_user else None
+    ), said
+
+
+def _is_plain_answer(said: _Said) -> bool:
+    """Say whether it answers the question, though it is too terse for a conclusion or is an instruction."""
+    text = said.sentence.text
+    is_whole = bool(said.terms) and len(text) <= LONGEST and not (said.is_in_passing or _NOT_AN_ANSWER.search(text))
+    return is_whole and (said.is_reply or said.bearing >= _ANSWERS)
 
 
 def _adds_nothing(quote: Quote, covered: Collection[frozenset[str]]) -> bool:

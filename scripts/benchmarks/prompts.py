@@ -16,6 +16,8 @@ from workbench import CachedEmbedder, betterdb, data_folder, in_process, ingest,
 from betterdb.clients.installers.entries import hook_command
 from betterdb.core.records import Visibility
 from betterdb.recall.at_prompt import for_prompt
+from betterdb.recall.choosing import InHand
+from betterdb.recall.injection import wrap
 
 PROJECT = "corpus"
 WARM_UP_S = 5
@@ -48,7 +50,8 @@ def main() -> None:
             ingest(context, arguments.transcripts, CachedEmbedder(arguments.work), PROJECT)
 
             def chosen(prompt: str) -> str:
-                return "".join(item.text for item in for_prompt(context.searcher, prompt, Visibility(project=None), ""))
+                everything, keywords = Visibility(project=None), context.indexes.keywords
+                return wrap(for_prompt(context.searcher, keywords, prompt, everything, InHand("asking")))
 
             chosen("warm up")
             time.sleep(WARM_UP_S)

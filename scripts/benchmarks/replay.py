@@ -26,6 +26,7 @@ from betterdb.clients.claude_code.transcript import typed_text
 from betterdb.core.records import Visibility
 from betterdb.derive.extracting import extract_next
 from betterdb.derive.linking import link_next
+from betterdb.derive.storing_decisions import decisions_next
 from betterdb.derive.storing_mistakes import mistakes_next
 from betterdb.git.locations import locate
 from betterdb.ingest.storing import store_next
@@ -172,7 +173,7 @@ class Player:
                     fallback=self.location,
                     ended=True,
                 )
-        steps = (store_next, extract_next, mistakes_next, link_next)
+        steps = (store_next, extract_next, mistakes_next, decisions_next, link_next)
         while any(step(store) for step in steps):
             pass
         self.context.indexes.catch_up()
