@@ -25,6 +25,7 @@ _LINE_CHARS = 200
 _TITLE_CHARS = 56
 _OUTCOME_CHARS = 320
 _NEXT_CHARS = 180
+_NEXT_STEP_MS = 7 * DAY_MS
 _HOUR_MS = 60 * MINUTE_MS
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) (?![a-z])|(?<=[。！？])")
 _BOAST = re.compile(r"\bI(?:['’]ve| have)? successfully (\w)")
@@ -57,8 +58,14 @@ def recent_cards(store: Store, latest: Sequence[Conversation], branch: str, chan
     else:
         ranked = sorted(cards, key=lambda card: card.branch != branch)
     opening = list(itertools.islice(_allowed(store, ranked), 1))
-    others = _allowed(store, [card for card in cards if card not in opening and _conclusion(card)])
+    others = _allowed(store, [card for card in cards if card not in opening and _has_a_line(card, latest[0])])
     return [*opening, *itertools.islice(others, _LINES)]
+
+
+def _has_a_line(memory: Memory, latest: Conversation) -> bool:
+    """Say whether it has an outcome, or else a next step that work has not long gone on without."""
+    is_recent = memory.created_at_ms >= latest.last_said_at_ms - _NEXT_STEP_MS
+    return bool(memory.card and (memory.card.outcome or (memory.card.next and is_recent)))
 
 
 def _allowed(store: Store, cards: Sequence[Memory]) -> Iterator[Memory]:
