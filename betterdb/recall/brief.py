@@ -82,7 +82,8 @@ def with_opening(opening: Sequence[ContextItem], items: Sequence[ContextItem]) -
     """Open a project's brief with what holds everywhere. What is over its share gets only the room that is left."""
     first = fit_to_budget([item for item in opening if item.id != _LEFT_OUT], _OPENING_TOKENS)
     said = {plain_form(item.statement) for item in opening if item.statement}
-    own = (item for item in items if plain_form(item.statement) not in said)
+    ids = {item.id for item in opening} - {_LEFT_OUT}
+    own = (item for item in items if item.id not in ids and plain_form(item.statement) not in said)
     return [*first, *own, *(item for item in opening if item not in first)]
 
 

@@ -13,7 +13,7 @@ def remember(product, text):
 
 
 def test_pin_merge_undo_and_export_through_the_commands(shared_product, product, tmp_path):
-    old, new = remember(shared_product, RULE), remember(shared_product, RULE.lower() + ".")
+    old, new = remember(shared_product, RULE), remember(shared_product, RULE.lower() + ";")
     assert shared_product.json("pin", new, "--reason", "lost a day")["pinned"] == "lost a day"
     assert new in shared_product.run("pin").stdout
     assert "Unpin it first" in shared_product.run("archive", new, status=1).stderr

@@ -62,7 +62,7 @@ def digests(pipeline):
 
 
 def test_duplicates_merge_into_the_latest_and_an_undo_lasts(pipeline):
-    old, new = said(pipeline, RULE, RULE.lower() + ".")
+    old, new = said(pipeline, RULE, RULE.lower() + ";")
     said(pipeline, f"{RULE} 3 times", f"{RULE} 5 times", RULE.replace("retries", "never retries"))
     said(pipeline, RULE + "!", project="blog")
     said(pipeline, RULE + "!", owner="ana")
@@ -82,7 +82,7 @@ def test_duplicates_merge_into_the_latest_and_an_undo_lasts(pipeline):
 
 
 def test_a_preview_changes_nothing_and_tells_what_the_run_does(pipeline):
-    said(pipeline, RULE, RULE + ".", *TOPIC)
+    said(pipeline, RULE, RULE + ";", *TOPIC)
     derived(pipeline, "Lunch is at noon")
     pipeline.embed()
     pipeline.indexes.catch_up()
@@ -120,7 +120,7 @@ def test_idleness_counts_from_import_or_last_use_and_spares_what_lasts(pipeline,
 def test_a_run_leaves_no_remainder_is_logged_in_parts_and_is_undone_whole(pipeline, monkeypatch):
     monkeypatch.setattr(runs, "_AT_ONCE", 20)
     monkeypatch.setattr(runs, "_ACTIONS_PER_PART", 50)
-    said(pipeline, *(f"{RULE} {number}{end}" for number in range(60) for end in ("", ".")))
+    said(pipeline, *(f"{RULE} {number}{end}" for number in range(60) for end in ("", ";")))
     derived(pipeline, *(f"Note{number}" for number in range(110)), project="blog", kind="thread")
 
     assert steps(maintain(pipeline, "nightly")) == ["merge"] * 60
