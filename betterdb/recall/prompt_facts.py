@@ -20,6 +20,7 @@ _CANDIDATES = 20
 _QUERY_CHARS = 2_000
 _EMBED_TIMEOUT_S = 0.2
 _ADDRESS = re.compile(r"\bhttps?://\S+")
+_COMMAND_OR_PATH = re.compile(r"\A`.*?` failed:|(?<!\S)\S*/\S*")
 _FEW_MENTIONS = 5
 """If more facts name an action, it is a subject of the project, and a mere mention says nothing."""
 _SHARED_TERMS = 0.5
@@ -62,7 +63,7 @@ def _matching(
     for each in searcher.search(query).ranked:
         note = each.memory
         is_close = each.relevant and (not note.made_by or bool(note.pinned) or _is_about(note, asked))
-        if is_close and _is_from_elsewhere(note, session_id) and not _lacks_fix(note) and searcher.may_inject(note):
+        if is_close and _is_from_elsewhere(note, session_id) and searcher.may_inject(note):
             yield note, each.score
 
 
@@ -72,9 +73,14 @@ def _is_from_elsewhere(note: Memory, session_id: str) -> bool:
 
 
 def _is_about(note: Memory, asked: set[str]) -> bool:
+    if note.kind == "mistake":
+        return _names_its_error(note, asked)
     said = subject_terms(note.text)
     return len(asked & said) >= max(1, _SHARED_TERMS * min(len(asked), len(said)))
 
 
-def _lacks_fix(note: Memory) -> bool:
-    return note.kind == "mistake" and bool(note.made_by) and "\nFix: " not in note.text
+def _names_its_error(mistake: Memory, asked: set[str]) -> bool:
+    """Say whether a prompt repeats a line of the error. The same command or file fails for many reasons."""
+    error = _COMMAND_OR_PATH.sub("", mistake.text.partition("\nFix:")[0])
+    lines = map(subject_terms, error.splitlines())
+    return any(len(asked & said) >= max(2, _SHARED_TERMS * len(said)) for said in lines)

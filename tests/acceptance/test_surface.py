@@ -27,6 +27,7 @@ from betterdb.core.operations.hits import Hit, Listing, Saved
 from betterdb.core.operations.hooks import Brief, Injections, Switched
 from betterdb.core.operations.index import Indexed
 from betterdb.core.operations.ingest import IngestResult
+from betterdb.core.operations.memories import Facts
 from betterdb.core.operations.projects import ProjectInfo, Projects
 from betterdb.core.operations.rules import Constraints, RulesCheck
 from betterdb.core.operations.search import Detail, SearchResult
@@ -45,6 +46,7 @@ ANSWERS = {
     IngestResult: ["ingest"],
     SearchResult: ["search"],
     Saved: ["remember", "update"],
+    Facts: ["facts"],
     Detail: ["show"],
     Listing: ["list", "pin"],
     History: ["history"],

@@ -65,7 +65,7 @@ def written_brief(context: Context, items: list[ContextItem], owner: str, folder
 @handles(operations.LOG)
 def log(context: Context, request: Latest, owner: str) -> Injections:
     receipts = list(itertools.islice(context.receipts.latest_first(), request.limit))
-    ids = list({id for receipt in receipts for id in receipt.delivery.reasons})
+    ids = list({_memory_id(id) for receipt in receipts for id in receipt.delivery.reasons})
     texts = {memory.id: one_line(memory.text, 100) for memory in reading.visible(context.store, ids, owner)}
     return Injections(
         injections=[
@@ -77,13 +77,18 @@ def log(context: Context, request: Latest, owner: str) -> Injections:
                 event=receipt.event,
                 tokens=receipt.delivery.tokens,
                 items=[
-                    InjectedItem(id=id, why=why, text=texts.get(id, None if is_id(id) else ""))
+                    InjectedItem(id=id, why=why, text=texts.get(_memory_id(id), None if is_id(_memory_id(id)) else ""))
                     for id, why in receipt.delivery.reasons.items()
                 ],
             )
             for receipt in receipts
         ]
     )
+
+
+def _memory_id(item_id: str) -> str:
+    """Return the first of an item's ids. A fact that came with later statements has theirs too."""
+    return item_id.partition("+")[0]
 
 
 @handles(operations.SWITCH)
