@@ -13,10 +13,10 @@ from betterdb.recall.ranking import Ranked
 from betterdb.recall.succession import Read
 from betterdb.store.said import stated_in
 from betterdb.store.store import Store
+from betterdb.text.statements.claims import read_statement
 from betterdb.text.typed_sentences import subject_words
 
 _CHECKED = 10
-_STATEMENT_SENTENCES = 2
 
 
 def put_later_first(
@@ -26,8 +26,7 @@ def put_later_first(
     own = {each.memory.id: each for each in ranked}
     placed: dict[str, Ranked] = {}
     for rank, hit in enumerate(ranked):
-        is_checked = rank < _CHECKED and _is_statement(store, hit.memory, question)
-        found = later_statements(store, visibility, hit.memory) if is_checked else []
+        found = _later_than(store, visibility, hit.memory, question) if rank < _CHECKED else []
         later = [each for each in found if until_ms is None or each.memory.created_at_ms <= until_ms]
         if hit.memory.id not in placed:
             for id, memory in read([each.memory.id for each in later]).items():
@@ -36,13 +35,19 @@ def put_later_first(
     return list(placed.values())
 
 
-def _is_statement(store: Store, memory: Memory, question: str) -> bool:
-    """Say whether it is a current fact, or an exchange that was found for a short statement of the user's."""
-    if memory.replaced_by or memory.kind in FACT_KINDS:
-        return not memory.replaced_by
+def _later_than(store: Store, visibility: Visibility, memory: Memory, question: str) -> list[LaterStatement]:
+    """Return what may replace a current fact, or the user's sentence that a passage was found for.
+
+    Talk often comes back to a subject, so a sentence among others gives way only to one that announces a change.
+    """
+    if memory.replaced_by:
+        return []
+    if memory.kind in FACT_KINDS:
+        return later_statements(store, visibility, memory)
     stated, asked = stated_in(store.turns, [memory])[memory.id], subject_words(question)
-    held = asked & subject_words(" ".join(stated))
-    return 0 < len(stated) <= _STATEMENT_SENTENCES and len(held) >= max(1, len(asked) / 2)
+    answers = [each for each in stated if len(asked & subject_words(each)) >= max(1, len(asked) / 2)]
+    later = later_statements(store, visibility, memory, " ".join(answers)) if answers else []
+    return [each for each in later if len(stated) == 1 or read_statement(each.quote).announces_change]
 
 
 def _lifted(memory: Memory, own: Ranked | None, earlier: Ranked) -> Ranked:
