@@ -36,5 +36,6 @@ def with_later(item: ContextItem, later: Sequence[LaterStatement]) -> ContextIte
 
 def _label(memory: Memory) -> str:
     source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
+    source = f"saved by an agent, {source}".removesuffix(", saved") if memory.is_saved_by_agent else source
     source = f"shared by {memory.shared_by}" if memory.shared_by else source
     return f"[{to_day(memory.created_at_ms)}, {source}, id {memory.id}]"

@@ -17,6 +17,7 @@ from betterdb.text.statements.claims import read_statement
 from betterdb.text.typed_sentences import subject_words
 
 _CHECKED = 10
+_SURE_ODDS = 3.0
 
 
 def put_later_first(
@@ -47,7 +48,14 @@ def _later_than(store: Store, visibility: Visibility, memory: Memory, question: 
     stated, asked = stated_in(store.turns, [memory])[memory.id], subject_words(question)
     answers = [each for each in stated if len(asked & subject_words(each)) >= max(1, len(asked) / 2)]
     later = later_statements(store, visibility, memory, " ".join(answers)) if answers else []
-    return [each for each in later if len(stated) == 1 or read_statement(each.quote).announces_change]
+    is_whole_prompt = len(stated) == 1 and f"User: {stated[0]}" == memory.text.partition("\n")[0]
+    return [each for each in later if _may_outdate_talk(each, asked, is_whole_prompt=is_whole_prompt)]
+
+
+def _may_outdate_talk(later: LaterStatement, asked: frozenset[str], *, is_whole_prompt: bool) -> bool:
+    if read_statement(later.quote).announces_change:
+        return is_whole_prompt or later.odds >= _SURE_ODDS
+    return is_whole_prompt and bool(asked & subject_words(later.quote))
 
 
 def _lifted(memory: Memory, own: Ranked | None, earlier: Ranked) -> Ranked:
