@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from betterdb.cli.agent_offer import offer_agent_command
 from betterdb.cli.common import Arguments, Commands, add_command, ask, confirm, remark, report, say
 from betterdb.cli.descriptions import describe_ingest, describe_learned
 from betterdb.clients.client import Client
@@ -63,6 +64,7 @@ def install(arguments: Arguments) -> None:
         _offer_permissions(
             arguments, [each for client in clients for each in permissions.allowing(client, home)], outcome
         )
+    outcome.notices += offer_agent_command(arguments, home)
     if not arguments.no_import:
         _import(arguments, clients, outcome)
     _finish(arguments, outcome)
