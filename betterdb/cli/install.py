@@ -141,11 +141,13 @@ def _noting_failure(change: SetupChange, outcome: Outcome) -> Iterator[None]:
 def _import(arguments: Arguments, clients: Sequence[Client], outcome: Outcome) -> None:
     """Offer to ingest the clients' past conversations. The newest go first, as the user may not wait for the end."""
     files = sorted((file for client in clients for file in client.past_transcripts()), key=modified_at, reverse=True)
-    if not files or not (arguments.yes or confirm(f"Import {len(files)} past conversations?")):
+    folders = {client.name: str(client.folder) for client in clients if client.memory_files()}
+    also = ", and your agents' own memory files" if folders else ""
+    if not (files or folders) or not (arguments.yes or confirm(f"Import {len(files)} past conversations{also}?")):
         return
     remark(f"Importing {len(files)} past conversations, newest first. After Ctrl-C, `betterdb install` resumes it.")
     try:
-        outcome.imported = ask(arguments, INGEST, paths=[str(file) for file in files])
+        outcome.imported = ask(arguments, INGEST, paths=[str(file) for file in files], client_folders=folders)
     except InputError as error:  # none of the files is a transcript, which does not make the installation a failure
         outcome.notices.append(str(error))
     except BetterDBError as error:
