@@ -41,5 +41,6 @@ def is_due_for_unindexing(memory: Memory, now_ms: int) -> bool:
 
 
 def _is_idle(memory: Memory, now_ms: int, days: int) -> bool:
-    """Say whether it has gone unused for so long. What was saved on purpose never counts as idle."""
-    return bool(memory.made_by) and not memory.is_lasting and now_ms - idle_since_ms(memory) >= days * DAY_MS
+    """Say whether it has gone unused for so long. What was saved on purpose or stands in a memory file never has."""
+    can_idle = bool(memory.made_by) and not (memory.is_lasting or memory.loaded_by)
+    return can_idle and now_ms - idle_since_ms(memory) >= days * DAY_MS

@@ -44,8 +44,9 @@ def main() -> None:
     )
     talks = list(conversations(arguments.transcripts))
     prompts = {turn.id: turn.text for turns in talks for turn in turns if turn.id in decisions}
-    if len(prompts) < len(decisions):
-        raise SystemExit(f"{len(decisions) - len(prompts)} labelled prompts are not in {arguments.transcripts}.")
+    if not prompts:
+        raise SystemExit(f"The labelled prompts are not in {arguments.transcripts}.")
+    print(f"{len(decisions) - len(prompts)} labelled prompts were not read as turns, and count as not captured.")
     decided = {id for id, text in prompts.items() if decision_in(text)}
     runs = [list(runs_in(turns, has_ended=True)) for turns in talks]
     failed = {run.action.call for each in runs for run in each if run.failure}

@@ -103,10 +103,12 @@ def test_an_import_removes_only_in_a_step_of_its_own(filled, other):
 
     run = load(other, export_entries(filled.store))
 
-    assert run.added.count_memories() == 1 and all(memory in other.memories() for memory in before)
+    assert sorted(memory.kind for memory in other.memories() if memory not in before) == ["decision", "summary"]
+    assert run.added.count_memories() == 2 and all(memory in other.memories() for memory in before)
     listed = " ".join(run.removals.describe().items)
     assert "Tuesdays" in listed and "quokka" in listed and "Refunds" not in listed
-    assert run.remove_forgotten() == (2, 2) and len(other.memories()) == len(before) + 1 - 2
+    assert run.remove_forgotten() == (3, 2)  # the card goes too, until it is made again
+    assert len(other.memories()) == len(before) + 2 - 3
     assert not holds(other, "tuesdays") and not holds(other, "quokka")
 
 

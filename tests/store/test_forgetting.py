@@ -14,6 +14,7 @@ from betterdb.ingest.storing import store_next
 from betterdb.memories.forget.erasing import drop_project_if_empty, erase, erase_memories
 from betterdb.memories.forget.selecting import Selection, targets_in
 from betterdb.memories.forget.words import words_pattern
+from betterdb.memories.remembering import Provenance
 from tests.support.forgetting import forget_where, holds
 from tests.support.transcripts import SESSION, append, assistant, plain, tool_result, tool_use, user
 
@@ -345,3 +346,13 @@ def test_segments_without_files_can_still_be_merged(pipeline, capsys):
 
     assert not pipeline.indexes.repair() and "rebuilding" not in capsys.readouterr().out
     assert pipeline.search("numbat")[0] == kept
+
+
+def test_what_an_agent_saved_goes_with_its_conversation(pipeline, transcript):
+    pipeline.ingest(transcript)
+    pipeline.remember("Numbat invoices are due in ten days", provenance=Provenance(session_id=SESSION))
+    pipeline.remember("Wombat invoices are due at once", provenance=Provenance(session_id=OTHER_SESSION))
+
+    forget_where(pipeline, conversation=SESSION)
+
+    assert not holds(pipeline, "numbat") and holds(pipeline, "wombat")

@@ -96,11 +96,11 @@ def targets_in(store: Store, selection: Selection) -> Iterator[Target]:
     mine = (each for each in pinned if selection.covers(each.owner, each.project, each.session_id))
     # The reason for a pin is in no turn.
     yield from targets_of(store, [each for each in mine if selection.matches(each.created_at_ms, each.pinned)])
-    if selection.conversation is not None:
-        return
     for ids in _pages(store, visibility):
         stored = store.memories.get(ids).values()
         saved = [each for each in stored if not each.conversation and each.owner == selection.owner]
+        if selection.conversation is not None:  # what its agent saved, with us or in its own memory files
+            saved = [each for each in saved if each.session_id == selection.conversation]
         labels = {each.id: found for each in saved if (found := _labels(selection, each))}
         if (matching := [each for each in saved if _matches(selection, each)]) or labels:
             yield Target("", matching, labels=set().union(*labels.values()), labelled=sorted(labels))

@@ -257,7 +257,7 @@ def _brief(context: Context, request: BriefRequest, owner: str) -> object:
     branch = branch_at(Path(location.worktree)) if location.worktree else ""
     changed = changed_on_main_branch(Path(location.worktree)) if location.worktree else ()
     ask = RecallRequest(folder="/", branch=branch, changed_files=changed, wants_brief=True)
-    return written_brief(context, forward(context, RECALL, ask, location).brief, owner)
+    return written_brief(context, forward(context, RECALL, ask, location).brief, owner, location.worktree)
 
 
 @handles(SHARE, "connected")
