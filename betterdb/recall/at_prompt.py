@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from betterdb.core.ids import derive_id
+from betterdb.core.kinds import TRAITS
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory, Visibility
 from betterdb.core.strings import one_line
@@ -17,15 +18,16 @@ from betterdb.recall.floor import Floor
 from betterdb.recall.injection import memory_item
 from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.recall.prompt_facts import facts_for_prompt
-from betterdb.recall.quoting import Quote, best_quotes
+from betterdb.recall.quoting import Quote, best_quotes, retired_facts, states
 from betterdb.recall.recent_work import given_key
 from betterdb.recall.search import Searcher
+from betterdb.recall.succession import current_versions
 from betterdb.store.keyword_schema import conversation_number
 from betterdb.store.keywords import KeywordIndex
-from betterdb.text.prompt_cues import cues_in
+from betterdb.text.prompt_cues import OWN_SUBJECT_TERMS, Cues, cues_in, telling_terms
 from betterdb.text.terms import terms
 
-SPEAKS_FROM = 0.45
+SPEAKS_FROM = 0.4
 """The chance, that one of the chosen conversations helps, from which they are given."""
 MOST_CONVERSATIONS = 3
 RUNNER_UP = 0.3
@@ -35,11 +37,14 @@ _SENTENCES = (3, 2, 1)
 """How many the first, second and third conversation get."""
 _PASSAGES_READ = 6
 _ANSWERS_READ = 8
-_LEAST_BEARING = 0.1
-_RELEVANCE_OF_PAST = 0.8
+_LEAST_BEARING = 0.12
+_BEARING_TERMS = 2
+"""Of a long prompt, a sentence need hold only about so many terms."""
+_RELEVANCE_OF_PAST = 0.85
 _SHARE_OF_PAST = 0.3
-_SHARE_OF_QUESTION = 0.45
+_SHARE_OF_QUESTION = 0.4
 _NEARLY_WHOLE = 0.85
+_ERROR_QUOTED = 0.6
 _NEW_SUBJECT = 0.6
 _LEAST_SHARE = 0.15
 _LEAST_SHARE_IN_OTHER_SCRIPTS = 0.4
@@ -61,8 +66,10 @@ def for_prompt(
     searcher: Searcher, keywords: KeywordIndex, prompt: str, visibility: Visibility, in_hand: InHand
 ) -> list[ContextItem]:
     """Return the facts and conversations to give. If the best were given already, the next best do not move up."""
-    facts = facts_for_prompt(searcher, prompt, visibility, in_hand.session_id)
     cues = cues_in(prompt)
+    facts = facts_for_prompt(searcher, prompt, visibility, in_hand.session_id)
+    notes = searcher.store.memories.get([fact.id for fact in facts])
+    facts = [fact for fact in facts if not (fact.id in notes and _is_other_failure(notes[fact.id], cues))]
     answered = f"prompt:{derive_id(*sorted(set(cues.terms)))}"
     opens_work = in_hand.is_at_start and (cues.continues or cues.names_the_work)
     if answered in in_hand.shown or (cues.only_steers and not opens_work):
@@ -71,6 +78,14 @@ def for_prompt(
     stated = " ".join(fact.statement for fact in facts)
     items = (_item(match, choice, most, stated) for choice, most in zip(_choose(match), _SENTENCES, strict=False))
     return [*facts, *(replace(item, parts=(*item.parts, answered)) for item in items if item)]
+
+
+def _is_other_failure(note: Memory, cues: Cues) -> bool:
+    """Say whether it is a captured failure whose error the prompt neither quotes nor asks about."""
+    if note.kind != "mistake" or not note.made_by or note.pinned or cues.asks_about_past:
+        return False
+    error = set(telling_terms(note.text.partition("\n")[0].rpartition(" failed: ")[2]))
+    return len(error.intersection(cues.terms)) < _ERROR_QUOTED * len(error)
 
 
 def likeliest(chances: Sequence[float]) -> int:
@@ -149,7 +164,9 @@ def _answers(match: PromptMatch) -> list[_Choice]:
     for memory in match.read(ids[:_ANSWERS_READ]):
         needed = _share_to_answer(match, memory)
         if needed and _share_held(match, memory) >= needed and floor.relevance(memory, None) >= least_relevance:
-            found.setdefault(conversation_number(memory), memory)
+            for each in current_versions(memory, match.store.memories.get) if memory.replaced_by else [memory]:
+                if not TRAITS[each.kind].is_note and match.visibility.includes(each.partition):
+                    found.setdefault(conversation_number(each), each)
     most = 2 if cues.asks_about_past else 1
     return [_Choice(each, "it answers the prompt") for each in found.values()][:most]
 
@@ -166,7 +183,7 @@ def _share_to_answer(match: PromptMatch, memory: Memory) -> float | None:
     is_fresh = in_hand.is_at_start or is_own or memory.kind == "doc"
     if not is_fresh and (cues.points_at_hand or match.share_of(match.new_terms) < _NEW_SUBJECT):
         return None
-    if cues.is_question and not cues.points_at_hand:
+    if cues.is_question and (len(match.weights) >= OWN_SUBJECT_TERMS or not cues.points_at_hand):
         return _SHARE_OF_QUESTION if is_fresh else _NEARLY_WHOLE
     return _NEARLY_WHOLE if is_fresh and (cues.anchors or len(match.weights) > 1) else None
 
@@ -176,11 +193,17 @@ def _item(match: PromptMatch, choice: _Choice, most: int, stated: str) -> Contex
     source, shown = choice.source, match.in_hand.shown
     is_own = bool(source.session_id) and source.session_id == match.in_hand.session_id
     cards = match.read([card_id(source.conversation)]) if source.conversation and not is_own else []
-    memory = next((each for each in cards if each.card and recent_work.may_inject_card(match.store, each)), None)
+    retired = retired_facts(match, source.conversation)
+    current = (each for each in cards if each.card and not any(states(each.text, fact) for fact in retired))
+    memory = next((each for each in current if recent_work.may_inject_card(match.store, each)), None)
     outcome = recent_work.shown_outcome(memory) if memory else ""
     passages = _passages_of(match, choice)
-    least = 0 if choice.is_continued else _LEAST_BEARING
-    quotes = best_quotes(match, passages, f"{outcome} {stated}", most, least)
+    least = (
+        0
+        if choice.is_continued or _is_error(source)
+        else min(_LEAST_BEARING, _BEARING_TERMS / max(1, len(match.weights)))
+    )
+    quotes = best_quotes(match, passages, retired, f"{outcome} {stated}", most, least=least)
     quotes = [quote for quote in quotes if quote.key not in shown]
     if given_key(outcome) in shown:
         outcome = ""
@@ -226,10 +249,16 @@ def _passages_of(match: PromptMatch, choice: _Choice) -> list[Memory]:
         return [source]
     best = match.read(match.reader.best_in(conversation_number(source), match.usages, 2 * _PASSAGES_READ))
     concluding = match.read(source.passages[-4 * _PASSAGES_READ :]) if choice.is_continued else []
+    if _is_error(source):  # what was said of an error seldom repeats its words
+        concluding = match.read(match.store.memories.passage_ids(source.conversation, source.exchange, source.exchange))
     passages = (*_with_talk(best)[:_PASSAGES_READ], *_with_talk(concluding)[-_PASSAGES_READ:])
     if source.session_id == in_hand.session_id:
         return [each for each in passages if each.created_at_ms < in_hand.compacted_at_ms]
     return list({each.id: each for each in passages}.values())
+
+
+def _is_error(memory: Memory) -> bool:
+    return "error" in memory.roles
 
 
 def _with_talk(passages: Sequence[Memory]) -> list[Memory]:

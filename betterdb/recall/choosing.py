@@ -14,7 +14,7 @@ from betterdb.recall.choice_weights import WEIGHTS
 from betterdb.store.keyword_reader import KeywordReader, Match, rarity
 from betterdb.store.keyword_schema import conversation_number
 from betterdb.store.store import Store
-from betterdb.text.prompt_cues import Cues
+from betterdb.text.prompt_cues import Cues, telling_terms
 from betterdb.text.terms import terms
 
 _CARDS = Filters(kinds=("summary",))
@@ -153,7 +153,14 @@ def _candidates(match: PromptMatch, *scores: Mapping[int, float]) -> list[Memory
     unread = best.union(match.on_branch) - set(map(conversation_number, match.latest_cards))
     cards = (*match.latest_cards, *match.read([card_id(f"{number:016x}") for number in sorted(unread)]))
     others = (card for card in cards if card.card and card.session_id != match.in_hand.session_id)
-    return sorted((card for card in others if not card.is_headless), key=lambda card: -card.created_at_ms)
+    worth_rating = (card for card in others if not (card.is_headless or _is_false_start(card, match.cues)))
+    return sorted(worth_rating, key=lambda card: -card.created_at_ms)
+
+
+def _is_false_start(memory: Memory, cues: Cues) -> bool:
+    """Say whether it began with this very prompt and came to nothing."""
+    assert memory.card
+    return not (memory.card.outcome or memory.files) and set(telling_terms(memory.card.title)) <= set(cues.terms)
 
 
 def _conversation_scores(match: PromptMatch, rarities: Mapping[str, float]) -> dict[int, float]:

@@ -10,15 +10,17 @@ from betterdb.core.records import BY_REQUEST, Filters, Memory, Turn
 from betterdb.recall.choosing import PromptMatch
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.recent_work import given_key
-from betterdb.recall.succession import repeats
 from betterdb.text.conclusions import LONGEST, conclusions_in
 from betterdb.text.prompt_cues import telling_terms
 from betterdb.text.sentences import Sentence, as_sentence, sentences_in
 
 _WEIGHED = 40
 _FACTS_READ = 20
+_FACT_CHARS = 150
+_STATED = 0.7
+_PER_RANK = 0.15
 _SAME = 0.6
-_ECHO = 0.9
+_STANDS_ALONE = 0.3
 _REPORT = 0.8
 """What `conclusions_in` gives at least to a sentence that reports a result or a finding."""
 _PASSING_CHARS = 300
@@ -26,6 +28,9 @@ _ANSWERS = 0.5
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
 _NAME = re.compile(r"`[^`]+`|\w*[a-z][A-Z]\w+|\w+_\w+|\d{2,}")
 _NOT_AN_ANSWER = re.compile(r"(?i)[:?：？]$|\b(?:let me|let['’]s|i['’]ll|i will|i need to|here['’]s)\b")
+_FRAGMENT = re.compile(r"^\(|^(?:`[^`]*`\W*)+$| -;|:$")
+_ASKS_WHY = re.compile(r"(?i)\b(?:why|caused?|reason|wrong|missing)\b")
+_REASON = re.compile(r"(?i)\b(?:because|since|so|causes?d?|reason|due to|the (?:issue|problem|bug))\b")
 _ASKS = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|^(?:please|let['’]?s|what|why|how)\b")
 
 
@@ -60,16 +65,17 @@ class _Said:
     place: int
 
 
-def best_quotes(match: PromptMatch, passages: Sequence[Memory], known: str, most: int, least: float) -> list[Quote]:
+def best_quotes(
+    match: PromptMatch, passages: Sequence[Memory], retired: Sequence[Memory], known: str, most: int, *, least: float
+) -> list[Quote]:
     """Return the best sentences of one conversation's passages, in the order in which they were said.
 
-    They add to what `known` says, and hold at least the share `least` of the prompt.
+    They add to what `known` says, hold at least the share `least` of the prompt, and state no `retired` fact.
     """
     said = sorted(_sentences(match, passages), key=lambda each: -each.bearing)
     top = said[0].bearing if said else 0
     weighed = (_quote(match, each, top) for each in said[:_WEIGHED] if each.bearing >= least)
     sources = dict(each for each in weighed if each)
-    retired = _retired_facts(match, passages[0]) if sources else []
     allowed: dict[str, bool] = {}
     chosen: list[Quote] = []
     covered = [frozenset(telling_terms(known))]
@@ -96,12 +102,16 @@ def _sentences(match: PromptMatch, passages: Sequence[Memory]) -> Iterator[_Said
         for number, (turn, text) in enumerate(prose):
             is_in_passing = _is_in_passing(turn, [each for each, _ in prose[number + 1 :]])
             is_user = turn is not None and turn.role == "user"
+            before: frozenset[str] = frozenset()
             for at, sentence in enumerate(sentences_in(text)):
                 held = frozenset(telling_terms(f"{sentence.text} {sentence.list_start}"))
                 own = match.share_of(held)
                 with_heading = match.share_of(held.union(telling_terms(sentence.heading)))
                 replied = 0 if is_user else asked * 0.7 / (1 + at)
-                bearing = max((own + with_heading) / 2, replied + own / 2) / (1 + 0.05 * rank)
+                # An answer often follows the sentence that names its subject, and has few of the question's words.
+                around = match.share_of(held | before) if match.cues.is_question else own
+                bearing = max((own + with_heading + around) / 3, replied + own / 2) / (1 + _PER_RANK * rank)
+                before = held
                 place += 1
                 yield _Said(sentence, held, passage, turn, bearing, at == 0 and replied > 0, is_in_passing, place)
             if is_user:
@@ -128,26 +138,27 @@ def _prose(passage: Memory, turns: dict[str, Turn]) -> Iterator[tuple[Turn | Non
 
 def _quote(match: PromptMatch, said: _Said, top: float) -> tuple[Quote, _Said] | None:
     """Return a sentence as it can stand alone, unless it is narration, a question or a fragment."""
-    whole = f"{said.sentence.text} {said.sentence.list_start}".strip()
+    sentence, cues = said.sentence, match.cues
+    whole = f"{sentence.text} {sentence.list_start}".strip()
     is_user = said.turn is not None and said.turn.role == "user"
-    is_question = match.cues.is_question
-    is_echo = not is_question and len(said.terms.intersection(match.cues.terms)) >= _ECHO * len(said.terms)
-    if whole.startswith("(") or (is_user and (is_echo or _ASKS.search(whole))):
+    # The user's words are mostly requests and pasted logs. They count where the prompt asks what was said.
+    is_asked = cues.is_question or cues.recalls
+    if _FRAGMENT.search(whole) or (is_user and (not is_asked or _ASKS.search(whole))):
         return None
-    if found := conclusions_in(whole, "", ""):
+    found = conclusions_in(whole, "", "")
+    if found and found[0].score >= (_REPORT if said.is_in_passing else _STANDS_ALONE):
         text, worth = found[0].text, found[0].score
-        if said.is_in_passing and worth < _REPORT:
-            return None
-    elif is_question and _is_plain_answer(said):
+    elif is_asked and _is_plain_answer(said):
         text, worth = as_sentence(whole), 0.0
     else:
         return None
-    score = said.bearing / (top or 1) + 0.8 * worth + 0.1 * min(2, len(_NAME.findall(text)))
-    score -= 0.3 if is_user or said.sentence.list_start else 0
+    score = said.bearing / (top or 1) + (0.3 if is_asked else 0.8) * worth + 0.1 * min(2, len(_NAME.findall(text)))
+    score += 0.3 if _ASKS_WHY.search(cues.text) and cues.is_question and _REASON.search(text) else 0
+    score -= 0.2 if is_user or sentence.list_start else 0
     order = (said.turn.said_at_ms if said.turn else 0, said.place)
-    return Quote(
-        f"User: {text}" if is_user else text, said.terms, score, order, said.passage if is_user else None
-    ), said
+    if is_user:
+        return Quote(f"User: {text}", said.terms, score, order, said.passage), said
+    return Quote(text, said.terms, score, order, None), said
 
 
 def _is_plain_answer(said: _Said) -> bool:
@@ -161,15 +172,21 @@ def _adds_nothing(quote: Quote, covered: Collection[frozenset[str]]) -> bool:
     return any(len(quote.terms & each) > _SAME * len(quote.terms) for each in covered)
 
 
-def _retired_facts(match: PromptMatch, passage: Memory) -> list[Memory]:
+def retired_facts(match: PromptMatch, conversation: str) -> list[Memory]:
     """Return the replaced and archived facts that came from this conversation or are about the prompt."""
     alike = match.reader.search(match.cues.terms, match.usages, Filters(kinds=FACT_KINDS), _FACTS_READ)
-    derived = match.store.memories.derived(passage.conversation) if passage.conversation else []
+    derived = match.store.memories.derived(conversation) if conversation else []
     facts = (each for each in (*derived, *match.read(alike)) if TRAITS[each.kind].is_fact)
     return [each for each in facts if each.replaced_by or each.archived == BY_REQUEST]
+
+
+def states(text: str, fact: Memory) -> bool:
+    """Say whether a text holds most of a fact's telling words."""
+    said = set(telling_terms(fact.text[:_FACT_CHARS]))
+    return bool(said) and len(said.intersection(telling_terms(text))) >= _STATED * len(said)
 
 
 def _is_source_of(said: _Said, fact: Memory) -> bool:
     """Say whether a sentence states a fact, or stands where the fact came from and shares words with it."""
     is_there = said.passage.id in fact.passages or (said.turn is not None and said.turn.id == fact.turn)
-    return repeats(said.sentence.text, fact.text) or (is_there and not said.terms.isdisjoint(telling_terms(fact.text)))
+    return states(said.sentence.text, fact) or (is_there and not said.terms.isdisjoint(telling_terms(fact.text)))

@@ -20,10 +20,10 @@ from betterdb.store.store import Store
 
 _CONVERSATIONS_READ = 100
 _CARDS_READ = 30
-_LINES = 8
-_LINE_CHARS = 200
-_TITLE_CHARS = 56
-_OUTCOME_CHARS = 320
+_LINES = 13
+_LINE_CHARS = 160
+_TITLE_CHARS = 48
+_OUTCOME_CHARS = 360
 _NEXT_CHARS = 180
 _NEXT_STEP_MS = 7 * DAY_MS
 _HOUR_MS = 60 * MINUTE_MS
@@ -58,7 +58,8 @@ def recent_cards(store: Store, latest: Sequence[Conversation], branch: str, chan
     else:
         ranked = sorted(cards, key=lambda card: card.branch != branch)
     opening = list(itertools.islice(_allowed(store, ranked), 1))
-    others = _allowed(store, [card for card in cards if card not in opening and _has_a_line(card, latest[0])])
+    in_order = cards if branch in MAIN_BRANCHES else ranked
+    others = _allowed(store, [card for card in in_order if card not in opening and _has_a_line(card, latest[0])])
     return [*opening, *itertools.islice(others, _LINES)]
 
 

@@ -18,6 +18,8 @@ _STEERING = """
     carry resume open create write plan task rest also
 """
 _STEERING_TERMS = frozenset(terms(_STEERING))
+OWN_SUBJECT_TERMS = 6
+"""With so many, a prompt's "this" or "it" may well point to its own words."""
 _CHARS = 2_000
 _SHORT_CHARS = 400
 _STEERING_WORDS = 10
@@ -32,19 +34,23 @@ _CONTINUES = re.compile(
     r" (?:left|leave) off)|^what['’]?s (?:next|left)\W*$"
 )
 _RECALLS = re.compile(
-    r"(?i)\b(?:last (?:time|session|week|night)|the other day|(?:previous|earlier|other|last) (?:conversation|chat)"
+    r"(?i)\b(?:last (?:time|week|night)|(?:our|in the) last session|the other day|(?:previous|earlier|other|last) (?:conversation|chat)"
     r"|(?:previous|earlier) session we|(?:as|like|what) (?:we |you |i )?(?:discussed|agreed|decided|did before)"
-    r"|(?:like|same as) (?:before|yesterday)|remind me|(?:you|we) (?:remember|recall)|remember (?:when|how|what|why)"
-    r"|yesterday)\b|в прошлый раз|мы обсуждали|上次|前回|지난번|ครั้งที่แล้ว"
+    r"|(?:like|same as) before|remind me|(?:you|we) (?:remember|recall)|remember (?:when|how|what|why)"
+    r"|(?:like|from|as) yesterday|did (?:we|you|i) \w+ yesterday)\b|в прошлый раз|мы обсуждали|上次|前回|지난번|ครั้งที่แล้ว"
     r"|letztes mal|la última vez|la dernière fois"
 )
 _QUESTION = re.compile(r"(?i)[?？؟]\W*$|^\W*(?:what|which|why|how|where|when|who)\b")
 _REQUEST = re.compile(r"(?i)\b(?:can|could|would|should|shall) (?:you|we|i)\b|\b(?:what|how) about\b|\byou think\b")
 _PAST_TENSE = re.compile(
-    r"(?i)\b(?:what|which|why|how|where|when|who)\b[^.?!]{0,60}?\b(?:did|was|were|had)\b"
-    r"|^\W*(?:what|which \w+|who) [a-z]{2,}[^e\W]ed\b|^\W*(?:did|was|were|have we|had)\b|\bagain\?"
+    r"(?i)\b(?:what|which|why|how|where|when|who)\b(?:(?!\b(?:if|is|are|does|would)\b)[^.?!]){0,60}?"
+    r"\b(?:did|was|were|had)\b"
+    r"|(?:^\W*|\. )(?:what|which \w+|who) [a-z]{2,}[^e\W]ed\b|^\W*(?:did|was|were|have we|had)\b|\bagain\?"
 )
-_AT_HAND = re.compile(r"(?i)\b(?:this|these|those|now|still|here|just|your)\b|\b(?:that|it)\W*$|^\W*(?:but|and|so)\b")
+_AT_HAND = re.compile(
+    r"(?i)\b(?:this|these|those|now|still|here|just|your|the other)\b|\b(?:that|it)\W*$|^\W*(?:but|and|so)\b"
+    r"|\b(?:is|does|would|will) (?:that|it)\b"
+)
 _THE_WORK = re.compile(r"(?i)\b(?:branch|pr|pull request|review|feedback|changes?|commits?)\b")
 _ALPHABETS_END = 0x0590
 """Greek, Cyrillic and Armenian come before it."""
@@ -85,8 +91,8 @@ def cues_in(prompt: str) -> Cues:
     is_short, recalls = len(text) <= _SHORT_CHARS, bool(_RECALLS.search(text))
     is_question = is_short and bool(_QUESTION.search(text)) and not _REQUEST.search(text)
     goes_on = bool(_GOES_ON.match(text)) and len(text.split()) <= _STEERING_WORDS and not is_question
-    points_at_hand = bool(_AT_HAND.search(text))
-    is_past_question = is_question and bool(_PAST_TENSE.search(text)) and not points_at_hand
+    points_at_hand, has_own_subject = bool(_AT_HAND.search(text)), len(set(subject)) >= OWN_SUBJECT_TERMS
+    is_past_question = is_question and bool(_PAST_TENSE.search(text)) and (has_own_subject or not points_at_hand)
     is_bare = all(term in _STEERING_TERMS or term.isdigit() for term in subject)
     return Cues(
         text=text,
