@@ -20,6 +20,12 @@ _STEERING = """
 _STEERING_TERMS = frozenset(terms(_STEERING))
 OWN_SUBJECT_TERMS = 6
 """With so many, a prompt's "this" or "it" may well point to its own words."""
+_FUNCTION_WORDS = re.compile(
+    "ทำไม|อย่างไร|ยังไง|อะไร|เท่าไร|ช่วย|หน่อย|ครับ|ค่ะ|ไหม|ไม่|ถึง|ที่|การ|ความ|และ|ของ|ได้|ให้|เป็น"
+    r"|为什么|什么|怎么|如何|我们|可以|ですか|ますか|ください|どうして|어떻게|무엇|주세요|습니다|[가하]?나요|인가요|가요"
+    r"|(?i:\b(?:почему|когда|какой|какая|какие|чтобы|если|можно|нужно|пожалуйста|этот|этого|есть|было|меня|очень)\b)"
+)
+"""The commonest in some other scripts. The keyword index knows only those of English."""
 _CHARS = 2_000
 _SHORT_CHARS = 400
 _STEERING_WORDS = 10
@@ -34,7 +40,8 @@ _CONTINUES = re.compile(
     r" (?:left|leave) off)|^what['’]?s (?:next|left)\W*$"
 )
 _RECALLS = re.compile(
-    r"(?i)\b(?:last (?:time|week|night)|(?:our|in the) last session|the other day|(?:previous|earlier|other|last) (?:conversation|chat)"
+    r"(?i)\b(?:last (?:time|week|night)|(?:our|in the) last session|the other day"
+    r"|(?:previous|earlier|other|last) (?:conversation|chat)"
     r"|(?:previous|earlier) session we|(?:as|like|what) (?:we |you |i )?(?:discussed|agreed|decided|did before)"
     r"|(?:like|same as) before|remind me|(?:you|we) (?:remember|recall)|remember (?:when|how|what|why)"
     r"|(?:like|from|as) yesterday|did (?:we|you|i) \w+ yesterday)\b|в прошлый раз|мы обсуждали|上次|前回|지난번|ครั้งที่แล้ว"
@@ -112,7 +119,8 @@ def cues_in(prompt: str) -> Cues:
 
 def telling_terms(text: str) -> list[str]:
     """Return the terms without small talk, and without those of other scripts that any two texts share."""
-    return [term for term in terms(text) if term not in CHATTER_TERMS and not _is_slight(term)]
+    words = terms(text if text.isascii() else _FUNCTION_WORDS.sub(" ", text))
+    return [term for term in words if term not in CHATTER_TERMS and not _is_slight(term)]
 
 
 def _is_slight(term: str) -> bool:
