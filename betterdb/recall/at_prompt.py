@@ -15,6 +15,7 @@ from betterdb.recall.cards import card_id
 from betterdb.recall.choosing import InHand, PromptMatch, Rated, rate_conversations
 from betterdb.recall.fact_items import with_later
 from betterdb.recall.floor import Floor
+from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
 from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.recall.prompt_facts import facts_for_prompt
@@ -165,10 +166,16 @@ def _answers(match: PromptMatch) -> list[_Choice]:
         needed = _share_to_answer(match, memory)
         if needed and _share_held(match, memory) >= needed and floor.relevance(memory, None) >= least_relevance:
             for each in current_versions(memory, match.store.memories.get) if memory.replaced_by else [memory]:
-                if not TRAITS[each.kind].is_note and match.visibility.includes(each.partition):
+                if _may_answer(match, each):
                     found.setdefault(conversation_number(each), each)
     most = 2 if cues.asks_about_past else 1
     return [_Choice(each, "it answers the prompt") for each in found.values()][:most]
+
+
+def _may_answer(match: PromptMatch, memory: Memory) -> bool:
+    if TRAITS[memory.kind].is_note or not match.visibility.includes(memory.partition):
+        return False
+    return recent_work.may_inject_card(match.store, memory) if memory.card else may_inject(match.store.memories, memory)
 
 
 def _share_to_answer(match: PromptMatch, memory: Memory) -> float | None:
