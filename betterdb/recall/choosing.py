@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from betterdb.core.records import Filters, Memory, Visibility
-from betterdb.git.changed_files import MAIN_BRANCHES
 from betterdb.recall.cards import card_id
 from betterdb.recall.choice_weights import WEIGHTS
+from betterdb.recall.recent_work import LASTING_BRANCHES
 from betterdb.store.keyword_reader import KeywordReader, Match, rarity
 from betterdb.store.keyword_schema import conversation_number
 from betterdb.store.store import Store
@@ -24,8 +24,6 @@ _BY_WORDS = 15
 _MATCHES = 100
 _ON_BRANCH_MEMORIES = 500
 _ON_BRANCH = 12
-_LASTING_BRANCHES = ("", "HEAD", *MAIN_BRANCHES, "dev", "development", "next", "staging", "production")
-"""All kinds of work happen on them, so they say nothing of the subject."""
 _PRIOR_CONVERSATIONS = 5
 """Added to their number: a word that both of two conversations use is not proved common."""
 _PRIOR_MEMORIES = 20
@@ -102,7 +100,7 @@ class PromptMatch:
     @cached_property
     def on_branch(self) -> list[int]:
         """The other conversations on this feature branch, the latest first. They count at the first prompt only."""
-        if not self.in_hand.is_at_start or self.in_hand.branch in _LASTING_BRANCHES:
+        if not self.in_hand.is_at_start or self.in_hand.branch in LASTING_BRANCHES:
             return []
         found = self.reader.locate([[f"branch:{self.in_hand.branch}"]], _RECORDS, _ON_BRANCH_MEMORIES)
         numbers = dict.fromkeys(int(each.conversation, 16) for each in found)

@@ -31,6 +31,9 @@ _NOT_AN_ANSWER = re.compile(r"(?i)[:?：？]$|\b(?:let me|let['’]s|i['’]ll|i
 _FRAGMENT = re.compile(r"^\(|^(?:`[^`]*`\W*)+$| -;|:$")
 _ASKS_WHY = re.compile(r"(?i)\b(?:why|caused?|reason|wrong|missing)\b")
 _REASON = re.compile(r"(?i)\b(?:because|since|so|causes?d?|reason|due to|the (?:issue|problem|bug))\b")
+_NEXT_STEP = re.compile(r"(?:Now|Next|[A-Z][a-z]+ing)\b")
+_PROPOSAL = re.compile(r"(?:Add|Create|Store|Use|Update|Remove|Replace|Move|Make|Look|Check|Detect|Show|Keep|Pass) ")
+"""In a list, an order is an option or a step of a plan, and may never have been carried out."""
 _ASKS = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|^(?:please|let['’]?s|what|why|how)\b")
 
 
@@ -144,6 +147,9 @@ def _quote(match: PromptMatch, said: _Said, top: float) -> tuple[Quote, _Said] |
     # The user's words are mostly requests and pasted logs. They count where the prompt asks what was said.
     is_asked = cues.is_question or cues.recalls
     if _FRAGMENT.search(whole) or (is_user and (not is_asked or _ASKS.search(whole))):
+        return None
+    is_step = said.turn is not None and len(said.turn.text) <= _PASSING_CHARS and _NEXT_STEP.match(whole)
+    if not is_asked and (is_step or (sentence.is_item and _PROPOSAL.match(whole))):
         return None
     found = conclusions_in(whole, "", "")
     if found and found[0].score >= (_REPORT if said.is_in_passing else _STANDS_ALONE):

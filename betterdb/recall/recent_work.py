@@ -18,6 +18,9 @@ from betterdb.recall.succession import repeats
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 
+LASTING_BRANCHES = ("", "HEAD", *MAIN_BRANCHES, "dev", "development", "next", "staging", "production")
+"""All kinds of work happen on them, so they say nothing of the subject."""
+
 _CONVERSATIONS_READ = 100
 _CARDS_READ = 30
 _LINES = 13
@@ -58,7 +61,7 @@ def recent_cards(store: Store, latest: Sequence[Conversation], branch: str, chan
     else:
         ranked = sorted(cards, key=lambda card: card.branch != branch)
     opening = list(itertools.islice(_allowed(store, ranked), 1))
-    in_order = cards if branch in MAIN_BRANCHES else ranked
+    in_order = cards if branch in LASTING_BRANCHES else ranked
     others = _allowed(store, [card for card in in_order if card not in opening and _has_a_line(card, latest[0])])
     return [*opening, *itertools.islice(others, _LINES)]
 

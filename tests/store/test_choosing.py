@@ -5,7 +5,7 @@ import pytest
 from betterdb.memories.versions import correct
 from betterdb.recall.brief import brief
 from betterdb.recall.injection import wrap
-from tests.support.transcripts import append, assistant, user
+from tests.support.transcripts import append, assistant, tool_result, tool_use, user
 
 COUPONS = (
     "Coupons vanish from the cart after payment, see #4812",
@@ -165,6 +165,19 @@ def test_what_compaction_dropped_comes_back(pipeline, history):
     injected = pipeline.injected("When are expired coupons purged?", **in_hand)
 
     assert "earlier in this conversation" in injected and "purged nightly" in injected
+
+
+def test_a_quoted_error_gets_what_was_said_of_it(pipeline, tmp_path):
+    error = "Unrecognized key in manifest: ignoreUnlisted"
+    records = [
+        user("Publish the package"),
+        tool_use("Bash", {"command": "make publish"}),
+        tool_result(error, is_error=True),
+        assistant("The cause was an outdated linter, so I upgraded it to version 5."),
+    ]
+    pipeline.ingest(append(tmp_path / "publish.jsonl", records), "shop")
+
+    assert "outdated linter" in pipeline.injected(error)
 
 
 def test_a_sentence_that_a_replaced_fact_states_is_not_quoted(pipeline, history):
