@@ -1,10 +1,15 @@
 """Which earlier conversation a prompt gets, and how it is said."""
 
+from types import SimpleNamespace
+
+import msgspec
 import pytest
 
+from betterdb.core.operations.hooks import Recalled, RecallRequest
 from betterdb.memories.versions import correct
 from betterdb.recall.brief import brief
 from betterdb.recall.injection import wrap
+from betterdb.service.hooks.recalling import recall
 from tests.support.transcripts import append, assistant, tool_result, tool_use, user
 
 COUPONS = (
@@ -185,3 +190,19 @@ def test_a_sentence_that_a_replaced_fact_states_is_not_quoted(pipeline, history)
     correct(pipeline.store, old.id, "Expired coupons are kept for a year.", "local")
 
     assert "nightly by the sweeper" not in pipeline.injected("When are expired coupons purged?")
+
+
+def test_a_teams_server_knows_what_was_given_and_shows_only_ones_own(pipeline, history):
+    context = SimpleNamespace(store=pipeline.store, searcher=pipeline.searcher, indexes=pipeline.indexes)
+    pipeline.indexes.catch_up()
+
+    def ask(owner, shown=()):
+        sent = RecallRequest(folder="/", project="shop", session_id="new", prompt=ABOUT_COUPONS, shown=frozenset(shown))
+        request = msgspec.json.decode(msgspec.json.encode(sent), type=RecallRequest)
+        answer = msgspec.json.encode(recall(context, request, owner))
+        return msgspec.json.decode(answer, type=Recalled).for_prompt
+
+    [item] = ask("local")
+
+    assert ask("local", item.keys) == []
+    assert ask("someone") == []
