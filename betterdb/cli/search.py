@@ -38,7 +38,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--client", metavar="NAME", help="only from this client, such as claude-code or codex")
     parser.add_argument("--as-of", metavar="DATE", help="answer as of then; it is also the query's today")
     parser.add_argument("--archived", action="store_true", help="search the archive too, even if other memories answer")
-    parser.add_argument("--deep", action="store_true", help="take some seconds to rank with further models")
+    parser.add_argument("--deep", action="store_true", help="also search the chat model's rewordings of the query")
     parser.add_argument("--related", action="store_true", help="also what names the best hits' files and symbols")
     parser.add_argument("--explain", action="store_true", help="show why each hit ranks where it does")
 
@@ -90,7 +90,8 @@ def browse(arguments: Arguments) -> None:
 
 def _describe_hit(hit: Hit) -> str:
     source = f"\n  from {hit.source}" if hit.source else ""
-    return f"{_heading(hit)}{source}{_explained(hit)}\n{textwrap.indent(hit.text, '    ')}"
+    title = f"\n  in: {hit.conversation_title}" if hit.conversation_title else ""
+    return f"{_heading(hit)}{title}{source}{_explained(hit)}\n{textwrap.indent(hit.text, '    ')}"
 
 
 def _explained(hit: Hit) -> str:

@@ -74,7 +74,7 @@ def build_server(
         file: str | None = None,
         client: str | None = None,
         as_of: str | None = None,
-        deep: Annotated[bool, Field(description="Slower: also reranks")] = False,
+        deep: Annotated[bool, Field(description="Slower: rewords the query")] = False,
         archived: bool = False,
     ) -> str:
         """Search earlier conversations and saved insights, by meaning and by keyword."""

@@ -14,6 +14,7 @@ from betterdb.core.operations.search import Detail
 from betterdb.core.records import ERASED, LOCAL_OWNER, Memory, Turn, Visibility
 from betterdb.core.strings import one_line, shorten
 from betterdb.git.locations import is_absolute
+from betterdb.recall.cards import cards_of
 from betterdb.store.store import Store
 from betterdb.text.documents import current_text
 from betterdb.text.passages import call_key, quote
@@ -87,6 +88,15 @@ def hits(store: Store, memories: Sequence[Memory], scores: Sequence[float] = ())
     seen = [as_seen_by(memory, _reader.get()) for memory in memories]
     pairs = zip(seen, scores or [0.0] * len(memories), strict=True)
     return [Hit.of(memory, names.get(memory.project, ""), score) for memory, score in pairs]
+
+
+def titled_hits(store: Store, memories: Sequence[Memory], scores: Sequence[float]) -> list[Hit]:
+    """Return hits that name their conversations. A teammate's conversation stays private, and so does its title."""
+    conversations = [as_seen_by(memory, _reader.get()).conversation for memory in memories]
+    cards = cards_of(store, list(filter(None, set(conversations))))
+    titles = {each.conversation: each.card.title for each in cards if each.card}
+    pairs = zip(hits(store, memories, scores), conversations, strict=True)
+    return [replace(hit, conversation_title=titles.get(conversation, "")) for hit, conversation in pairs]
 
 
 def detail(store: Store, id: str, owner: str) -> Detail:

@@ -8,7 +8,6 @@ from functools import partial
 from betterdb.core.errors import BetterDBError
 from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.providers.choice import Models
-from betterdb.providers.reranker import cross_encode
 from betterdb.recall import deep, succession
 from betterdb.recall.archive import unarchived_first
 from betterdb.recall.candidates import Meaning, Words, gather
@@ -54,14 +53,11 @@ class Found:
 
 
 class Searcher:
-    def __init__(
-        self, store: Store, indexes: Indexes, models: Models, cross_encoder: deep.CrossEncoder = cross_encode
-    ) -> None:
+    def __init__(self, store: Store, indexes: Indexes, models: Models) -> None:
         self.store = store
         self._indexes = indexes
         self._models = models
         self._embedder = QueryEmbedder(models)
-        self._cross_encoder = cross_encoder
 
     def search(self, query: Query) -> Found:
         notices: list[str] = []
@@ -72,14 +68,15 @@ class Searcher:
         return Found(ranked[: query.limit], notices)
 
     def _search_deeply(self, query: Query, notices: list[str]) -> list[Ranked]:
-        wide = replace(query, limit=max(query.limit, deep.RERANKED))
-        ranked = self._search(wide, notices)
-        if wordings := deep.rewrites(self._models.chat, query.text, notices):
-            # An embedder that just failed is not waited for again.
-            wide = replace(wide, timeout_s=0) if notices else wide
-            ranked = deep.fuse(ranked, [self._search(replace(wide, text=text), []) for text in wordings])
-        reranked = deep.rerank(self._cross_encoder, query.text, ranked, notices)
-        return self._current_first(query, reranked)
+        wordings = deep.rewrites(self._models.chat, query.text, notices)
+        if not wordings:
+            return self._search(query, notices)
+        wide = replace(query, limit=max(query.limit, deep.FUSED))
+        asked = self._search(wide, notices)
+        # An embedder that just failed is not waited for again.
+        wide = replace(wide, timeout_s=0) if notices else wide
+        fused = deep.fuse(asked, [self._search(replace(wide, text=text), []) for text in wordings])
+        return self._current_first(query, fused)
 
     def may_inject(self, memory: Memory) -> bool:
         return may_inject(self.store.memories, memory)

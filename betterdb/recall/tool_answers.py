@@ -26,7 +26,8 @@ def heading(hit: Hit) -> str:
     source = f"shared by {hit.author}" if hit.author else source
     source = f"saved by an agent, {source}".removesuffix(", saved") if hit.is_saved_by_agent else source
     labels = (day_of(hit.created_at), hit.kind, one_line(hit.project, 60), one_line(hit.branch, 60), source)
-    return f"[{hit.id}] " + " · ".join(filter(None, (*labels, hit.tier, one_line("; ".join(hit.marks), 300))))
+    title = f'in "{one_line(hit.conversation_title, 80)}"' if hit.conversation_title else ""
+    return f"[{hit.id}] " + " · ".join(filter(None, (*labels, title, hit.tier, one_line("; ".join(hit.marks), 300))))
 
 
 def describe_remembered(saved: Remembered) -> str:

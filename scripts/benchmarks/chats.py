@@ -92,7 +92,6 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the data set's folder")
     parser.add_argument("--work", type=Path, required=True, help="a folder for the store and the cache of vectors")
     parser.add_argument("--keep", action="store_true", help="search the last run's store: only ranking has changed")
-    parser.add_argument("--deep", action="store_true", help="also measure deep search")
     arguments = parser.parse_args()
     read, metrics = SETS[arguments.set]
     rankings: defaultdict[str, list[tuple[list[int], set[int]]]] = defaultdict(list)
@@ -111,9 +110,6 @@ def main() -> None:
                 if haystack.asked_on:
                     hits = search(context, query, project, HITS, as_of=haystack.asked_on)
                     found["BetterDB `--as-of` the question's date"] = [hit.session_id for hit in hits]
-                if arguments.deep:
-                    hits = search(context, query, project, HITS, deep=True, as_of=haystack.asked_on)
-                    found["BetterDB `--deep`"] = [hit.session_id for hit in hits]
                 for name, sessions in found.items():
                     rankings[name].append(([int(session) for session in dict.fromkeys(sessions)], gold))
     rows = {

@@ -60,7 +60,6 @@ def main() -> None:
     parser.add_argument("transcripts", type=Path, help="the folder of Claude Code transcripts")
     parser.add_argument("questions", type=Path, nargs="+", help="JSON Lines of question, kind, files and evidence")
     parser.add_argument("--work", type=Path, required=True, help="a folder for the store and the cache of vectors")
-    parser.add_argument("--deep", action="store_true", help="also measure deep search")
     parser.add_argument("--mempalace", type=Path, metavar="VENV", help="also measure the MemPalace installed there")
     arguments = parser.parse_args()
     with data_folder(arguments.work / "coding") as home, in_process(home) as context:
@@ -72,9 +71,8 @@ def main() -> None:
             for query in queries:
                 for name, memories in baselines(context, query, None, HITS).items():
                     answers[name].append([(memory.text, memory.source) for memory in memories])
-                for deep in sorted({False, arguments.deep}):
-                    hits = search(context, query, None, HITS, deep=deep)
-                    answers["BetterDB" + " `--deep`" * deep].append([(hit.text, hit.source) for hit in hits])
+                hits = search(context, query, None, HITS)
+                answers["BetterDB"].append([(hit.text, hit.source) for hit in hits])
                 hits = search(context, query, None, HITS, related=True)
                 answers["BetterDB `--related`"].append([(hit.text, hit.source) for hit in hits])
             if arguments.mempalace:

@@ -32,14 +32,12 @@ from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.providers.builtin import BuiltinEmbedder
 from betterdb.providers.choice import Models
 from betterdb.providers.models import Floats
-from betterdb.recall import deep as deep_search
 from betterdb.service.context import Context
 from betterdb.service.handlers import search as searching
 from betterdb.text.terms import terms
 
 BETTERDB = str(Path(sys.executable).with_name("betterdb"))
 
-deep_search.TIMEOUT_S = 600  # recall must not depend on how busy the machine is
 structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
 
 
@@ -126,7 +124,6 @@ def search(
     project: str | None,
     limit: int,
     *,
-    deep: bool = False,
     related: bool = False,
     as_of: str | None = None,
 ) -> list[Hit]:
@@ -136,7 +133,6 @@ def search(
         all_projects=project is None,
         query=query,
         limit=limit,
-        deep=deep,
         related=related,
         as_of=as_of,
     )

@@ -54,12 +54,18 @@ def test_explain_shows_the_parts_of_a_score(shop):
     assert "= (words " in shop.run("search", "cache", "--explain").stdout
 
 
-def test_the_real_cross_encoder_prefers_the_passage_that_answers(shop):
-    result = shop.json("search", "How long is a cart cached?", "--deep", "--explain")
-    best = max(result["hits"], key=lambda hit: hit["explanation"]["adds"]["cross-encoder"])
+def test_without_a_chat_model_a_deep_search_is_an_ordinary_one_and_says_so(shop):
+    deep = shop.json("search", "How long is a cart cached?", "--deep")
+    ordinary = shop.json("search", "How long is a cart cached?")
 
-    assert "ten minutes" in best["text"]
-    assert result["notices"] == []
+    assert [hit["id"] for hit in deep["hits"]] == [hit["id"] for hit in ordinary["hits"]]
+    assert "needs a chat model" in deep["notices"][0]
+
+
+def test_a_hit_names_its_conversation(shop):
+    title = shop.json("search", "cache", "--kind", "passage")["hits"][0]["conversation_title"]
+
+    assert title and f"  in: {title}" in shop.run("search", "cache", "--kind", "passage").stdout
 
 
 def test_the_python_api_takes_dates_and_paths(shop):

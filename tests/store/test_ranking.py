@@ -6,11 +6,10 @@ import threading
 
 import pytest
 
-from betterdb.core.errors import ModelUnavailableError
 from betterdb.core.records import Filters
 from betterdb.core.times import parse_time
 from betterdb.recall import deep
-from betterdb.recall.search import Query, Searcher
+from betterdb.recall.search import Query
 from tests.support.transcripts import append, assistant, plain, tool_use, user
 
 JUNE_15 = parse_time("2026-06-15T12:00Z")
@@ -20,9 +19,9 @@ def chat(pipeline, name, *texts, at="2026-03-05T10:00:00Z", project=None):
     pipeline.ingest(append(pipeline.folder / f"{name}.jsonl", plain(*texts, at=at)), project)
 
 
-def find(pipeline, text, project=None, searcher=None, **more):
+def find(pipeline, text, project=None, **more):
     pipeline.indexes.catch_up()
-    return (searcher or pipeline.searcher).search(Query(text, pipeline.visibility(project), **more))
+    return pipeline.searcher.search(Query(text, pipeline.visibility(project), **more))
 
 
 def sessions(pipeline, text, **more):
@@ -131,47 +130,39 @@ def test_a_filter_finds_a_match_that_hundreds_of_better_ones_would_hide(pipeline
     ]
 
 
-def prefers(word):
-    return lambda query, texts: (10.0 if word in text else -10.0 for text in texts)
-
-
-def deep_searcher(pipeline, cross_encoder):
+def remember_caches(pipeline):
     for text in ("The cache, the cache.", "The cache holds sessions for an hour.", "Memoized lookups expire."):
         pipeline.remember(text)
-    return Searcher(pipeline.store, pipeline.indexes, pipeline.models, cross_encoder)
 
 
-def test_deep_search_reranks_and_adds_what_a_rewording_finds(pipeline):
+def test_deep_search_adds_what_a_rewording_finds(pipeline):
+    remember_caches(pipeline)
     pipeline.chat.replies = [json.dumps({"queries": ["memoized lookups"]})]
 
-    found = find(pipeline, "cache", searcher=deep_searcher(pipeline, prefers("hour")), deep=True)
+    found = find(pipeline, "cache", deep=True)
 
-    assert "hour" in found.ranked[0].memory.text
     assert any("Memoized" in each.memory.text for each in found.ranked)
     assert found.notices == []
 
 
-def test_the_fast_result_stands_when_the_models_fail(pipeline):
-    def missing(query, texts):
-        raise ModelUnavailableError("It could not be downloaded.")
-
-    searcher = deep_searcher(pipeline, missing)
+def test_the_ordinary_result_stands_when_the_chat_model_fails(pipeline):
+    remember_caches(pipeline)
     pipeline.chat.replies = ["Sure! Here are some queries:"]
 
-    found = find(pipeline, "cache", searcher=searcher, deep=True)
+    found = find(pipeline, "cache", deep=True)
 
     assert found.ranked == find(pipeline, "cache").ranked
-    assert ["not reworded" in found.notices[0], "not reranked" in found.notices[1]] == [True, True]
+    assert "an ordinary search" in found.notices[0]
 
 
-def test_the_fast_result_stands_when_the_models_hang(pipeline, monkeypatch):
+def test_the_ordinary_result_stands_when_the_chat_model_hangs(pipeline, monkeypatch):
     released = threading.Event()
-    searcher = deep_searcher(pipeline, lambda *_: iter([released.wait()]))
+    remember_caches(pipeline)
     monkeypatch.setattr(pipeline.chat, "complete", lambda *_: released.wait() and "")
     monkeypatch.setattr(deep, "TIMEOUT_S", 0.05)
 
-    found = find(pipeline, "cache", searcher=searcher, deep=True)
+    found = find(pipeline, "cache", deep=True)
     released.set()
 
     assert found.ranked == find(pipeline, "cache").ranked
-    assert sum("did not answer" in notice for notice in found.notices) == 2
+    assert "did not answer" in found.notices[0]

@@ -48,6 +48,8 @@ class Hit(Answer, frozen=True, kw_only=True):
     turn: str = ""
     """The turn that a fact came from."""
     is_saved_by_agent: bool = False
+    conversation_title: str = ""
+    """In a search, the title on the card of the conversation that it came from. Empty for a teammate's memory."""
     explanation: Explanation | None = None
     """Only in a search that asked for it."""
 

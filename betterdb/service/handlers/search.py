@@ -71,7 +71,7 @@ def find(context: Context, request: SearchRequest, owner: str) -> Found:
 
 
 def hits(context: Context, ranked: Sequence[Ranked], *, explain: bool = False) -> list[Hit]:
-    plain = reading.hits(context.store, [each.memory for each in ranked], [each.score for each in ranked])
+    plain = reading.titled_hits(context.store, [each.memory for each in ranked], [each.score for each in ranked])
     if not explain:
         return plain
     return [replace(hit, explanation=_explanation(each, hit)) for hit, each in zip(plain, ranked, strict=True)]

@@ -26,7 +26,7 @@ function frame(route) {
     field("Branch", textInput("branch")),
     field("File", textInput("file")),
     field("Client", textInput("client")),
-    checkbox("deep", "Deep: slower, reranked"),
+    checkbox("deep", "Deep: also reworded by the chat model"),
     checkbox("archived", "With the archive"),
   );
   const open = [...FILTERS, "kind", "deep", "archived"].some((name) => route[name]);
