@@ -117,7 +117,7 @@ class Searcher:
             ranked = hop(self.store.graph, ranked, partial(self._read_filtered, query))
         if not query.archived and query.as_of_ms is None:
             ranked = unarchived_first(ranked, relevance)
-        best = diversify(ranked, query.limit + sum(bool(each.memory.replaced_by) for each in ranked))
+        best = diversify(ranked, query.limit + sum(bool(each.memory.replaced_by) for each in ranked), relevance)
         best = [replace(each, relevance=relevance(each.memory)) for each in best]
         return self._current_first(query, best)
 

@@ -2,11 +2,13 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from betterdb.core.records import Memory
 from betterdb.recall.ranking import Ranked
 
+_PAGE = 5
 _FREE_HITS = 2
 _SAME_CONVERSATION = 0.8
 _SAME_WORDS = 0.5
@@ -14,29 +16,43 @@ _TWIN_SHARE = 0.9
 _TWINS_COMPARED = 5
 
 
-def diversify(ranked: Sequence[Ranked], limit: int) -> list[Ranked]:
+def diversify(ranked: Sequence[Ranked], limit: int, relevance: Callable[[Memory], float]) -> list[Ranked]:
     """Take the best `limit`, marking down a conversation's third and later hits, and a passage that repeats a hit.
 
+    If one conversation would still fill the first page, its last place goes to a relevant hit from elsewhere.
     Nothing is dropped: two passages that are nearly the same may differ in the one word that matters.
     """
     waiting = [(-round(each.score, 4), position, each) for position, each in enumerate(ranked)]
     chosen: list[Ranked] = []
     wordings: list[set[str]] = []
     shown: Counter[str] = Counter()
+    last_place = max(_FREE_HITS, min(limit, _PAGE) - 1)
     while waiting and len(chosen) < limit:
         _, position, each = heapq.heappop(waiting)
         memory, factors = each.memory, {}
-        words = set(memory.text.split())
         if memory.conversation and shown[memory.conversation] >= _FREE_HITS:
             factors["same conversation"] = _SAME_CONVERSATION
-        if memory.spans and any(len(words & other) >= _TWIN_SHARE * len(words | other) for other in wordings):
+        if _repeats(memory, wordings):
             factors["same words"] = _SAME_WORDS
         if factors.keys() - each.multiplies.keys():
             lowered = replace(each, multiplies=each.multiplies | factors)
             heapq.heappush(waiting, (-round(lowered.score, 4), position, lowered))
-        else:
-            chosen.append(each)
-            shown[memory.conversation] += 1
-            if len(wordings) < _TWINS_COMPARED:
-                wordings.append(words)
+            continue
+        if memory.conversation and shown[memory.conversation] == len(chosen) == last_place:
+            others = (entry for entry in sorted(waiting) if entry[2].memory.conversation != memory.conversation)
+            fresh = (entry for entry in others if not _repeats(entry[2].memory, wordings))
+            if found := next((entry for entry in fresh if entry[2].score and relevance(entry[2].memory) >= 1), None):
+                waiting[waiting.index(found)] = (-round(each.score, 4), position, each)
+                heapq.heapify(waiting)
+                other = found[2]
+                each = replace(other, multiplies=other.multiplies | {"another conversation": each.score / other.score})
+        chosen.append(each)
+        shown[each.memory.conversation] += 1
+        if len(wordings) < _TWINS_COMPARED:
+            wordings.append(set(each.memory.text.split()))
     return chosen
+
+
+def _repeats(memory: Memory, wordings: Sequence[set[str]]) -> bool:
+    words = set(memory.text.split())
+    return bool(memory.spans) and any(len(words & other) >= _TWIN_SHARE * len(words | other) for other in wordings)
