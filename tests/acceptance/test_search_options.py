@@ -89,7 +89,7 @@ def test_search_context_filters_and_says_when_nothing_is_relevant(shop):
         ask({"query": "cache size", "client": "plain"}, {"query": "Which tomatoes grow large in shade?"})
     )
 
-    assert "2 GB" in filtered
+    assert "2 GB" in filtered and ' · in "' in filtered
     assert "ten minutes" not in filtered
     assert unrelated == "Nothing relevant is in memory."
 
