@@ -105,7 +105,7 @@ def _choose(match: PromptMatch) -> list[_Choice]:
     likely = [
         _Choice(each.card, f"the prompt revisits it, chance {each.chance:.2f}", is_continued=_is_continued(each))
         for each in rated[: likeliest([each.chance for each in rated])]
-        if _is_continued(each) or each.features["anchors"] or _shares_subject(match, each.card)
+        if _is_continued(each) or _is_about(match, each)
     ]
     if likely and _chosen_key(likely[0].source) in in_hand.shown and not cues.recalls:
         likely = []
@@ -117,6 +117,16 @@ def _choose(match: PromptMatch) -> list[_Choice]:
     for choice in (*answers, *likely):
         distinct.setdefault(choice.source.session_id or choice.source.id, choice)
     return list(distinct.values())
+
+
+def _is_about(match: PromptMatch, rated: Rated) -> bool:
+    return rated.features["anchors"] > 0 or (_has_subject(match) and _shares_subject(match, rated.card))
+
+
+def _has_subject(match: PromptMatch) -> bool:
+    """Say whether the prompt's words tell what it is about. "Review this branch" is like every other such request."""
+    leans = match.cues.points_at_hand and len(match.weights) < OWN_SUBJECT_TERMS and not match.in_hand.is_at_start
+    return not (match.cues.only_steers or leans)
 
 
 def _is_continued(rated: Rated) -> bool:

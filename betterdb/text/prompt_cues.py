@@ -15,7 +15,7 @@ CHATTER_TERMS = frozenset(terms(_CHATTER))
 _STEERING = """
     commit push amend rebase merge pull pr fix run rerun retry redo undo revert test lint build check apply implement
     change add remove update start stop finish next first second last one two three option step everything thing way
-    carry resume open create write plan task rest also
+    carry resume open create write plan task rest also review branch local current
 """
 _STEERING_TERMS = frozenset(terms(_STEERING))
 OWN_SUBJECT_TERMS = 6
@@ -50,7 +50,8 @@ _RECALLS = re.compile(
 _QUESTION = re.compile(r"(?i)[?？؟]\W*$|^\W*(?:what|which|why|how|where|when|who)\b")
 _REQUEST = re.compile(r"(?i)\b(?:can|could|would|should|shall) (?:you|we|i)\b|\b(?:what|how) about\b|\byou think\b")
 _PAST_TENSE = re.compile(
-    r"(?i)\b(?:what|which|why|how|where|when|who)\b(?:(?!\b(?:if|is|are|does|would)\b)[^.?!]){0,60}?"
+    r"(?i)(?:^\W*|[.,:;?—] |\b(?:me|and|so) |^(?:on|in|for|to|with|by|at) )(?:what|which|why|how|where|when|who)\b"
+    r"(?:(?!\b(?:if|is|are|does|would)\b)[^.?!]){0,60}?"
     r"\b(?:did|was|were|had)\b"
     r"|(?:^\W*|\. )(?:what|which \w+|who) [a-z]{2,}[^e\W]ed\b|^\W*(?:did|was|were|have we|had)\b|\bagain\?"
 )
