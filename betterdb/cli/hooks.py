@@ -4,12 +4,16 @@ import os
 from pathlib import Path
 
 from betterdb.cli.common import Arguments, Commands, add_command, add_limit, add_project, ask, report
-from betterdb.core.operations.hooks import BRIEF, LOG, SWITCH
+from betterdb.core.operations.hooks import BRIEF, LOG, RATE, SWITCH
 
 
 def register(commands: Commands) -> None:
     add_project(add_command(commands, "brief", brief, "brief"))
-    add_limit(add_command(commands, "log", log, "log --limit 5"), 20)
+    parser = add_command(commands, "log", log, "log --limit 5")
+    add_limit(parser, 20)
+    rating = parser.add_mutually_exclusive_group()
+    rating.add_argument("--not-useful", metavar="ID", help="keep this item from coming where it last came")
+    rating.add_argument("--useful", metavar="ID", help="undo --not-useful")
     add_command(commands, "pause", pause, "pause")
     add_command(commands, "resume", resume, "resume")
     for name, run in (("off", off), ("on", on)):
@@ -26,6 +30,10 @@ def brief(arguments: Arguments) -> None:
 
 def log(arguments: Arguments) -> None:
     """Show what was injected, when, why, and what it cost. The latest first."""
+    if id := arguments.not_useful or arguments.useful:
+        rated = ask(arguments, RATE, id=id, is_useful=not arguments.not_useful)
+        report(arguments, rated, f"It is kept from {rated.kept_from}." if rated.kept_from else "It may come again.")
+        return
     answer = ask(arguments, LOG)
     lines = []
     for each in answer.injections:
@@ -33,7 +41,9 @@ def log(arguments: Arguments) -> None:
         lines.append(f"{each.at}  {source}  {each.event}  {each.tokens} tokens  {each.folder}")
         for item in each.items:
             text = "(no longer stored)" if item.text is None else item.text
-            lines.append(f"  {item.id}  {item.why}\n    {text}".rstrip())
+            lines.append(f"  {item.id}  {item.why}{', followed up' if item.followed_up else ''}\n    {text}".rstrip())
+    if answer.conversations_given:
+        lines.append(f"{answer.followed_up} of {answer.conversations_given} conversations were followed up.")
     report(arguments, answer, "\n".join(lines) or "Nothing was injected yet.")
 
 

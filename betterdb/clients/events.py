@@ -10,7 +10,7 @@ from betterdb.clients.table import known_clients
 from betterdb.core.strings import printable
 
 CLIENTS = known_clients()
-_MOMENTS = {name.lower(): moment for client in CLIENTS.values() for name, moment in client.events.items()}
+MOMENTS = {name.lower(): moment for client in CLIENTS.values() for name, moment in client.events.items()}
 """All clients' events together, as one client may run another's hooks. No name has two meanings."""
 
 
@@ -56,7 +56,7 @@ def parse_event(client: str, payload: object, *, off: str, launched_in: str) -> 
         return None
     name = _text(payload.get("hook_event_name"))
     session_id = _text(payload.get("conversation_id") or payload.get("session_id"))
-    if name.lower() not in _MOMENTS or not session_id:
+    if name.lower() not in MOMENTS or not session_id:
         return None
     sender, folder = sender_and_folder(client, payload, launched_in)
     named = payload.get("workspace_roots")
@@ -64,7 +64,7 @@ def parse_event(client: str, payload: object, *, off: str, launched_in: str) -> 
     return Event(
         client=CLIENTS[sender],
         name=name,
-        moment=_MOMENTS[name.lower()],
+        moment=MOMENTS[name.lower()],
         session_id=session_id,
         transcript=_text(payload.get("transcript_path")),
         folder=printable(roots[0] if roots else folder),

@@ -121,9 +121,9 @@ def build_server(
         return ask(LIST_CONVERSATIONS, build_request(LIST_CONVERSATIONS, given, folder=folder))
 
     @server.tool(annotations=_READS, structured_output=False)
-    def get_memory(memory_id: str, page: int = 1) -> str:
+    def get_memory(context: Context, memory_id: str, page: int = 1) -> str:
         """Read one memory in full; or, by a conversation's id, its card, turns, commands and plans, in pages."""
-        return ask(search.GET_MEMORY, PageRequest(id=memory_id, page=page))
+        return ask(search.GET_MEMORY, PageRequest(id=memory_id, page=page, caller=caller_of(context)))
 
     @server.tool(annotations=_READS, structured_output=False)
     def why(target: str) -> str:

@@ -23,6 +23,7 @@ from betterdb.recall.search import Searcher
 from betterdb.service.background.lost_writes import LostWrites
 from betterdb.service.background.watcher import Watcher
 from betterdb.service.background.workers import WorkerSupervisor
+from betterdb.service.hooks.not_useful import NotUseful
 from betterdb.service.hooks.receipts import Receipts
 from betterdb.service.hooks.sessions import Sessions
 from betterdb.service.hooks.store_choice import StoreChoice
@@ -55,6 +56,7 @@ class Context:
         self.sessions = Sessions(home.folder("sessions"), self.store.clock(), self.store_choice.accepted)
         self.rule_files = RuleFiles(home)
         self.receipts = Receipts(home.folder("hooks"))
+        self.not_useful = NotUseful(home.folder("hooks"))
         self.watcher = Watcher(self.sessions, self.capture, self.spool, self.store.clock)
         self.indexes = Indexes(self.store, home.folder("indexes"))
         self.searcher = Searcher(self.store, self.indexes, self.models)

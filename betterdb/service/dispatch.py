@@ -9,7 +9,9 @@ import msgspec
 
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations.base import InProject, Operation, RequestT
+from betterdb.core.operations.conversations import SHOW_SESSION
 from betterdb.core.operations.forget import ForgetRequest
+from betterdb.core.operations.search import GET_MEMORY, SHOW
 from betterdb.core.operations.status import STATUS, STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import LOCAL_OWNER
@@ -19,6 +21,7 @@ from betterdb.memories.merging import settle_checkout
 from betterdb.service import handlers
 from betterdb.service.context import Context
 from betterdb.service.handlers import HANDLERS, Handler
+from betterdb.service.hooks.follow_ups import note_opened
 from betterdb.service.saving import refuse_if_off
 from betterdb.service.team import ingesting, member  # noqa: F401 (they register their handlers)
 from betterdb.service.team.routing import run_connected
@@ -49,6 +52,8 @@ def run_here(context: Context, name: str, fields: object) -> object:
     operation, team = OPERATIONS[name], context.team
     request = _request(operation, fields)
     refuse_if_off(context, request)
+    if operation in (GET_MEMORY, SHOW, SHOW_SESSION):
+        note_opened(context, request)
     if team and (team.projects or name in _SHOW_THE_CONNECTION):
         if name in HANDLERS["connected"]:
             return HANDLERS["connected"][name](context, request, LOCAL_OWNER)

@@ -23,7 +23,7 @@ def refuse_if_off(context: Context, request: Request) -> None:
     if not isinstance(request, _SAVES) or not request.text or (caller := request.caller) is None:
         return
     is_off = context.switches.is_off
-    session = _session_of(context, caller)
+    session = session_of(context, caller)
     session_id = session.id if session else caller.session_id
     folders = filter(None, (caller.folder, session.folder if session else ""))
     if caller.is_off or any(is_off(locations.locate(folder), folder, session_id) for folder in folders):
@@ -33,7 +33,7 @@ def refuse_if_off(context: Context, request: Request) -> None:
             raise InputError(_refusal(f"for {location.name}"))
 
 
-def _session_of(context: Context, caller: Caller) -> Session | None:
+def session_of(context: Context, caller: Caller) -> Session | None:
     """Return the caller's session or, if it names none, the latest live one in its folder."""
     if caller.session_id:
         return next((each for each in context.sessions.since(0) if each.id == caller.session_id), None)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from betterdb.core.operations.base import Answer, InProject, Latest, Name, Operation, PathOrName, QueryText
+from betterdb.core.operations.base import Answer, ById, InProject, Latest, Name, Operation, PathOrName, QueryText
 
 ChangedFiles = Annotated[tuple[PathOrName, ...], msgspec.Meta(max_length=200)]
 """The files that are not committed yet."""
@@ -44,6 +44,8 @@ class InjectedItem(Answer, frozen=True, kw_only=True):
     why: str
     text: str | None
     """Its start, if it is still stored."""
+    followed_up: bool | None
+    """For a conversation: the agent opened it, or edited its files afterwards."""
 
 
 class Injected(Answer, frozen=True, kw_only=True):
@@ -58,6 +60,17 @@ class Injected(Answer, frozen=True, kw_only=True):
 
 class Injections(Answer, frozen=True, kw_only=True):
     injections: list[Injected]
+    conversations_given: int
+    followed_up: int
+
+
+class RateRequest(ById, frozen=True, kw_only=True):
+    is_useful: bool
+
+
+class Rated(Answer, frozen=True, kw_only=True):
+    id: str
+    kept_from: str
 
 
 class Switched(Answer, frozen=True, kw_only=True):
@@ -111,6 +124,7 @@ class Recalled(msgspec.Struct):
 
 BRIEF = Operation("brief", BriefRequest, Brief, team="forwarded")
 LOG = Operation("log", Latest, Injections, team="here", in_viewer=True)
+RATE = Operation("rate", RateRequest, Rated, team="here")
 SWITCH = Operation("switch", SwitchRequest, Switched, team="here", needs_store=False)
 RECALL = Operation("recall", RecallRequest, Recalled, team="server")
 ADVISE = Operation("advise", AdviceRequest, list[ContextItem], team="server")

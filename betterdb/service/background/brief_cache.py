@@ -49,6 +49,7 @@ class BriefCache:
                 context.switches.off_now(),
                 context.purger.done,
                 context.team,
+                context.not_useful.places,
                 personal_rules(context),
             )
             whole_state = (*state, [instruction_stamps(folder) for folder in folders])

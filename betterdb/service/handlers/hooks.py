@@ -1,32 +1,24 @@
 """The operations by which a user sees and steers what the hooks do."""
 
-import itertools
 from pathlib import Path
 
 from betterdb.core.errors import InputError
-from betterdb.core.ids import is_id
 from betterdb.core.operations import hooks as operations
-from betterdb.core.operations.base import Latest
 from betterdb.core.operations.hooks import (
     Brief,
     BriefRequest,
     ContextItem,
-    Injected,
-    InjectedItem,
-    Injections,
     Recalled,
     RecallRequest,
     Switched,
     SwitchRequest,
 )
 from betterdb.core.records import LOCAL_OWNER
-from betterdb.core.strings import count_tokens, one_line
-from betterdb.core.times import to_iso
+from betterdb.core.strings import count_tokens
 from betterdb.git import locations
 from betterdb.git.changed_files import changed_on_main_branch
 from betterdb.git.repository import branch_at
 from betterdb.ingest.switches import Reach
-from betterdb.recall import reading
 from betterdb.recall.brief import brief as brief_items
 from betterdb.recall.brief import fit_brief
 from betterdb.recall.injection import wrap
@@ -57,38 +49,9 @@ def written_brief(context: Context, items: list[ContextItem], owner: str, folder
     """Write a project's brief. On the user's own machine, their profile opens it."""
     if owner == LOCAL_OWNER:
         items = with_profile(context, RecallRequest(folder="/", wants_brief=True), Recalled(items, [])).brief
-        items = without_loaded(items, "", folder)
+        items = context.not_useful.filter_unprompted(without_loaded(items, "", folder))
     text = wrap(fit_brief(items))
     return Brief(text=text, tokens=count_tokens(text))
-
-
-@handles(operations.LOG)
-def log(context: Context, request: Latest, owner: str) -> Injections:
-    receipts = list(itertools.islice(context.receipts.latest_first(), request.limit))
-    ids = list({_memory_id(id) for receipt in receipts for id in receipt.delivery.reasons})
-    texts = {memory.id: one_line(memory.text, 100) for memory in reading.visible(context.store, ids, owner)}
-    return Injections(
-        injections=[
-            Injected(
-                at=to_iso(receipt.at_ms),
-                client=receipt.client,
-                session_id=receipt.session_id,
-                folder=receipt.folder,
-                event=receipt.event,
-                tokens=receipt.delivery.tokens,
-                items=[
-                    InjectedItem(id=id, why=why, text=texts.get(_memory_id(id), None if is_id(_memory_id(id)) else ""))
-                    for id, why in receipt.delivery.reasons.items()
-                ],
-            )
-            for receipt in receipts
-        ]
-    )
-
-
-def _memory_id(item_id: str) -> str:
-    """Return the first of an item's ids. A fact that came with later statements has theirs too."""
-    return item_id.partition("+")[0]
 
 
 @handles(operations.SWITCH)

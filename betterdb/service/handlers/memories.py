@@ -39,7 +39,7 @@ from betterdb.recall.tool_answers import describe_remembered
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.handlers.facts import related_in
-from betterdb.service.saving import _session_of as session_of
+from betterdb.service.saving import session_of
 from betterdb.store.project_lookup import location_of, visibility_of
 from betterdb.text.entities import named_in
 from betterdb.text.fact_wording import says_everywhere

@@ -59,7 +59,8 @@ def recall_at(
         ContextItem(f"team:{derive_id(problem)}", f"{_NOTICE} {problem}", "a fault of the team", is_history=False)
         for problem in (context.team_problems()[:1] if wants_brief else ())
     ]
-    return Recalled([*notices, *recalled.brief], recalled.for_prompt)
+    at_prompt = context.not_useful.filter_at_prompt(context.store.turns, recalled.for_prompt, prompt)
+    return Recalled([*notices, *context.not_useful.filter_unprompted(recalled.brief)], at_prompt)
 
 
 @handles(RECALL, "server")
@@ -75,7 +76,7 @@ def _recall(context: Context, visibility: Visibility | None, request: RecallRequ
         opening = brief(context.store, visibility, request.branch, request.session_id, request.changed_files)
     if not request.prompt:
         return Recalled(opening, [])
-    shown = request.shown.union(*(item.keys for item in fit_brief(opening)))
+    shown = request.shown.union(*(item.keys for item in fit_brief(context.not_useful.filter_unprompted(opening))))
     in_hand = InHand(request.session_id, request.branch, request.prompts, shown, request.compacted_at_ms)
     keywords = context.indexes.keywords
     return Recalled(opening, for_prompt(context.searcher, keywords, request.prompt, visibility, in_hand))

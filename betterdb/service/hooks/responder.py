@@ -98,7 +98,10 @@ class Responder:
                         notice, notice_id = str(explain(context, error)), OUTAGE
                 if event.moment in ("start", "prompt") and not event.agent and (full := full_disk(context.home.path)):
                     notice, notice_id = "" if _FULL_DISK in session.shown else notice or str(full), _FULL_DISK
-                items = [*self._guard.items(event, session, location, items), *items]
+                items = [
+                    *context.not_useful.filter_unprompted(self._guard.items(event, session, location, items)),
+                    *items,
+                ]
             else:
                 if is_served and _OTHER_STORE not in session.shown:
                     notice, notice_id = context.store_choice.notice, _OTHER_STORE

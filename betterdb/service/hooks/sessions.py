@@ -36,6 +36,8 @@ class Session(msgspec.Struct, kw_only=True):
     reminders: int = 0
     """How many of them came with a reminder to save a fact."""
     compacted_at_ms: int = 0
+    opened: set[str] = set()
+    """The ids that its agent asked to read."""
     edited: list[str] = []
     """The files in play, whose rules come back after a compaction."""
     loops: dict[str, Loops] = {}
