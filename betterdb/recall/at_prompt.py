@@ -235,7 +235,7 @@ def _item(match: PromptMatch, choice: _Choice, most: int, stated: str) -> Contex
         heading = recent_work.card_line(memory, outcome, next_step, match.latest_ms)
     else:
         where = "earlier in this conversation" if is_own else to_day(source.created_at_ms)
-        heading = f"- [{one_line(source.session_id, 40)[:8]}, {where}]"
+        heading = f"- [{one_line(source.session_id, 40)[:8] or f'shared by {source.shared_by}'}, {where}]"
     section = f"Earlier conversations (age as of {to_day(match.latest_ms)})" if memory else ""
     item = ContextItem((memory or source).id, _with_quotes(heading, quotes), choice.why, section, parts=parts)
     return with_later(item, _changes_of_mind(match, quotes))

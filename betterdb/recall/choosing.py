@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.recall.cards import card_id
 from betterdb.recall.choice_weights import WEIGHTS
@@ -82,7 +84,11 @@ class PromptMatch:
     def read(self, ids: Collection[str]) -> list[Memory]:
         """Read memories from the store, where a forgotten one is gone before the index hears of it."""
         memories = self.store.memories.get(list(ids)).values()
-        return [memory for memory in memories if self.visibility.includes(memory.partition)]
+        return [self._without_origin(memory) for memory in memories if self.visibility.includes(memory.partition)]
+
+    def _without_origin(self, memory: Memory) -> Memory:
+        """Drop the session id and the transcript's path from what a teammate shared. They stay its owner's."""
+        return memory if memory.owner == self.visibility.owner else replace(memory, session_id="", source="")
 
     def share_of(self, held: Collection[str]) -> float:
         """Return how much of the prompt these terms are, with rare terms weighing more."""

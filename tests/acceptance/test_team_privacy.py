@@ -18,6 +18,8 @@ INITIALIZE = {
 def test_no_answer_gives_a_teammate_what_is_the_owners_own(server):
     ada, bob = member(server, "ada", "private"), member(server, "bob", "private")
     pushed = batch("The walrus tank is cleaned by walrus.py") | {"ended": True}
+    reply = {"id": "7" * 16, "position": 1, "role": "assistant", "text": "I fixed the walrus tank's cleaning schedule."}
+    pushed["turns"].append(pushed["turns"][0] | reply)
     pushed["origin"] |= {"source": "/home/ada/diary.jsonl", "session_id": "ada-talk"}
     ada.call("push", batch=pushed)
     (summary,) = eventually(lambda: ada.call("list", kind="summary")["memories"])

@@ -244,9 +244,9 @@ def test_what_was_stored_with_a_future_time_stops_overruling(pipeline, path, mon
     with monkeypatch.context() as patch:
         patch.setattr("betterdb.ingest.storing.said_by", lambda turn, _: turn)
         patch.setattr(pipeline.capture, "_clock", lambda: 2 * THEN_MS)
-        pipeline.ingest(append(path, plain("Let's use MySQL instead of Postgres for orders.", at=FUTURE)), "shop")
+        pipeline.ingest(append(path, plain("From now on use MySQL instead of Postgres for orders.", at=FUTURE)), "shop")
     pipeline.now_ms += DAY_MS
-    later = plain("Let's use Postgres instead of MySQL for orders.", at=to_iso(pipeline.now_ms))
+    later = plain("From now on use Postgres instead of MySQL for orders.", at=to_iso(pipeline.now_ms))
     pipeline.ingest(append(path.with_stem("later"), later), "shop")
     assert "use Postgres" not in briefed(pipeline)
 
