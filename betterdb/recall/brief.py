@@ -23,6 +23,8 @@ _OPENING_TOKENS = 400
 _LEFT_OUT_TOKENS = 35
 _FACTS_PER_SECTION = 16
 _PROFILE_FACTS = 25
+_LINES_FIRST = 5
+"""So many conversations come ahead of the facts. The others get the room that is left."""
 _THREADS_SHOWN = 6
 _THREAD_MS = 7 * DAY_MS
 _LINE_CHARS = 240
@@ -68,7 +70,8 @@ def brief(
         unread += len(list(waiting))
     in_turns = (item for row in itertools.zip_longest(*sections.values()) for item in row if item)
     pinned_ids = {each.id for each in pinned}
-    rest = {item.id: item for item in (*opening, *lines, *in_turns) if item.id not in pinned_ids}
+    by_priority = (*opening, *lines[:_LINES_FIRST], *in_turns, *lines[_LINES_FIRST:])
+    rest = {item.id: item for item in by_priority if item.id not in pinned_ids}
     return [*pins, *rest.values(), *_left_out(unread)]
 
 
