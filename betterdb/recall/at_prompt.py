@@ -19,7 +19,7 @@ from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
 from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.recall.prompt_facts import facts_for_prompt
-from betterdb.recall.quoting import Quote, best_quotes, retired_facts, states
+from betterdb.recall.quoting import Quote, answering_quotes, best_quotes, retired_facts, states
 from betterdb.recall.recent_work import given_key
 from betterdb.recall.search import Searcher
 from betterdb.recall.succession import current_versions
@@ -36,6 +36,9 @@ RUNNER_UP = 0.3
 
 _SENTENCES = (3, 2, 1)
 """How many the first, second and third conversation get."""
+_ANSWER_CHARS = 600
+"""For a question, each of those sentences gives way to so much of the answer."""
+_ANSWER_PASSAGES = 4
 _PASSAGES_READ = 6
 _ANSWERS_READ = 8
 _LEAST_BEARING = 0.12
@@ -61,6 +64,7 @@ class _Choice:
     why: str
     is_continued: bool = False
     """The prompt carries its work on, so its conclusions bear on it whatever their words."""
+    is_answer: bool = False
 
 
 def for_prompt(
@@ -179,7 +183,7 @@ def _answers(match: PromptMatch) -> list[_Choice]:
                 if _may_answer(match, each):
                     found.setdefault(conversation_number(each), each)
     most = 2 if cues.asks_about_past else 1
-    return [_Choice(each, "it answers the prompt") for each in found.values()][:most]
+    return [_Choice(each, "it answers the prompt", is_answer=True) for each in found.values()][:most]
 
 
 def _may_answer(match: PromptMatch, memory: Memory) -> bool:
@@ -220,7 +224,12 @@ def _item(match: PromptMatch, choice: _Choice, most: int, stated: str) -> Contex
         if choice.is_continued or _is_error(source)
         else min(_LEAST_BEARING, _BEARING_TERMS / max(1, len(match.weights)))
     )
-    quotes = best_quotes(match, passages, retired, f"{outcome} {stated}", most, least=least)
+    if choice.is_answer and match.cues.is_question and source.spans:
+        quotes = answering_quotes(match, passages[:_ANSWER_PASSAGES], retired, most * _ANSWER_CHARS)
+        quotes = [each for each in quotes if not (given_key(outcome) in shown and each.text in outcome)]
+        outcome = "" if quotes else outcome
+    else:
+        quotes = best_quotes(match, passages, retired, f"{outcome} {stated}", most, least=least)
     quotes = [quote for quote in quotes if quote.key not in shown]
     if given_key(outcome) in shown:
         outcome = ""

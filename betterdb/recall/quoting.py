@@ -20,6 +20,7 @@ _FACT_CHARS = 150
 _STATED = 0.7
 _PER_RANK = 0.15
 _SAME = 0.6
+_CARRIED = 0.8
 _STANDS_ALONE = 0.3
 _REPORT = 0.8
 """What `conclusions_in` gives at least to a sentence that reports a result or a finding."""
@@ -94,6 +95,40 @@ def best_quotes(
             chosen.append(quote)
             covered.append(quote.terms)
     return sorted(chosen, key=lambda each: each.order)
+
+
+def answering_quotes(
+    match: PromptMatch, passages: Sequence[Memory], retired: Sequence[Memory], chars: int
+) -> list[Quote]:
+    """Return the sentences that answer a question, in the order in which they were said, within `chars`.
+
+    An answer seldom repeats the question's words, so a sentence also counts for standing close after one that does.
+    """
+    allowed = [each for each in passages if may_inject(match.store.memories, each)]
+    scored: list[tuple[float, _Said]] = []
+    for said in _sentences(match, allowed):
+        before, earlier = scored[-1] if scored else (0.0, said)
+        carried = _CARRIED * before if earlier.passage is said.passage else 0
+        scored.append((max(said.bearing, carried), said))
+    chosen: dict[str, Quote] = {}
+    for score, said in sorted(scored, key=lambda each: -each[0]):
+        quote = _as_answer(said, score)
+        if quote and score > 0 and len(quote.text) <= chars and not any(_is_source_of(said, each) for each in retired):
+            chars -= 0 if quote.key in chosen else len(quote.text)
+            chosen.setdefault(quote.key, quote)
+    return sorted(chosen.values(), key=lambda each: each.order)
+
+
+def _as_answer(said: _Said, score: float) -> Quote | None:
+    """Return a sentence as part of an answer, unless it is a request, narration or a fragment."""
+    text = f"{said.sentence.text} {said.sentence.list_start}".strip()
+    is_user = said.turn is not None and said.turn.role == "user"
+    if _FRAGMENT.search(text) or _NOT_AN_ANSWER.search(text) or len(text) > LONGEST or not said.terms:
+        return None
+    order = (said.turn.said_at_ms if said.turn else 0, said.place)
+    if not is_user:
+        return Quote(as_sentence(text), said.terms, score, order, None)
+    return None if _ASKS.search(text) else Quote(f"User: {as_sentence(text)}", said.terms, score, order, said.passage)
 
 
 def _sentences(match: PromptMatch, passages: Sequence[Memory]) -> Iterator[_Said]:

@@ -76,7 +76,7 @@ def _recall(context: Context, visibility: Visibility | None, request: RecallRequ
         opening = brief(context.store, visibility, request.branch, request.session_id, request.changed_files)
     if not request.prompt:
         return Recalled(opening, [])
-    shown = request.shown.union(*(item.keys for item in fit_brief(context.not_useful.filter_unprompted(opening))))
+    shown = request.shown.union(*(item.keys for item in fit_brief(opening)))
     in_hand = InHand(request.session_id, request.branch, request.prompts, shown, request.compacted_at_ms)
     keywords = context.indexes.keywords
     return Recalled(opening, for_prompt(context.searcher, keywords, request.prompt, visibility, in_hand))
