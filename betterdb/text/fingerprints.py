@@ -19,8 +19,8 @@ _COMMON_CODE = """
 _COMMON_WORDS = frozenset(_COMMON_CODE.split())
 _WORD = re.compile(r"[^\W_]{2,}|\d")
 _PREAMBLE = re.compile(
-    r"""\s*(?:(?:import|package|using|use)\s+(?:[\w.:*]+(?:\sas\s\w+)?;?\s*$|[{("']|.*\sfrom\s["'])"
-    r"|from\s\S+\simport\s"""
+    r"""\s*(?:(?:import|package|using|use)\s+(?:[\w.:*]+(?:\sas\s\w+)?;?\s*$|[{("']|.*\sfrom\s["'])"""
+    r"|from\s\S+\simport\s"
     r"""|\#include|\#!|.*=\s*require\(|"[\w./-]+"\s*$|.*SPDX-License)"""
 )
 _NUMBER_AT_END = re.compile(r"\s*\(#\d+\)$")

@@ -70,6 +70,7 @@ def test_while_valkey_is_down_redacted_text_waits_in_the_spool_and_the_next_sess
 
         valkey.start()
         agent.await_stored("ibis job")
+        eventually(lambda: "Where the work stands" in product.ask("brief", folder=str(agent.folder))["text"])
         assert "Where the work stands" in later.insist("UserPromptSubmit", prompt="Hello")
         assert product.json("status")["spooled"] == 0
     finally:

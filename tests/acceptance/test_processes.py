@@ -169,7 +169,7 @@ def test_an_item_that_hangs_is_timed_out_and_set_aside(pipeline, valkey_server, 
         worker.kill()
         worker.wait()
 
-    assert len(pipeline.memories()) == 10
+    assert len(pipeline.memories("passage")) == 10
     assert ["Timeout" in error for error in store.backlogs["store"].failures(9).values()] == [True]
 
 

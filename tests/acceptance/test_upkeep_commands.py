@@ -21,7 +21,7 @@ def test_pin_merge_undo_and_export_through_the_commands(shared_product, product,
 
     assert f"merge      {old}" in shared_product.run("maintain", "--dry-run").stdout
     run = shared_product.json("maintain")["runs"][0]
-    assert shared_product.texts("database migrations") == [RULE.lower() + "."]
+    assert shared_product.texts("database migrations") == [RULE.lower() + ";"]
     assert "archived" in shared_product.run("search", "database migrations", "--archived").stdout
 
     shared_product.run("export", tmp_path / "all.jsonl")

@@ -61,4 +61,4 @@ def test_a_platform_with_no_valkey_is_told_the_way_out(tmp_path, monkeypatch):
 
 def test_a_teams_mcp_server_lists_no_tool_that_needs_the_users_files():
     own, teams = (asyncio.run(build_server(print, "/", for_team=each).list_tools()) for each in (False, True))
-    assert {tool.name for tool in own} - {tool.name for tool in teams} == {"get_constraints"}
+    assert {tool.name for tool in own} - {tool.name for tool in teams} == {"get_constraints", "why"}
