@@ -87,7 +87,10 @@ def best_quotes(
         passage = sources[quote].passage
         if len(chosen) == most or (chosen and quote.score < chosen[0].score / 2):
             break
-        if _adds_nothing(quote, covered) or any(_is_source_of(sources[quote], fact) for fact in retired):
+        only_echoes = quote.terms <= set(match.cues.terms)
+        if only_echoes or _adds_nothing(quote, covered):
+            continue
+        if any(_is_source_of(sources[quote], fact) for fact in retired):
             continue
         if passage.id not in allowed:
             allowed[passage.id] = may_inject(match.store.memories, passage)

@@ -35,6 +35,7 @@ _NARRATION = re.compile(
     r"|looking at|here['’]s|here (?:is|are|it)|below|you['’]re (?:\w+ )?(?:right|welcome|correct)|(?:good|great"
     r"|excellent|nice) \w+\b|sorry|i apologi|thanks|if you|feel free|you can|to (?:test|verify|use|try)|note\b|see\b"
     r"|run\b|try\b|please)|\blet me\b|\bhere['’]s (?:a|the|what|my|how)\b|\bas follows\b|\bthe following\b"
+    r"|\b(?:so|and|now|then|next) i['’]ll\b|^(?:delegating|dispatching|launching|spawning)\b"
 )
 _OPENER = re.compile(
     r"(?i)^(?:(?:done|perfect|great|excellent|all (?:done|set|green)|ok(?:ay)?|sure|good (?:catch|call|point|idea)"

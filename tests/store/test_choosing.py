@@ -65,6 +65,13 @@ def test_a_revisited_conversation_comes_as_its_card_and_a_few_sentences(pipeline
     assert not any(each in item.text for each in ("|", "save_coupon", "Let me look"))
 
 
+def test_a_sentence_that_only_repeats_the_prompt_is_not_quoted(pipeline, history):
+    injected = pipeline.injected(f"{ABOUT_COUPONS} Expired coupons are purged nightly by the sweeper job.")
+
+    assert "[coupons" in injected and "purged nightly" not in injected
+    assert "purged nightly" in pipeline.injected(f"{ABOUT_COUPONS} Expired coupons may meet the sweeper job.")
+
+
 def test_a_prompt_that_only_steers_recalls_nothing(pipeline, history):
     for prompt in ("yes", "commit this", "try again", "continue", "continue but use smaller fonts as well"):
         assert pipeline.injected(prompt, prompts=4, branch="fix/coupons") == ""

@@ -44,7 +44,13 @@ def test_the_best_conclusion_is_a_whole_sentence_that_reports(reply, best):
 
 @pytest.mark.parametrize(
     "reply",
-    ["You're welcome! Good luck with the invoice launch.", "Let me read the ledger module.", "The prompt now reads:"],
+    [
+        "You're welcome! Good luck with the invoice launch.",
+        "Let me read the ledger module.",
+        "The prompt now reads:",
+        "The branch matches the pull request, so I'll read the code around it.",
+        "Delegating the investigation of the rounding fault to a subagent.",
+    ],
 )
 def test_courtesy_narration_and_dangling_sentences_conclude_nothing(reply):
     assert conclusions_in(reply, "", "") == []
