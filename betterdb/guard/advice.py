@@ -5,7 +5,6 @@ from betterdb.core.records import Visibility
 from betterdb.derive.storing_mistakes import earlier_fix
 from betterdb.guard.handoff import handoff
 from betterdb.guard.nearby import LINE_CHARS, about_file
-from betterdb.recall.fact_items import fact_item
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
 from betterdb.store.indexes import Indexes
@@ -33,8 +32,7 @@ def advise(store: Store, indexes: Indexes, visibility: Visibility, request: Advi
         earlier = [(memory, why) for memory, why in earlier if not memory.is_suggested]
         quoted = {id for memory, _ in earlier for id in memory.passages}
         for memory, why in [(memory, why) for memory, why in earlier if memory.id not in quoted][:_PER_FILE]:
-            reason = f"before an edit: {why}"
-            items.append(fact_item(store, visibility, memory, reason, section=f"About {path}", chars=LINE_CHARS))
+            items.append(memory_item(memory, f"before an edit: {why}", section=f"About {path}", chars=LINE_CHARS))
     return items
 
 

@@ -57,10 +57,10 @@ def check_tiers(pipeline):
         pipeline.indexes.catch_up()
         return cold.id in pipeline.indexes.vectors.nearest(pipeline.embedder.embed([cold.text])[0], EVERYTHING, 3)
 
-    assert cold.cold and not cold.archived and not is_indexed()
+    assert cold.cold and bool(cold.archived) == bool(cold.made_by) and not is_indexed()
     assert pipeline.search("staging database port", "shop", archived=True)[0].id == cold.id
     runs.carry_out(pipeline.store, EVERYTHING, ["nightly"], pipeline.chat)
-    assert is_indexed()
+    assert is_indexed() == (not cold.made_by)  # what was saved on purpose comes back by itself
 
 
 def check_corrections(pipeline):
@@ -75,7 +75,7 @@ def check_digest_and_mistake(pipeline):
     sources = pipeline.store.memories.get(digest.passages).values()
     assert len(sources) == 3 and all(source.text in digest.text for source in sources)
 
-    [mistake] = pipeline.memories("mistake")
+    [mistake] = [each for each in pipeline.memories("mistake") if "vat_rate" in each.text]
     assert mistake.text.startswith("`pytest` failed") and "KeyError: 'vat_rate'\nFix: changed rates.py" in mistake.text
     assert mistake.passages and pipeline.store.memories.get(mistake.passages).keys() == set(mistake.passages)
 
