@@ -57,12 +57,15 @@ class Repository:
 
     @property
     def state(self) -> str:
-        """A digest that changes with each commit, checkout, fetch and new worktree. A new ref changes its folder."""
+        """A digest that changes with each commit, checkout, fetch and new worktree. It runs no git, which may hang.
+
+        A ref is written by a rename, which changes its folder.
+        """
         common = self.common_dir
         folders = [Path(folder) for folder, _, _ in os.walk(common / "refs")]
         tables = (*common.glob(_TABLES), *common.glob(f"worktrees/*/{_TABLES}"))
         files = (self.git_dir / "HEAD", common / "packed-refs", *common.glob("worktrees/*/HEAD"), *tables)
-        return derive_id(self.commit, *((path, _changed_ns(path)) for path in sorted((*folders, *files))))
+        return derive_id(*((path, _changed_ns(path)) for path in sorted((*folders, *files))))
 
     @property
     def configured_ns(self) -> int:
