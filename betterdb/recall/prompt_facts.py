@@ -21,6 +21,8 @@ _QUERY_CHARS = 2_000
 _EMBED_TIMEOUT_S = 0.2
 _ADDRESS = re.compile(r"\bhttps?://\S+")
 _COMMAND_OR_PATH = re.compile(r"\A`.*?` failed:|(?<!\S)\S*/\S*")
+_QUESTION = re.compile(r"(?i)\W*(?:what|which|where|when|why|who|how|(?:do|did|should|are|were) (?:we|i))\b")
+"""A mere suggestion comes for a question on its subject, or for a prompt that says much the same. Most are passing."""
 _FEW_MENTIONS = 5
 """If more facts name an action, it is a subject of the project, and a mere mention says nothing."""
 _SHARED_TERMS = 0.5
@@ -59,10 +61,12 @@ def _matching(
 ) -> Iterator[tuple[Memory, float]]:
     text = _ADDRESS.sub("", prompt[:_QUERY_CHARS])
     query = Query(text, visibility, _CANDIDATES, Filters(kinds=NOTE_KINDS), timeout_s=_EMBED_TIMEOUT_S)
-    asked = subject_terms(text)
+    asked, is_question = subject_terms(text), _QUESTION.match(text) is not None
     for each in searcher.search(query).ranked:
         note = each.memory
-        is_close = each.relevant and (not note.made_by or bool(note.pinned) or _is_about(note, asked))
+        is_close = each.relevant and (
+            not note.made_by or bool(note.pinned) or _is_about(note, asked, is_question=is_question)
+        )
         if is_close and _is_from_elsewhere(note, session_id) and searcher.may_inject(note):
             yield note, each.score
 
@@ -72,10 +76,12 @@ def _is_from_elsewhere(note: Memory, session_id: str) -> bool:
     return not note.made_by or not note.session_id or note.session_id != session_id
 
 
-def _is_about(note: Memory, asked: set[str]) -> bool:
+def _is_about(note: Memory, asked: set[str], *, is_question: bool) -> bool:
     if note.kind == "mistake":
         return _names_its_error(note, asked)
     said = subject_terms(note.text)
+    if note.awaits_confirmation and not is_question:
+        return len(asked & said) >= max(2, _SHARED_TERMS * len(asked), _SHARED_TERMS * len(said))
     return len(asked & said) >= max(1, _SHARED_TERMS * min(len(asked), len(said)))
 
 
