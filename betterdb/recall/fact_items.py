@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory, Visibility
-from betterdb.core.strings import one_line
 from betterdb.core.times import to_day
-from betterdb.recall.injection import memory_item
+from betterdb.recall.injection import memory_item, source_of
 from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.store.store import Store
 
@@ -35,7 +34,4 @@ def with_later(item: ContextItem, later: Sequence[LaterStatement]) -> ContextIte
 
 
 def _label(memory: Memory) -> str:
-    source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
-    source = f"saved by an agent, {source}".removesuffix(", saved") if memory.is_saved_by_agent else source
-    source = f"shared by {memory.shared_by}" if memory.shared_by else source
-    return f"[{to_day(memory.created_at_ms)}, {source}, id {memory.id}]"
+    return f"[{to_day(memory.created_at_ms)}, {source_of(memory)}, id {memory.id}]"

@@ -10,6 +10,7 @@ from betterdb.core.times import to_day
 
 PROMPT_TOKENS = 1_500
 """At most 5,250 characters, well under every client's cap."""
+PROBLEM_NOTICE = "Tell the user once: BetterDB Memory has a problem."
 
 _ITEM_TOKENS = 700
 _PREVIEW_CHARS = 300
@@ -26,10 +27,7 @@ _TAG_START = re.compile(r"(?:<|&lt;)(?=[\s/\u200b-\u200f]{0,20}(?:betterdb|syste
 def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None = None, chars: int = 0) -> ContextItem:
     """With `chars`, the memory takes one line. Otherwise it is quoted whole, if it is not too long for that."""
     text = memory.text if text is None else text
-    source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
-    if memory.is_saved_by_agent:
-        source = f"saved by an agent, {source.strip()}" if memory.session_id else "saved by an agent"
-    source = f"shared by {memory.shared_by}" if memory.shared_by else source
+    source = source_of(memory)
     file = memory.files[0] if memory.files and not (memory.made_by or memory.shared_by) else ""
     if file.rpartition("/")[2] not in text:
         source += f", see {one_line(file, _PATH_CHARS)}"
@@ -41,6 +39,14 @@ def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None
     return ContextItem(memory.id, f"- {label} {memory.kind}:{quoted}", why, section)
 
 
+def source_of(memory: Memory) -> str:
+    """Say where a memory comes from, for its label."""
+    source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
+    if memory.is_saved_by_agent:
+        source = f"saved by an agent, {source.strip()}" if memory.session_id else "saved by an agent"
+    return f"shared by {memory.shared_by}" if memory.shared_by else source
+
+
 def wrap(items: Sequence[ContextItem], notice: str = "") -> str:
     """Return the text to inject. Capture knows the wrapper, and leaves it out."""
     if not items and not notice:
@@ -50,7 +56,7 @@ def wrap(items: Sequence[ContextItem], notice: str = "") -> str:
     if history:
         lines += [_CAUTION, *history]
     if notice:
-        lines.append(f"Tell the user once: BetterDB Memory has a problem. {one_line(notice, 300)}")
+        lines.append(f"{PROBLEM_NOTICE} {one_line(notice, 300)}")
     return "\n".join((_OPENING, _TAG_START.sub("‹", "\n".join(lines)), _CLOSING))
 
 

@@ -13,13 +13,13 @@ from betterdb.git.repository import branch_at
 from betterdb.recall.at_prompt import for_prompt
 from betterdb.recall.brief import brief, fit_brief
 from betterdb.recall.choosing import InHand
+from betterdb.recall.injection import PROBLEM_NOTICE
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.hooks.profile_items import with_profile
 from betterdb.service.hooks.sessions import Session
 from betterdb.store.project_lookup import visibility_of
 
-_NOTICE = "Tell the user once: BetterDB Memory has a problem."
 _SERVER_TIMEOUT_S = 0.55
 """Short of the relay's deadline, so that it can still be told of an outage."""
 
@@ -56,7 +56,9 @@ def recall_at(
         recalled = _recall(context, project and Visibility(project=project.pk, owner=LOCAL_OWNER), request)
     recalled = with_profile(context, request, recalled)
     notices = [
-        ContextItem(f"team:{derive_id(problem)}", f"{_NOTICE} {problem}", "a fault of the team", is_history=False)
+        ContextItem(
+            f"team:{derive_id(problem)}", f"{PROBLEM_NOTICE} {problem}", "a fault of the team", is_history=False
+        )
         for problem in (context.team_problems()[:1] if wants_brief else ())
     ]
     at_prompt = context.not_useful.filter_at_prompt(context.store.turns, recalled.for_prompt, prompt)
