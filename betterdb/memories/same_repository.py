@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from betterdb.core.records import LOCAL_OWNER, Turn
 from betterdb.git import locations
-from betterdb.memories.merging import merge_projects
 from betterdb.store.catalog import Project
+from betterdb.store.project_merging import merge_projects
 from betterdb.store.store import Store
 
 _CONVERSATIONS_READ = 30

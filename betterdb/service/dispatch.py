@@ -17,7 +17,6 @@ from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import LOCAL_OWNER
 from betterdb.core.times import use_callers_zone
 from betterdb.git import locations
-from betterdb.memories.merging import settle_checkout
 from betterdb.service import handlers
 from betterdb.service.context import Context
 from betterdb.service.handlers import HANDLERS, Handler
@@ -25,6 +24,7 @@ from betterdb.service.hooks.follow_ups import note_opened
 from betterdb.service.saving import refuse_if_off
 from betterdb.service.team import ingesting, member  # noqa: F401 (they register their handlers)
 from betterdb.service.team.routing import run_connected
+from betterdb.store.project_merging import settle_checkout
 
 _SHOW_THE_CONNECTION = (STATUS.name, STATUS_RESOURCE.name)
 """Until a project is chosen, all other operations run as if there were no team."""

@@ -32,6 +32,11 @@ class Project(CatalogEntry, index=True):  # type: ignore[call-arg]
     remote: str = ""
     is_repository: bool = False
 
+    @property
+    def is_teams(self) -> bool:
+        """Whether a team's server made it for a member: see `team_projects`."""
+        return is_id(self.path.rpartition(" (")[2].removesuffix(")"))
+
     class Meta:
         model_key_prefix = "project"
 
@@ -80,7 +85,7 @@ class Catalog(StorePart):
         projects = self.projects()
         exact = [project for project in projects if project.name == name]
         if found := exact or [project for project in projects if project.name.casefold() == name.casefold()]:
-            return found
+            return [project for project in found if not project.is_teams] or found
         return load_entries(self._database, Project, [self._alias(f"name:{name}")])
 
     def find(self, location: ProjectLocation, *, adopts_names: bool = True) -> Project | None:
@@ -196,7 +201,8 @@ class Catalog(StorePart):
         """Make everything that led to `source` lead to `target`."""
         self.watch_project(transaction, source.pk)
         moved = [alias for alias, project in self.aliases().items() if project == source.pk]
-        transaction.hset(keys.ALIASES, dict.fromkeys([*moved, f"name:{source.name}"], target.pk))
+        names = (f"name:{source.name}", f"name:{source.pk}")  # an item in the queue may name it by its id
+        transaction.hset(keys.ALIASES, dict.fromkeys([*moved, *names], target.pk))
         ids = texts(self._database.call("ZRANGE", keys.conversations_of(source.pk), 0, -1))
         transaction.watch(*map(Conversation.make_primary_key, ids))
         for conversation in load_entries(self._database, Conversation, ids):

@@ -24,12 +24,10 @@ def existing_project(catalog: Catalog, folder: str, reference: str) -> Project:
 
 
 def visibility_of(catalog: Catalog, request: InProject, owner: str, *, all_projects: bool = False) -> Visibility | None:
-    """Return what to read, or None if the folder has no project yet."""
+    """Return what to read, or None if the project has nothing yet."""
     if all_projects:
         return Visibility(project=None, owner=owner)
     found = _look_up(catalog, request.folder, request.project)
-    if request.project and isinstance(found, ProjectLocation) and not found.path:
-        existing_project(catalog, request.folder, request.project)
     project = found if isinstance(found, Project) else catalog.find(found)
     return Visibility(project=project.pk, owner=owner) if project else None
 

@@ -21,8 +21,8 @@ from betterdb.git.merges import Merges
 from betterdb.git.repository import Repository, repository_at
 from betterdb.git.runner import GitError, run_git
 from betterdb.host.files import read_json, write_atomically
-from betterdb.memories.merging import settle_checkout
 from betterdb.store.catalog import Catalog, Project
+from betterdb.store.project_merging import settle_checkout
 from betterdb.store.store import Store
 from betterdb.upkeep.repair import own_partitions
 from betterdb.upkeep.staleness import StalenessChecker

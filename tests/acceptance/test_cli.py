@@ -82,7 +82,6 @@ def test_projects_are_listed_and_merged(shared_product):
     [
         (["ingest", "missing.jsonl"], {}, "missing.jsonl"),
         (["search", " "], {}, "empty"),
-        (["search", "x", "--project", "nowhere"], {}, "betterdb projects"),
         (["remember", ""], {}, "empty"),
         (["show", "nonsense"], {}, "no memory"),
         (["status"], {"BETTERDB_EMBED_DIM": "wide"}, "BETTERDB_EMBED_DIM"),

@@ -124,7 +124,7 @@ def test_on_no_route_or_tool_can_anyone_read_change_count_or_forget_anothers_per
         assert [
             words for words in ("lives in", "Feed the", "private walrus", "walrus-plans") if words in everything
         ] == []
-        assert caller.post("list", project="walrus-plans").status_code == 404
+        assert caller.call("list", project="walrus-plans")["memories"] == []
         caller.call("forget", place=SHOP, confirmed=True)
 
     assert ada.call("list")["memories"] == hers

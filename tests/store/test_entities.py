@@ -1,8 +1,8 @@
 """The graph that entities make."""
 
 from betterdb.core.records import Filters
-from betterdb.memories.merging import merge_projects
 from betterdb.recall.stories import story
+from betterdb.store.project_merging import merge_projects
 
 
 def told(pipeline, name, project="shop"):

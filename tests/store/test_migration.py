@@ -10,10 +10,10 @@ from betterdb.core.settings import Settings
 from betterdb.ingest import migrating
 from betterdb.ingest.embedding import embed_next, reembed_next
 from betterdb.memories.forget.erasing import erase_memories
-from betterdb.memories.merging import merge_projects
 from betterdb.providers.choice import Models
 from betterdb.providers.models import unit_rows
 from betterdb.store import keys
+from betterdb.store.project_merging import merge_projects
 from tests.support.models import WordEmbedder
 from tests.support.pipeline import EVERYTHING, Pipeline
 

@@ -10,10 +10,10 @@ from betterdb.core.ids import derive_id
 from betterdb.core.records import ProjectLocation
 from betterdb.git.locations import locate
 from betterdb.git.repository import find_repository
-from betterdb.memories.merging import settle_checkout
 from betterdb.memories.remembering import remember
 from betterdb.memories.same_repository import join_same_repositories
 from betterdb.service.team import choice, confinement
+from betterdb.store.project_merging import settle_checkout
 from betterdb.upkeep.git_checks import GitChecks
 from tests.support.transcripts import append, assistant, git, repository, tool_use, user
 
@@ -151,7 +151,7 @@ def test_on_a_server_a_rename_keeps_the_project_and_takes_no_other(pipeline):
     def project(person, clone, remote):
         place = {"name": "x", "path": f"/{clone}", "clone": clone, "remote": f"example.com/{remote}"}
         return confinement.confine_request(
-            pipeline.store, derive_id("acme") + derive_id(person), {"place": place}, may_create=True
+            pipeline.store, derive_id("acme") + derive_id(person), {"place": place}, if_unknown="create"
         )["project"]
 
     shop, depot = project("ann", "1", "shop"), project("bob", "2", "depot")

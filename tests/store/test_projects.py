@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from betterdb.git.locations import locate
-from betterdb.memories.merging import merge_projects
+from betterdb.store.project_merging import merge_projects
 from tests.support.transcripts import append, git, repository, tool_use, user
 
 

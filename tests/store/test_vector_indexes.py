@@ -8,7 +8,7 @@ from betterdb.core.errors import ModelReplyError
 from betterdb.core.ids import owner_id
 from betterdb.core.records import Visibility
 from betterdb.memories.forget.erasing import erase_memories
-from betterdb.memories.merging import merge_projects
+from betterdb.store.project_merging import merge_projects
 from tests.support.pipeline import Pipeline
 from tests.support.servers import eventually
 

@@ -21,7 +21,6 @@ from betterdb.core.times import SECOND_MS, to_iso
 from betterdb.git import locations
 from betterdb.ingest.reader import NotATranscriptError, ReadCounts
 from betterdb.ingest.transcript_files import find_transcripts
-from betterdb.memories.merging import settle_checkout
 from betterdb.memories.same_repository import join_same_repositories
 from betterdb.service import problems
 from betterdb.service.background.memory_files import Intake, take_in_memory_files
@@ -31,6 +30,7 @@ from betterdb.service.handlers.conversations import conversations
 from betterdb.store.backlog import Backlog
 from betterdb.store.inbox import SET_ASIDE
 from betterdb.store.project_lookup import location_of
+from betterdb.store.project_merging import settle_checkout
 
 _POLL_S = 0.05
 _LONGEST_POLL_S = 0.5

@@ -47,7 +47,7 @@ def find(context: Context, request: SearchRequest, owner: str) -> Found:
     filters = _filters(request, store.clock() if as_of_ms is None else as_of_ms)
     visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
     if visibility is None:
-        return Found([], ["This folder's project has no memories yet. Try searching all projects."])
+        return Found([], ["This project has no memories yet. Try searching all projects."])
     if context.git_checks.catch_up(visibility.project):
         context.indexes.catch_up()
     query = Query(

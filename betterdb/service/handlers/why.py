@@ -20,7 +20,6 @@ from betterdb.core.records import LOCAL_OWNER, Visibility
 from betterdb.core.redaction import redact
 from betterdb.core.times import LAST_MS, to_iso
 from betterdb.git import locations
-from betterdb.memories.merging import settle_checkout
 from betterdb.recall import tool_answers
 from betterdb.recall.clues import Question, question_for
 from betterdb.recall.reasons import choose_quotations
@@ -29,6 +28,7 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.team.routing import forward
 from betterdb.store.project_lookup import visibility_of
+from betterdb.store.project_merging import settle_checkout
 from betterdb.text.why_report import report_lines
 
 

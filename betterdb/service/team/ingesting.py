@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-import msgspec
 from msgspec.structs import replace
 
 from betterdb.core.errors import AccessError, InputError, OutageError, RateLimitError
@@ -19,10 +18,10 @@ from betterdb.memories.from_files import store_file_facts
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.handlers.ingest import Ingestion
-from betterdb.service.team.confinement import confine_request
 from betterdb.service.team.conversations import conversations
 from betterdb.service.team.locating import locate
 from betterdb.service.team.routing import connected_team
+from betterdb.store.team_projects import team_project
 
 _POLL_S = 0.2
 _STALL_S = 120
@@ -40,8 +39,7 @@ def _file_facts(context: Context, request: FileFactsRequest, owner: str) -> int:
         raise InputError(f"A memory file gives only facts. Send the kinds {', '.join(FACT_KINDS)}.")
 
     def confined(location: ProjectLocation) -> ProjectLocation:
-        fields = confine_request(context.store, owner, {"place": msgspec.to_builtins(location)}, may_create=True)
-        return ProjectLocation(name=fields["project"])
+        return ProjectLocation(name=team_project(context.store, owner, location).pk)
 
     facts = [replace(fact, location=confined(fact.location), text=redact(fact.text)) for fact in request.facts]
     added = store_file_facts(context.store, owner, facts, request.gone)

@@ -16,8 +16,6 @@ from betterdb.service.dispatch import run_operation
 from betterdb.service.handlers import HANDLERS, handles
 from betterdb.service.team import confinement, forgotten
 
-_CREATE_PROJECTS = (RememberRequest,)
-
 
 @handles(team.PUSH, "server")
 def _push(context: Context, request: team.PushRequest, owner: str) -> bool:
@@ -102,11 +100,16 @@ def run_for_member(context: Context, name: str, fields: object, owner: str) -> o
     context.open()
     known = operation.request.__struct_fields__
     if "folder" in known:
-        may_create = issubclass(operation.request, _CREATE_PROJECTS)
-        fields = confinement.confine_request(context.store, owner, fields, may_create=may_create)
+        fields = confinement.confine_request(context.store, owner, fields, if_unknown=_if_unknown(operation.request))
         if not fields.get("project") and "all_projects" in known:
             fields["all_projects"] = True
         elif not fields.get("project") and issubclass(operation.request, InProject):
             raise InputError("The server does not know where you work. Name a project.")
     handler = HANDLERS["server"].get(name) or HANDLERS["own store"][name]
     return run_operation(context, operation, handler, fields, owner)
+
+
+def _if_unknown(request: type[Request]) -> confinement.IfUnknown:
+    if issubclass(request, RememberRequest):
+        return "create"
+    return "read as empty" if issubclass(request, InProject) else "refuse"
