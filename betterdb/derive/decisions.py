@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from betterdb.core.english import BASE_FORMS, FUNCTION_WORDS
 from betterdb.core.records import ERASED
 from betterdb.core.strings import one_line
-from betterdb.text.english import BASE_FORMS, FUNCTION_WORDS
 from betterdb.text.sentences import sentences_in
 from betterdb.text.terms import terms
 

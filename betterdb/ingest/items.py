@@ -13,12 +13,12 @@ from betterdb.core import limits
 from betterdb.core.decoding import decode_json
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
+from betterdb.core.private_echoes import private_keys, without_private_echoes
 from betterdb.core.records import ERASED, Batch, Origin, ProjectLocation, Role, Turn
 from betterdb.core.redaction import REDACTED, redact, redact_json
 from betterdb.core.strings import printable, shorten
 from betterdb.core.times import parse_time
 from betterdb.store.store import Store
-from betterdb.text.private_echoes import private_keys, without_private_echoes
 
 _SPEAKER = re.compile(r"^(User|Assistant|Tool): |^\[[^\]\n]{1,40}\] (tool_call) ?", re.MULTILINE)
 _GAP = re.compile(r"\[\.\.\. middle of session truncated \.\.\.\]|^\[\.\.\.\]$", re.MULTILINE)

@@ -14,9 +14,9 @@ import msgspec
 from msgspec.structs import replace
 
 from betterdb.core.ids import derive_id
+from betterdb.core.private_echoes import private_keys, without_private_echoes
 from betterdb.core.records import Circumstances, Origin, Record, Turn
 from betterdb.host.files import read_json, write_atomically
-from betterdb.text.private_echoes import private_keys, without_private_echoes
 
 _BURST_MS = 2_000
 """A client writes copies without a break. A prompt that comes after a longer one was typed."""

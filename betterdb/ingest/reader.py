@@ -21,6 +21,7 @@ from betterdb.core import limits
 from betterdb.core.decoding import Json
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
+from betterdb.core.private_echoes import private_keys, without_private_echoes
 from betterdb.core.records import Circumstances, Origin, ProjectLocation, Turn
 from betterdb.core.redaction import redact
 from betterdb.core.strings import printable, shorten
@@ -37,7 +38,6 @@ from betterdb.host.json_lines import (
 )
 from betterdb.ingest.annotating import AnnotationState, Annotator
 from betterdb.ingest.lineage import CopyRun, Lineage, Lineages, Trace, merge_traces
-from betterdb.text.private_echoes import private_keys, without_private_echoes
 
 _CLIENT_FORMATS = [import_module(f"betterdb.clients.{package}.transcript").FORMAT for package in CLIENT_PACKAGES]
 FORMATS: dict[str, TranscriptFormat] = {format.client: format for format in (*_CLIENT_FORMATS, PLAIN)}

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from betterdb.core.common_words import is_common
 from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.recall.search import Query, Searcher
 from betterdb.store.store import Store
-from betterdb.text.common_words import is_common
 from betterdb.text.fact_wording import plain_form, subject_terms
 
 FACTS_READ = 5_000

@@ -6,7 +6,7 @@ import unicodedata
 
 import tantivy
 
-from betterdb.text.english import BASE_FORMS, FUNCTION_WORDS
+from betterdb.core.english import BASE_FORMS, FUNCTION_WORDS
 
 _UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from betterdb.core.batching import batched
 from betterdb.core.lanes import LANES
 from betterdb.core.private_blocks import split_private
+from betterdb.core.private_echoes import hidden_keys, private_keys, without_private_echoes
 from betterdb.core.records import Memory, Turn
 from betterdb.core.redaction import REDACTED, RULES_VERSION, redact, redact_stored, without_secrets
 from betterdb.core.strings import printable
@@ -25,7 +26,6 @@ from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
 from betterdb.store.redaction_version import RedactionVersion
 from betterdb.store.store import Store
-from betterdb.text.private_echoes import hidden_keys, private_keys, without_private_echoes
 
 PIECE = "redact:"
 """Starts the id of each piece in the backlog."""

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from betterdb.core.errors import InputError
+from betterdb.core.private_echoes import private_keys, without_private_echoes
 from betterdb.core.redaction import has_private_block, redact, redact_saved
 from betterdb.core.strings import printable
 from betterdb.ingest.items import parse_item, redact_item, was_redacted
-from betterdb.text.private_echoes import private_keys, without_private_echoes
 
 
 def as_tags(text):

@@ -18,6 +18,7 @@ from betterdb.core.batching import batched
 from betterdb.core.errors import BetterDBError
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.ingest import FILE_FACTS, FILE_FACTS_AT_ONCE, FileFact, FileFactsRequest
+from betterdb.core.private_echoes import private_keys, without_private_echoes
 from betterdb.core.records import LOCAL_OWNER, Batch, Circumstances, Origin, ProjectLocation, Turn
 from betterdb.core.redaction import redact
 from betterdb.core.strings import one_line
@@ -29,7 +30,6 @@ from betterdb.memories.remembering import EVERYWHERE
 from betterdb.service.context import Context
 from betterdb.service.hooks.sessions import Session
 from betterdb.text.notes import decode_notes
-from betterdb.text.private_echoes import private_keys, without_private_echoes
 
 _FILE_BYTES = 4 * 2**20
 _FACT_CHARS = 2_000

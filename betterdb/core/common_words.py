@@ -1,6 +1,6 @@
 """Everyday English, and the everyday words of programming. Alone, none of them gives anything away."""
 
-from betterdb.text.english import BASE_FORMS, FUNCTION_WORDS
+from betterdb.core.english import BASE_FORMS, FUNCTION_WORDS
 
 _WORDS = """
     able accept access account across act action actual add address admin afternoon against ago agree ahead allow almost

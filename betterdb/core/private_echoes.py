@@ -6,11 +6,11 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from betterdb.core.common_words import is_common
+from betterdb.core.english import FUNCTION_WORDS
 from betterdb.core.private_blocks import split_private
 from betterdb.core.redaction import REDACTED
 from betterdb.core.strings import printable
-from betterdb.text.common_words import is_common
-from betterdb.text.english import FUNCTION_WORDS
 
 _THAI = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _HIRAGANA = "\u3040-\u309f"
