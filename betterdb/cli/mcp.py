@@ -12,7 +12,7 @@ from typing import Any
 from betterdb.cli.common import Arguments, Commands, add_command, ask, remark
 from betterdb.clients.installers.checks import require_data_folder
 from betterdb.core.errors import BetterDBError
-from betterdb.core.operations.base import Operation, Request
+from betterdb.core.operations.base import Operation, Request, ToolAnswer
 from betterdb.core.operations.hooks import BRIEF
 from betterdb.frontends.connection import Connection
 from betterdb.frontends.context_file import context_file
@@ -32,13 +32,14 @@ def mcp(arguments: Arguments) -> None:
     folder = next((folder for folder in folders if folder.startswith("/")), str(Path.cwd()))
     said: set[str] = set()
 
-    def call(tool: Operation[Any, str], request: Request) -> str:
+    def call(tool: Operation[Any, Any], request: Request) -> Any:
         remarks: list[str] = []
         require_data_folder(Home.from_environment())
-        text = Connection(Home.from_environment(), remarks.append).call(tool, request)
+        answer = Connection(Home.from_environment(), remarks.append).call(tool, request)
         fresh = [remark for remark in remarks if remark not in said]
         said.update(fresh)
-        return "\n\n".join([text, *(f"Note: {remark}" for remark in fresh)])
+        notes = "".join(f"\n\nNote: {remark}" for remark in fresh)
+        return ToolAnswer(answer.text + notes, answer.data) if isinstance(answer, ToolAnswer) else answer + notes
 
     # Until the SDK has claimed stdout for the protocol, whatever an import prints must go elsewhere.
     sys.stdout.reconfigure(write_through=True, line_buffering=True)  # type: ignore[union-attr]

@@ -63,7 +63,7 @@ class Connection:
         request: RequestT,
         on_progress: Callable[[Progress], None] | None,
     ) -> AnswerT:
-        fields = {"minutes_east": minutes_east()} | msgspec.to_builtins(request)
+        fields = {"minutes_east": minutes_east(), "with_data": True} | msgspec.to_builtins(request)
         # JSON cannot hold lone surrogates, so they are replaced.
         body = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
         with suppress(OSError, msgspec.DecodeError):

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError, ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field, WithJsonSchema
 
 from betterdb.core.errors import BetterDBError
 from betterdb.core.kinds import KINDS, TRAITS, Kind
 from betterdb.core.operations import search
-from betterdb.core.operations.base import Caller, InProject, Operation, Request, RequestT
+from betterdb.core.operations.base import AnswerT, Caller, InProject, Operation, Request, RequestT, ToolAnswer
 from betterdb.core.operations.conversations import LIST_CONVERSATIONS, PageRequest
 from betterdb.core.operations.forget import FORGET_TOOL, ForgetRequest
 from betterdb.core.operations.memories import STORE_INSIGHT, UPDATE_MEMORY, UpdateOrCloseRequest
@@ -37,10 +37,19 @@ _SAVED_KINDS = [kind for kind in KINDS if TRAITS[kind].agent_saves]
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _DESTROYS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+_TEXT_ONLY_CLIENTS = ("claude-code", "codex-mcp-client")
+"""Given structured content, these show their model the JSON in place of the text."""
+
+
+def _client_name(context: Context) -> str:
+    """Return the name that the client gave. Over HTTP, which keeps no session, a call may have only its User-Agent."""
+    if params := context.request_context.session.client_params:
+        return params.client_info.name
+    return (context.headers or {}).get("user-agent", "").partition("/")[0]
 
 
 def build_server(
-    call: Callable[[Operation[Any, str], Request], str], folder: str, *, for_team: bool = False
+    call: Callable[[Operation[Any, Any], Request], Any], folder: str, *, for_team: bool = False
 ) -> MCPServer:
     """Return the MCP server for a client that works in `folder`. `call` runs one of the service's tools.
 
@@ -48,20 +57,27 @@ def build_server(
     """
     server = MCPServer("betterdb-memory", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
 
-    def ask(tool: Operation[RequestT, str], request: RequestT, failure: type[Exception] = ToolError) -> str:
+    def run(operation: Operation[RequestT, AnswerT], request: RequestT, failure: type[Exception]) -> AnswerT:
         try:
-            return call(tool, request)
+            answer: AnswerT = call(operation, request)
         except BetterDBError as error:
             raise failure(str(error)) from error
+        return answer
+
+    def ask(context: Context, tool: Operation[RequestT, ToolAnswer], request: RequestT) -> CallToolResult:
+        answer = run(tool, request, ToolError)
+        data = None if _client_name(context) in _TEXT_ONLY_CLIENTS else {"text": answer.text, **answer.data}
+        return CallToolResult(content=[TextContent(type="text", text=answer.text)], structured_content=data)
 
     def caller_of(context: Context) -> Caller:
         """Codex names its session in each call, and passes no BETTERDB_OFF on to this process."""
         meta: dict[str, Any] = dict(context.request_context.meta or {})
         return agent_caller(folder, str(meta.get("sessionId") or ""))
 
-    # Given structured output beside text, Claude Code and Codex would show the model only the JSON.
+    # No tool declares an output schema: it would cost tokens in every conversation, and oblige us to send the data.
     @server.tool(annotations=_READS, structured_output=False)
     def search_context(
+        context: Context,
         query: str,
         top_k: Annotated[int, Field(ge=1, le=20)] = 5,
         scope: Literal["project", "all"] = "project",
@@ -76,11 +92,13 @@ def build_server(
         as_of: str | None = None,
         deep: Annotated[bool, Field(description="Slower: rewords the query")] = False,
         archived: bool = False,
-    ) -> str:
+    ) -> CallToolResult:
         """Search earlier conversations and saved insights, by meaning and by keyword."""
         given = {name: value for name, value in locals().items() if value != ""}  # models send "" for "not given"
         given |= {"limit": top_k, "all_projects": scope == "all", "kinds": [kind] if kind else []}
-        return ask(search.SEARCH_CONTEXT, build_request(search.SEARCH_CONTEXT, given, folder=folder, query=query))
+        return ask(
+            context, search.SEARCH_CONTEXT, build_request(search.SEARCH_CONTEXT, given, folder=folder, query=query)
+        )
 
     @server.tool(annotations=_ADDS, structured_output=False)
     def store_insight(
@@ -94,20 +112,23 @@ def build_server(
         tags: list[str] | None = None,
         importance: Annotated[float, Field(ge=0, le=1)] = 0.8,
         scope: Annotated[Scope, Field(description="shared: the team sees it. Only if the user asks.")] = "personal",
-    ) -> str:
+    ) -> CallToolResult:
         """Save a lasting preference, correction, decision with its reason, procedure or costly gotcha, as one
         self-contained sentence. Answers with related facts. A thread is unfinished work."""
         given = locals() | {"text": content, "kind": category, "project": project or None, "file": file or None}
         given["replaces"] = [id for id in replaces or () if id]
-        return ask(STORE_INSIGHT, build_request(STORE_INSIGHT, given, folder=folder, caller=caller_of(context)))
+        return ask(
+            context, STORE_INSIGHT, build_request(STORE_INSIGHT, given, folder=folder, caller=caller_of(context))
+        )
 
     @server.tool(annotations=_READS, structured_output=False)
-    def list_open_threads(project: str | None = None) -> str:
+    def list_open_threads(context: Context, project: str | None = None) -> CallToolResult:
         """List the work that earlier conversations left unfinished."""
-        return ask(search.LIST_OPEN_THREADS, InProject(folder=folder, project=project or None))
+        return ask(context, search.LIST_OPEN_THREADS, InProject(folder=folder, project=project or None))
 
     @server.tool(annotations=_READS, structured_output=False)
     def list_conversations(
+        context: Context,
         query: Annotated[str | None, Field(description="A topic. Omit it for the latest.")] = None,
         since: Annotated[str | None, Field(description="A date, or e.g. 'this week'")] = None,
         until: str | None = None,
@@ -115,56 +136,58 @@ def build_server(
         project: str | None = None,
         scope: Literal["project", "all"] = "project",
         limit: int | None = None,
-    ) -> str:
+    ) -> CallToolResult:
         """List conversations with outcome and next step: for "where did we leave off?", a stand-up or a report."""
         given = {name: value for name, value in locals().items() if value != ""} | {"all_projects": scope == "all"}
-        return ask(LIST_CONVERSATIONS, build_request(LIST_CONVERSATIONS, given, folder=folder))
+        return ask(context, LIST_CONVERSATIONS, build_request(LIST_CONVERSATIONS, given, folder=folder))
 
     @server.tool(annotations=_READS, structured_output=False)
-    def get_memory(context: Context, memory_id: str, page: int = 1) -> str:
+    def get_memory(context: Context, memory_id: str, page: int = 1) -> CallToolResult:
         """Read one memory in full; or, by a conversation's id, its card, turns, commands and plans, in pages."""
-        return ask(search.GET_MEMORY, PageRequest(id=memory_id, page=page, caller=caller_of(context)))
+        return ask(context, search.GET_MEMORY, PageRequest(id=memory_id, page=page, caller=caller_of(context)))
 
     @server.tool(annotations=_READS, structured_output=False)
-    def why(target: str) -> str:
+    def why(context: Context, target: str) -> CallToolResult:
         """Find the conversations and reasons behind code. target: FILE:LINE, FILE, a commit, or #123."""
-        return ask(WHY_TOOL, WhyRequest(folder=folder, target=target))
+        return ask(context, WHY_TOOL, WhyRequest(folder=folder, target=target))
 
     @server.tool(annotations=_DESTROYS, structured_output=False)
-    def update_memory(context: Context, memory_id: str, content: str | None = None, close: bool = False) -> str:
+    def update_memory(
+        context: Context, memory_id: str, content: str | None = None, close: bool = False
+    ) -> CallToolResult:
         """Replace a wrong or outdated memory with content, keeping its history; or close a finished thread."""
         request = UpdateOrCloseRequest(id=memory_id, text=content or "", close=close, caller=caller_of(context))
-        return ask(UPDATE_MEMORY, request)
+        return ask(context, UPDATE_MEMORY, request)
 
     @server.tool(annotations=_READS, structured_output=False)
-    def get_constraints(paths: list[str]) -> str:
+    def get_constraints(context: Context, paths: list[str]) -> CallToolResult:
         """List the must and should rules for these files, with their sources. Call it before you plan a change."""
-        return ask(GET_CONSTRAINTS, ConstraintsRequest(folder=folder, paths=tuple(paths)))
+        return ask(context, GET_CONSTRAINTS, ConstraintsRequest(folder=folder, paths=tuple(paths)))
 
     @server.tool(annotations=_DESTROYS, structured_output=False)
-    def forget(memory_id: str, confirmed: bool = False) -> str:
+    def forget(context: Context, memory_id: str, confirmed: bool = False) -> CallToolResult:
         """Remove a memory for good. Shows a preview unless confirmed is true."""
-        return ask(FORGET_TOOL, ForgetRequest(ids=(memory_id,), confirmed=confirmed))
+        return ask(context, FORGET_TOOL, ForgetRequest(ids=(memory_id,), confirmed=confirmed))
 
     @server.tool(annotations=_DESTROYS, structured_output=False)
-    def run_maintenance(job: UpkeepJob | None = None, dry_run: bool = False) -> str:
+    def run_maintenance(context: Context, job: UpkeepJob | None = None, dry_run: bool = False) -> CallToolResult:
         """Merge duplicates, summarize and archive now, if the user asks. It also runs by itself, and never deletes."""
-        return ask(RUN_MAINTENANCE, MaintainRequest(jobs=(job,) if job else (), dry_run=dry_run))
+        return ask(context, RUN_MAINTENANCE, MaintainRequest(jobs=(job,) if job else (), dry_run=dry_run))
 
     @server.resource("memory://status", mime_type="text/plain")
     def status() -> str:
         """Counts, health and the latest upkeep."""
-        return ask(STATUS_RESOURCE, Request(), ResourceError)
+        return run(STATUS_RESOURCE, Request(), ResourceError)
 
     @server.resource("memory://personal/summary", mime_type="text/plain")
     def personal_summary() -> str:
         """What is remembered of this user, by project: pins, recurring knowledge and the latest decisions."""
-        return ask(search.PERSONAL_SUMMARY, Request(), ResourceError)
+        return run(search.PERSONAL_SUMMARY, Request(), ResourceError)
 
     @server.resource("memory://shared/summary", mime_type="text/plain")
     def shared_summary() -> str:
         """What the team has shared lately, with each memory's project and author."""
-        return ask(search.SHARED_SUMMARY, Request(), ResourceError)
+        return run(search.SHARED_SUMMARY, Request(), ResourceError)
 
     for name, operation in OPERATIONS.items():
         if for_team and name.startswith("tools/") and operation.team == "here":

@@ -10,7 +10,18 @@ from betterdb.core.profile import PROFILE_ID
 from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.core.strings import one_line
 from betterdb.store.database import Transaction
+from betterdb.store.people import User
 from betterdb.store.store import Store
+
+
+def require_team(store: Store, owner: str) -> User:
+    """Return the owner as a member of their team. Raise if they are in none, as nobody could read what they share."""
+    if user := store.people.user(owner):
+        return user
+    raise InputError(
+        "Nothing was shared: this store's own memories belong to no team. "
+        "Join one with `betterdb connect`, and save it in a project that goes to the team."
+    )
 
 
 def share(store: Store, request: ShareRequest, owner: str) -> list[Memory]:
@@ -18,7 +29,7 @@ def share(store: Store, request: ShareRequest, owner: str) -> list[Memory]:
 
     Only what is named is shared, but all its versions are taken back. The store removes the digests made from them.
     """
-    user = store.people.user(owner)
+    user = require_team(store, owner) if request.shared else store.people.user(owner)
     author = user.name or user.team if user else owner
     scope = "shared" if request.shared else "personal"
 

@@ -2,7 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
+from msgspec import to_builtins
+
+from betterdb.core.operations.base import ToolAnswer
 from betterdb.core.operations.conversations import ConversationCard, Conversations, WholeSession
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.memories import Remembered
@@ -19,6 +23,17 @@ _RESERVE_TOKENS = 30
 _SHORTEST_CARD_TOKENS = 36
 _ROOMY_CARD_TOKENS = 70
 _LONGEST_CARD_TOKENS = 250
+_HIT_FIELDS = ("id", "kind", "score", "project", "session_id", "created_at", "branch", "tags", "author", "marks")
+_CARD_FIELDS = ("session_id", "project", "branch", "started_at", "ended_at", "title", "outcome", "next", "references")
+
+
+def hit_data(hit: Hit, text: str) -> dict[str, Any]:
+    """Return a hit for structured content, with its text as the answer shows it."""
+    return {name: to_builtins(getattr(hit, name)) for name in _HIT_FIELDS} | {"text": text}
+
+
+def _card_data(cards: Sequence[ConversationCard]) -> list[dict[str, Any]]:
+    return [{name: to_builtins(getattr(card, name)) for name in _CARD_FIELDS} for card in cards]
 
 
 def heading(hit: Hit) -> str:
@@ -30,14 +45,14 @@ def heading(hit: Hit) -> str:
     return f"[{hit.id}] " + " · ".join(filter(None, (*labels, title, hit.tier, one_line("; ".join(hit.marks), 300))))
 
 
-def describe_remembered(saved: Remembered) -> str:
+def describe_remembered(saved: Remembered) -> ToolAnswer:
     place = "the user's profile" if saved.project == PROFILE_NAME else f"the project {saved.project}"
     replaced = [f"It replaces {', '.join(saved.replaced)}."] if saved.replaced else []
     lines = [" ".join([f"Stored as {saved.id} in {place}.", *replaced, *saved.notices])]
     if saved.related:
         lines.append("Related current facts, quoted. If it ends one, repeat this call with that id in replaces:")
         lines += (f"- [{fact.id}] {fact.text}" for fact in saved.related)
-    return "\n".join(lines)
+    return ToolAnswer("\n".join(lines), to_builtins(saved))
 
 
 def fit(text: str, tokens: int) -> str:
@@ -49,7 +64,7 @@ def fit(text: str, tokens: int) -> str:
     return text.rstrip() + "…"
 
 
-def assemble_hits(hits: Sequence[Hit], notices: Sequence[str], budget: int) -> str:
+def assemble_hits(hits: Sequence[Hit], notices: Sequence[str], budget: int) -> ToolAnswer:
     """Fit hits into `budget` tokens: short ones stay whole, and long ones share what is left."""
     notes = [fit(f"Note: {notice}", budget // 8) for notice in notices[:3]]
     room = budget - _RESERVE_TOKENS - sum(count_tokens(note) + 1 for note in notes)
@@ -62,10 +77,11 @@ def assemble_hits(hits: Sequence[Hit], notices: Sequence[str], budget: int) -> s
     parts = [f"{heading(hit)}\n{fit(hit.text, share)}" for hit in shown] or ["Nothing relevant is in memory."]
     if len(shown) < len(hits):
         parts.append(f"{len(hits) - len(shown)} more did not fit.")
-    return "\n\n".join(parts + notes)
+    data = {"hits": [hit_data(hit, fit(hit.text, share)) for hit in shown], "notices": list(notices)}
+    return ToolAnswer("\n\n".join(parts + notes), data)
 
 
-def assemble_detail(detail: Detail, budget: int) -> str:
+def assemble_detail(detail: Detail, budget: int) -> ToolAnswer:
     """Write a memory with the turns around it. The budget bounds those; the memory has a far higher cap."""
     text = fit(detail.text, 9_000)
     room = budget - count_tokens(heading(detail) + text) - _RESERVE_TOKENS
@@ -78,7 +94,7 @@ def assemble_detail(detail: Detail, budget: int) -> str:
         parts.append(text)
     if detail.passages:
         parts.append(f"Rests on: {' '.join(detail.passages[:20])}")
-    return "\n".join(parts)
+    return ToolAnswer("\n".join(parts), {"memory": hit_data(detail, text)})
 
 
 def assemble_lines(lines: Sequence[str], budget: int) -> str:
@@ -91,11 +107,12 @@ def assemble_lines(lines: Sequence[str], budget: int) -> str:
     return "\n".join(kept)
 
 
-def assemble_cards(found: Conversations, budget: int, *, has_query: bool) -> str:
+def assemble_cards(found: Conversations, budget: int, *, has_query: bool) -> ToolAnswer:
     """Fit cards into `budget` tokens. All are shortened before any is left out, so that a report misses no work."""
     cards, notices = found.conversations, found.notices[:2]
     if has_query and not any(card.relevance >= PLAUSIBLE for card in cards):
-        return "\n".join(["No conversation is about that. Without a query, the latest are listed.", *notices])
+        text = "\n".join(["No conversation is about that. Without a query, the latest are listed.", *notices])
+        return ToolAnswer(text, {"conversations": [], "has_more": False})
     notes = [fit(f"Note: {notice}", budget // 8) for notice in notices]
     room = budget - 2 * _RESERVE_TOKENS - sum(count_tokens(note) + 1 for note in notes)
     share = _LONGEST_CARD_TOKENS
@@ -104,9 +121,10 @@ def assemble_cards(found: Conversations, budget: int, *, has_query: bool) -> str
     rows = _card_rows(cards, share)
     while rows and count_tokens("\n".join(rows)) > room:
         rows.pop()
-    if found.has_more or len(rows) < len(cards):
+    if has_more := found.has_more or len(rows) < len(cards):
         notes.append("There are more: raise limit, or ask for a shorter period with since and until.")
-    return "\n".join([*(rows if cards else ["No conversations found."]), *notes])
+    text = "\n".join([*(rows if cards else ["No conversations found."]), *notes])
+    return ToolAnswer(text, {"conversations": _card_data(cards[: len(rows)]), "has_more": has_more})
 
 
 def _card_rows(cards: Sequence[ConversationCard], tokens: int) -> list[str]:
@@ -128,14 +146,15 @@ def _card_rows(cards: Sequence[ConversationCard], tokens: int) -> list[str]:
     return rows
 
 
-def assemble_page(session: WholeSession, page: int, budget: int, notices: Sequence[str] = ()) -> str:
+def assemble_page(session: WholeSession, page: int, budget: int, notices: Sequence[str] = ()) -> ToolAnswer:
     """Write one page of a session within `budget` tokens. The first begins with its cards."""
     cards = fit("\n".join(map(card_lines.in_full, session.conversations)), budget // 3)
     notes = [fit(f"Note: {notice}", budget // 8) for notice in notices[:1]]
     room = budget - _RESERVE_TOKENS - sum(count_tokens(note) + 1 for note in notes)
     found = page_of(session, page, room, count_tokens(cards) + 1)
     ending = f"Page {page} of {found.pages}." + (" Ask for another with page." if found.pages > 1 else "")
-    return "\n".join(filter(None, (cards if page == 1 else "", *(turn.text for turn in found.turns), ending, *notes)))
+    text = "\n".join(filter(None, (cards if page == 1 else "", *(turn.text for turn in found.turns), ending, *notes)))
+    return ToolAnswer(text, {"conversations": _card_data(session.conversations), "page": page, "pages": found.pages})
 
 
 def _cost(hit: Hit, most: int) -> int:

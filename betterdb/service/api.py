@@ -26,7 +26,7 @@ from betterdb.core.errors import (
     OutageError,
     RateLimitError,
 )
-from betterdb.core.operations.base import Progress
+from betterdb.core.operations.base import Progress, ToolAnswer
 from betterdb.host.logs import describe_error
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_here
@@ -59,11 +59,18 @@ async def answer(context: Context, request: Request, run: Callable[[object], obj
     """Give the request's fields to `run`, and send what it returns or raises."""
     context.last_used = time.monotonic()
     try:
-        result = await run_in_threadpool(run, decode_fields(await read_body(request)))
+        fields = decode_fields(await read_body(request))
+        result = await run_in_threadpool(run, fields)
     except Exception as error:
         return failure_response(context, error)
     if isinstance(result, Iterator):
         return StreamingResponse(_lines(context, result), media_type="application/x-ndjson")
+    return result_response(result, fields)
+
+
+def result_response(result: object, fields: object) -> Response:
+    if isinstance(result, ToolAnswer) and not (isinstance(fields, dict) and fields.get("with_data")):
+        result = result.text
     return Response(msgspec.json.encode({"result": result}), media_type=JSON)
 
 

@@ -10,7 +10,7 @@ from tests.support.mcp import with_client
 from tests.support.servers import eventually
 from tests.support.transcripts import append, git, plain, repository
 
-HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "claude-code", "version": "1"}}
 
 
 def test_the_tools_store_find_show_and_forget(shared_product, tmp_path):
@@ -19,9 +19,20 @@ def test_the_tools_store_find_show_and_forget(shared_product, tmp_path):
 
     async def scenario(client, call):
         assert "search_context before" in client.instructions[:250]
-        assert len((await client.list_tools()).tools) <= 10
+        tools = (await client.list_tools()).tools
+        assert len(tools) <= 10
+        assert [tool.name for tool in tools if tool.output_schema or "context" in tool.input_schema["properties"]] == []
+        writing = {
+            tool.name: tool.annotations.destructive_hint for tool in tools if not tool.annotations.read_only_hint
+        }
+        assert writing == {"store_insight": False, "update_memory": True, "forget": True, "run_maintenance": True}
         found = await call("search_context", query="staging port", top_k=1)
         assert re.match(r"\[\w{16}\] 2026-03-05 · passage · shop", found)
+        (hit,) = (await client.call_tool("search_context", {"query": "staging port", "top_k": 1})).structured_content[
+            "hits"
+        ]
+        assert (hit["id"], hit["project"], hit["session_id"]) == (found[1:17], "shop", "talk")
+        assert hit["text"] in found
         assert "mail relay" in await call("get_memory", memory_id=found[1:17])
         listed = await call("list_conversations", since="2026-03-01", query="", scope="all")
         assert "Page 1 of 1" in await call("get_memory", memory_id=re.search(r"\[(\w+)\] Which port", listed)[1])
@@ -30,6 +41,9 @@ def test_the_tools_store_find_show_and_forget(shared_product, tmp_path):
 
         id = re.search(r"[0-9a-f]{16}", await call("store_insight", content="Rotate the keys", category="thread"))[0]
         assert "- [ ] Rotate the keys" in await call("list_open_threads")
+        assert [each["id"] for each in (await client.call_tool("list_open_threads")).structured_content["threads"]] == [
+            id
+        ]
         assert "Nothing was removed yet" in await call("forget", memory_id=id)
         assert id in await call("search_context", query="rotate keys", scope="all", tags=["open-thread"])
         await call("forget", memory_id=id, confirmed=True)
@@ -67,7 +81,9 @@ def test_stdout_carries_only_json_rpc_and_the_server_ends_with_its_input(shared_
                 file=server.stdin,
                 flush=True,
             )
-            return json.loads(server.stdout.readline())["id"]
+            reply = json.loads(server.stdout.readline())
+            assert "structuredContent" not in reply["result"]  # this client would show it in place of the text
+            return reply["id"]
 
         assert ask(1, "initialize", HELLO) == 1
         print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=server.stdin)

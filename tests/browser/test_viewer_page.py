@@ -126,16 +126,19 @@ def test_markup_in_a_memory_is_shown_as_text(product, page):
     expect(page).to_have_title("Search · BetterDB Memory")
 
 
-def test_a_memory_is_pinned_shared_archived_and_forgotten_by_keyboard(product, page):
+def test_a_memory_is_pinned_archived_and_forgotten_by_keyboard(product, page):
     id = product.json("remember", "Sessions live in cookies")["id"]
     open_memory(page, "Decisions", "Sessions live in cookies")
 
-    for keys, label in [("p", "Unpin"), ("p", "Pin"), ("s Control+Enter", "Unshare"), ("a", "Restore")]:
-        for key in keys.split():
-            page.keyboard.press(key)
+    for key, label in [("p", "Unpin"), ("p", "Pin"), ("a", "Restore")]:
+        page.keyboard.press(key)
         expect(page.locator("#detail[aria-busy=false]").get_by_role("button", name=label, exact=True)).to_be_visible()
+    for key in ("s", "Control+Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("belong to no team")).to_be_visible()
+    page.keyboard.press("Escape")
     memory = product.json("show", id)
-    assert (memory["pinned"], memory["scope"], bool(memory["archived"])) == ("", "shared", True)
+    assert (memory["pinned"], memory["scope"], bool(memory["archived"])) == ("", "personal", True)
 
     page.keyboard.press("x")
     expect(page.get_by_role("dialog")).to_contain_text("removes 1 memory")

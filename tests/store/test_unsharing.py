@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from betterdb.core.errors import InputError
 from betterdb.core.operations.team import ShareRequest
 from betterdb.core.records import basis_of
 from betterdb.memories.sharing import share
@@ -11,11 +12,20 @@ from betterdb.recall import reading
 
 
 def shared(pipeline, text):
-    return share(pipeline.store, ShareRequest(ids=(pipeline.remember(text).id,)), "local")[0]
+    memory = replace(pipeline.remember(text), scope="shared", author="Ada")
+    put(pipeline.store, memory)
+    return memory
 
 
 def put(store, memory):
     store.transact(lambda transaction: store.memories.change(transaction, put=[memory]))
+
+
+def test_sharing_with_no_team_is_refused(pipeline):
+    with pytest.raises(InputError, match="no team"):
+        share(pipeline.store, ShareRequest(ids=(pipeline.remember("Tea is at four").id,)), "local")
+
+    assert [each.scope for each in pipeline.memories()] == ["personal"]
 
 
 @pytest.mark.parametrize("named", range(3))

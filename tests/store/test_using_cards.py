@@ -40,7 +40,7 @@ class Shop:
         return [card.session_id for card in conversations.conversations(self.context, request, owner).conversations]
 
     def read(self, id, page=1, owner="local"):
-        return search.get_memory(self.context, PageRequest(id=id, page=page), owner)
+        return search.get_memory(self.context, PageRequest(id=id, page=page), owner).text
 
     def brief(self, branch="main", changed=()):
         return wrap(brief(self.pipeline.store, self.pipeline.visibility("shop"), branch, "", changed))
@@ -83,7 +83,7 @@ def test_an_agents_report_shortens_every_card_before_it_leaves_one_out(shop):
         shop.talk(f"{day:08}", day, f"number {day}", reply=f"Fixed page {day}, " + "and its many rows, " * 12 + "too.")
     request = ConversationsRequest(folder="/", all_projects=True, since="2026-03-01")
 
-    report = conversations.list_conversations(shop.context, request, "local")
+    report = conversations.list_conversations(shop.context, request, "local").text
 
     assert count_tokens(report) <= BUDGET
     assert all(f"[{day:08}]" in report and f"Fixed page {day}," in report for day in range(1, 13))

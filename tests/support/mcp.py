@@ -14,7 +14,7 @@ def with_client(product, scenario):
 
             async def call(tool, **given):
                 result = await client.call_tool(tool, given)
-                assert result.structured_content is None
+                assert result.is_error or result.structured_content["text"] == result.content[0].text
                 return "error: " * result.is_error + result.content[0].text
 
             await scenario(client, call)

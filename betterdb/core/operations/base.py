@@ -1,7 +1,7 @@
 """What all operations are made of. A request's constraints are the API's input checks."""
 
 from dataclasses import dataclass
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
 
@@ -46,6 +46,24 @@ class Latest(Request, frozen=True, kw_only=True):
 
 class Answer(msgspec.Struct, frozen=True):
     """Frozen data that is sent as JSON."""
+
+
+class ToolAnswer(Answer, frozen=True):
+    """What an MCP tool answers: text for a model, and what it tells of as data for a program.
+
+    A route gives the text alone, unless the request has `with_data`.
+    """
+
+    text: str
+    data: dict[str, Any] = {}
+
+    def with_part(self, other: "ToolAnswer") -> "ToolAnswer":
+        """Add another store's answer. Lists and counts are added up; of other values the first stays."""
+        data = other.data | self.data
+        for name in self.data.keys() & other.data.keys():
+            if type(data[name]) in (list, int):
+                data[name] = data[name] + other.data[name]
+        return ToolAnswer("\n\n".join(dict.fromkeys((self.text, other.text))), data)
 
 
 class Progress(Answer, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 
 from betterdb.core.cards import CardCommit
-from betterdb.core.operations.base import Answer, ById, InProject, Limit, Name, Operation, QueryText
+from betterdb.core.operations.base import Answer, ById, InProject, Limit, Name, Operation, QueryText, ToolAnswer
 
 LISTED = 10
 LISTED_IN_PERIOD = 100
@@ -103,4 +103,4 @@ SHOW_SESSION = Operation("show-session", PageRequest, SessionPage, team="forward
 READ_SESSION = Operation("read-session", ById, WholeSession, team="server")
 HANDOFF = Operation("handoff", HandoffRequest, Handoff, team="forwarded")
 HANDOFF_BY_ID = Operation("handoff-by-id", ById, Handoff, team="server")
-LIST_CONVERSATIONS = Operation("tools/list_conversations", ConversationsRequest, str, team="forwarded")
+LIST_CONVERSATIONS = Operation("tools/list_conversations", ConversationsRequest, ToolAnswer, team="forwarded")

@@ -1,6 +1,6 @@
 """Forgetting."""
 
-from betterdb.core.operations.base import Answer, Name, Operation, PathOrName, QueryText, Request
+from betterdb.core.operations.base import Answer, Name, Operation, PathOrName, QueryText, Request, ToolAnswer
 from betterdb.core.operations.hits import Hit
 
 
@@ -40,4 +40,4 @@ class ForgetResult(Answer, frozen=True, kw_only=True):
 
 
 FORGET = Operation("forget", ForgetRequest, ForgetResult, team="forwarded", in_viewer=True)
-FORGET_TOOL = Operation("tools/forget", ForgetRequest, str, team="forwarded")
+FORGET_TOOL = Operation("tools/forget", ForgetRequest, ToolAnswer, team="forwarded")

@@ -6,7 +6,17 @@ import msgspec
 
 from betterdb.core import limits
 from betterdb.core.kinds import Kind
-from betterdb.core.operations.base import Answer, ById, InProject, Name, Operation, PathOrName, QueryText, Tags
+from betterdb.core.operations.base import (
+    Answer,
+    ById,
+    InProject,
+    Name,
+    Operation,
+    PathOrName,
+    QueryText,
+    Tags,
+    ToolAnswer,
+)
 from betterdb.core.operations.hits import Hit, Listing, Saved
 from betterdb.core.records import Scope
 
@@ -87,5 +97,5 @@ UNPIN = Operation("unpin", ById, Hit, team="forwarded", in_viewer=True)
 PINNED = Operation("pinned", InProject, Listing, team="forwarded", in_viewer=True)
 ARCHIVE = Operation("archive", ById, Hit, team="forwarded", in_viewer=True)
 RESTORE = Operation("restore", ById, Hit, team="forwarded", in_viewer=True)
-STORE_INSIGHT = Operation("tools/store_insight", RememberRequest, str, team="forwarded")
-UPDATE_MEMORY = Operation("tools/update_memory", UpdateOrCloseRequest, str, team="forwarded")
+STORE_INSIGHT = Operation("tools/store_insight", RememberRequest, ToolAnswer, team="forwarded")
+UPDATE_MEMORY = Operation("tools/update_memory", UpdateOrCloseRequest, ToolAnswer, team="forwarded")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from betterdb.core.operations.base import Answer, Operation, Request
+from betterdb.core.operations.base import Answer, Operation, Request, ToolAnswer
 
 
 class ConstraintsRequest(Request, frozen=True, kw_only=True):
@@ -39,4 +39,4 @@ class RulesCheck(Answer, frozen=True, kw_only=True):
     unclaimed: list[str]
 
 
-GET_CONSTRAINTS = Operation("tools/get_constraints", ConstraintsRequest, str, team="here", needs_store=False)
+GET_CONSTRAINTS = Operation("tools/get_constraints", ConstraintsRequest, ToolAnswer, team="here", needs_store=False)

@@ -1,7 +1,18 @@
 """Finding and reading memories."""
 
 from betterdb.core.kinds import Kind
-from betterdb.core.operations.base import Answer, ById, InProject, Limit, Name, Operation, QueryText, Request, Tags
+from betterdb.core.operations.base import (
+    Answer,
+    ById,
+    InProject,
+    Limit,
+    Name,
+    Operation,
+    QueryText,
+    Request,
+    Tags,
+    ToolAnswer,
+)
 from betterdb.core.operations.conversations import PageRequest
 from betterdb.core.operations.hits import Hit, Listing
 
@@ -49,8 +60,8 @@ class Detail(Hit, frozen=True, kw_only=True):
 SEARCH = Operation("search", SearchRequest, SearchResult, team="forwarded", in_viewer=True)
 SHOW = Operation("show", ById, Detail, team="forwarded", in_viewer=True)
 LIST = Operation("list", ListRequest, Listing, team="forwarded", in_viewer=True)
-SEARCH_CONTEXT = Operation("tools/search_context", SearchRequest, str, team="forwarded")
-LIST_OPEN_THREADS = Operation("tools/list_open_threads", InProject, str, team="forwarded")
-GET_MEMORY = Operation("tools/get_memory", PageRequest, str, team="forwarded")
+SEARCH_CONTEXT = Operation("tools/search_context", SearchRequest, ToolAnswer, team="forwarded")
+LIST_OPEN_THREADS = Operation("tools/list_open_threads", InProject, ToolAnswer, team="forwarded")
+GET_MEMORY = Operation("tools/get_memory", PageRequest, ToolAnswer, team="forwarded")
 PERSONAL_SUMMARY = Operation("tools/personal_summary", Request, str, team="forwarded")
 SHARED_SUMMARY = Operation("tools/shared_summary", Request, str, team="forwarded")

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from betterdb.core.operations.base import Answer, Latest, Name, Operation, PathOrName, Request
+from betterdb.core.operations.base import Answer, Latest, Name, Operation, PathOrName, Request, ToolAnswer
 from betterdb.core.records import Record
 
 UpkeepJob = Literal["nightly", "weekly", "monthly"]
@@ -66,4 +66,4 @@ class UndoRequest(Request, frozen=True, kw_only=True):
 MAINTAIN = Operation("maintain", MaintainRequest, UpkeepReport, team="forwarded")
 UNDO_UPKEEP = Operation("maintain/undo", UndoRequest, UpkeepReport, team="forwarded")
 UPKEEP_LOG = Operation("maintain/log", Latest, UpkeepReport, team="forwarded")
-RUN_MAINTENANCE = Operation("tools/run_maintenance", MaintainRequest, str, team="forwarded")
+RUN_MAINTENANCE = Operation("tools/run_maintenance", MaintainRequest, ToolAnswer, team="forwarded")

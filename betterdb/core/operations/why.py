@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from betterdb.core.operations.base import Answer, Caller, InProject, Name, Operation, PathOrName, Request
+from betterdb.core.operations.base import Answer, Caller, InProject, Name, Operation, PathOrName, Request, ToolAnswer
 from betterdb.core.operations.conversations import ConversationCard
 from betterdb.core.records import Ms
 from betterdb.core.times import LAST_MS
@@ -98,5 +98,5 @@ class Why(Answer, frozen=True, kw_only=True):
 
 
 WHY = Operation("why", WhyRequest, Why)
-WHY_TOOL = Operation("why_tool", WhyRequest, str)
+WHY_TOOL = Operation("why_tool", WhyRequest, ToolAnswer)
 TRACE = Operation("trace", Clues, list[Trace], team="server")

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from betterdb.core.errors import NotFoundError
 from betterdb.core.operations import conversations as operations
-from betterdb.core.operations.base import ById
+from betterdb.core.operations.base import ById, ToolAnswer
 from betterdb.core.operations.conversations import (
     Conversations,
     ConversationsRequest,
@@ -57,7 +57,7 @@ def conversations(context: Context, request: ConversationsRequest, owner: str) -
 
 
 @handles(operations.LIST_CONVERSATIONS)
-def list_conversations(context: Context, request: ConversationsRequest, owner: str) -> str:
+def list_conversations(context: Context, request: ConversationsRequest, owner: str) -> ToolAnswer:
     found = conversations(context, request, owner)
     return tool_answers.assemble_cards(found, context.settings.token_budget, has_query=bool(request.query.strip()))
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from betterdb.core.operations.base import ToolAnswer
 from betterdb.core.operations.forget import FORGET, FORGET_TOOL, ForgetRequest, ForgetResult
 from betterdb.core.operations.hits import Hit
 from betterdb.core.strings import one_line
@@ -23,8 +24,13 @@ def forget(context: Context, request: ForgetRequest, owner: str) -> ForgetResult
 
 
 @handles(FORGET_TOOL)
-def forget_tool(context: Context, request: ForgetRequest, owner: str) -> str:
+def forget_tool(context: Context, request: ForgetRequest, owner: str) -> ToolAnswer:
     result = forget(context, request, owner)
+    data = {"matched": [hit.id for hit in result.matched], "removed": result.removed}
+    return ToolAnswer(_describe_result(result), data)
+
+
+def _describe_result(result: ForgetResult) -> str:
     if not result.matched:
         return "Nothing was removed: there is no memory with that id."
     if result.removed:

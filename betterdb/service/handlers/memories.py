@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import FACT_KINDS, TRAITS
 from betterdb.core.operations import memories as operations
-from betterdb.core.operations.base import ById, Caller, InProject
+from betterdb.core.operations.base import ById, Caller, InProject, ToolAnswer
 from betterdb.core.operations.hits import Hit, Listing
 from betterdb.core.operations.memories import (
     HitWithNotices,
@@ -32,7 +32,7 @@ from betterdb.git import locations
 from betterdb.git.repository import Repository, find_repository
 from betterdb.memories import remembering, tiers
 from betterdb.memories.provenance import Provenance, agents_provenance
-from betterdb.memories.sharing import share
+from betterdb.memories.sharing import require_team, share
 from betterdb.memories.versions import correct, replace_with, replaceable
 from betterdb.recall import reading
 from betterdb.recall.tool_answers import describe_remembered
@@ -55,6 +55,8 @@ def remember(context: Context, request: RememberRequest, owner: str) -> Remember
     request = with_agent_session(context, request)
     replaced = replaceable(store, request.replaces, owner)
     is_for_profile = goes_to_profile(request, replaced, owner)
+    if request.scope == "shared":
+        require_team(store, owner)
     location = remembering.EVERYWHERE if is_for_profile else location_of(store.catalog, request.folder, request.project)
     repository = find_repository(Path(location.worktree)) if location.is_repository else None
     files = _files_named(redact(request.text), repository, request.folder) if repository else []
@@ -220,12 +222,12 @@ def _correct(context: Context, request: UpdateRequest, owner: str, agent_session
 
 
 @handles(operations.STORE_INSIGHT)
-def store_insight(context: Context, request: RememberRequest, owner: str) -> str:
+def store_insight(context: Context, request: RememberRequest, owner: str) -> ToolAnswer:
     return describe_remembered(remember(context, replace(request, agent_session=request.agent_session or ""), owner))
 
 
 @handles(operations.UPDATE_MEMORY)
-def update_memory(context: Context, request: UpdateOrCloseRequest, owner: str) -> str:
+def update_memory(context: Context, request: UpdateOrCloseRequest, owner: str) -> ToolAnswer:
     if not request.text and not request.close:
         raise InputError("Nothing was changed. Give the corrected content, or close=true for a finished thread.")
     id, done = request.id, []
@@ -239,4 +241,4 @@ def update_memory(context: Context, request: UpdateOrCloseRequest, owner: str) -
         done += saved.notices
     if request.close:
         done.append(f"Closed {close(context, ById(id=id), owner).id}.")
-    return " ".join(done)
+    return ToolAnswer(" ".join(done), {"id": id, "closed": request.close})

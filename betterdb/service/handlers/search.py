@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import KINDS
 from betterdb.core.operations import search as operations
-from betterdb.core.operations.base import ById, InProject
+from betterdb.core.operations.base import ById, InProject, ToolAnswer
 from betterdb.core.operations.conversations import PageRequest
 from betterdb.core.operations.hits import Explanation, Hit, Listing
 from betterdb.core.operations.search import Detail, ListRequest, SearchRequest, SearchResult
@@ -133,7 +133,7 @@ _WARNINGS_LISTED = 10
 
 
 @handles(operations.SEARCH_CONTEXT)
-def search_context(context: Context, request: SearchRequest, owner: str) -> str:
+def search_context(context: Context, request: SearchRequest, owner: str) -> ToolAnswer:
     found = find(context, request, owner)
     best = max((each.relevance for each in found.ranked), default=0.0)
     is_relevant = any(each.relevant for each in found.ranked)
@@ -142,7 +142,7 @@ def search_context(context: Context, request: SearchRequest, owner: str) -> str:
 
 def describe_hits(
     context: Context, found: Sequence[Hit], notices: Sequence[str], *, relevance: float, is_relevant: bool
-) -> str:
+) -> ToolAnswer:
     """Write a search's answer for an agent. `relevance` is that of the best hit."""
     shown = found if relevance >= PLAUSIBLE else []
     if shown and not is_relevant:
@@ -151,7 +151,7 @@ def describe_hits(
 
 
 @handles(operations.LIST_OPEN_THREADS)
-def list_open_threads(context: Context, request: InProject, owner: str) -> str:
+def list_open_threads(context: Context, request: InProject, owner: str) -> ToolAnswer:
     """List open threads, and warnings too, as the TypeScript version does."""
     store = context.store
     visibility = visibility_of(store.catalog, request, owner)
@@ -164,15 +164,18 @@ def list_open_threads(context: Context, request: InProject, owner: str) -> str:
         else []
     )
     labels = {"warning": "Warning: "}
+    threads = reading.hits(store, [memory for memory in memories if not memory.closed and not memory.replaced_by])
     lines = [
         f"- [ ] {labels.get(hit.kind, '')}{one_line(hit.text, 300)} ({day_of(hit.created_at)}, {hit.id})"
-        for hit in reading.hits(store, [memory for memory in memories if not memory.closed and not memory.replaced_by])
+        for hit in threads
     ]
-    return tool_answers.assemble_lines(lines, context.settings.token_budget) or "There are no open threads."
+    text = tool_answers.assemble_lines(lines, context.settings.token_budget) or "There are no open threads."
+    shown = [tool_answers.hit_data(hit, one_line(hit.text, 300)) for hit in threads if hit.id in text]
+    return ToolAnswer(text, {"threads": shown})
 
 
 @handles(operations.GET_MEMORY)
-def get_memory(context: Context, request: PageRequest, owner: str) -> str:
+def get_memory(context: Context, request: PageRequest, owner: str) -> ToolAnswer:
     store, budget = context.store, context.settings.token_budget
     if reading.visible(store, [request.id], owner):
         return tool_answers.assemble_detail(show(context, request, owner), budget)

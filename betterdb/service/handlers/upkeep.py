@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from betterdb.core.operations import upkeep as operations
-from betterdb.core.operations.base import Latest
+from betterdb.core.operations.base import Latest, ToolAnswer
 from betterdb.core.operations.upkeep import JOBS, MaintainRequest, UndoRequest, UpkeepReport, UpkeepRun
 from betterdb.core.records import Memory, Visibility
 from betterdb.core.strings import one_line
@@ -42,11 +42,12 @@ def log(context: Context, request: Latest, owner: str) -> UpkeepReport:
 
 
 @handles(operations.RUN_MAINTENANCE)
-def run_maintenance(context: Context, request: MaintainRequest, owner: str) -> str:
+def run_maintenance(context: Context, request: MaintainRequest, owner: str) -> ToolAnswer:
     run = maintain(context, request, owner).runs[0]
     if request.dry_run:
-        return f"Preview; nothing was changed. A run would bring: {run.outcome}."
-    return f"Done: {run.outcome}. Nothing was deleted, and `betterdb maintain --undo {run.id}` takes it back."
+        return ToolAnswer(f"Preview; nothing was changed. A run would bring: {run.outcome}.", {"outcome": run.outcome})
+    text = f"Done: {run.outcome}. Nothing was deleted, and `betterdb maintain --undo {run.id}` takes it back."
+    return ToolAnswer(text, {"outcome": run.outcome, "runs": [run.id]})
 
 
 def _report(context: Context, run: UpkeepRun, owner: str, unstored: Sequence[Memory] = ()) -> UpkeepReport:

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from betterdb.core.errors import BetterDBError
+from betterdb.core.operations.base import ToolAnswer
 from betterdb.core.operations.why import (
     TRACE,
     WHY,
@@ -38,10 +40,11 @@ def why(context: Context, request: WhyRequest, owner: str) -> Why:
 
 
 @handles(WHY_TOOL)
-def why_tool(context: Context, request: WhyRequest, owner: str) -> str:
+def why_tool(context: Context, request: WhyRequest, owner: str) -> ToolAnswer:
     found = why(context, request, owner)
     notes = [f"Note: {notice}" for notice in found.notices]
-    return tool_answers.assemble_lines([*notes, *report_lines(found)], context.settings.token_budget)
+    text = tool_answers.assemble_lines([*notes, *report_lines(found)], context.settings.token_budget)
+    return ToolAnswer(text, to_builtins(found))
 
 
 @handles(TRACE, "server")

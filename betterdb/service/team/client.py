@@ -112,7 +112,7 @@ class TeamClient:
         except InputError as error:
             raise AccessError(str(error)) from None
         fields: dict[str, Any] = msgspec.to_builtins(request) | ({"place": location} if location else {})
-        fields["minutes_east"] = minutes_east()
+        fields |= {"minutes_east": minutes_east(), "with_data": True}
         timeout = httpx.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_S))
         try:
             response = self._http.post(f"v1/{name}", content=msgspec.json.encode(fields), timeout=timeout)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from betterdb.core.errors import NotFoundError
 from betterdb.core.ids import is_id
 from betterdb.core.operations import conversations as operations
-from betterdb.core.operations.base import ById
+from betterdb.core.operations.base import ById, ToolAnswer
 from betterdb.core.operations.conversations import (
     ConversationCard,
     Conversations,
@@ -61,7 +61,7 @@ def conversations(context: Context, request: ConversationsRequest, owner: str) -
 
 
 @handles(operations.LIST_CONVERSATIONS, "connected")
-def _list_conversations(context: Context, request: ConversationsRequest, owner: str) -> str:
+def _list_conversations(context: Context, request: ConversationsRequest, owner: str) -> ToolAnswer:
     """An agent's query tells what it works on, so from a project that was not chosen it stays here."""
     has_words = request.query or request.branch
     if has_words and request.all_projects and not context.team_for(locations.locate(request.folder)):
@@ -77,7 +77,7 @@ def _show_session(context: Context, request: PageRequest, owner: str) -> Session
 
 
 @handles(GET_MEMORY, "connected")
-def _get_memory(context: Context, request: PageRequest, owner: str) -> str:
+def _get_memory(context: Context, request: PageRequest, owner: str) -> ToolAnswer:
     context.open()
     if reading.visible(context.store, [request.id], owner):
         return run_own(context, GET_MEMORY, request)

@@ -1,12 +1,13 @@
 """`forget` on a connected machine: in the own store, in the team's spool and on the server."""
 
 import contextlib
+import functools
 from typing import Any
 
 from msgspec.structs import replace
 
 from betterdb.core.errors import BetterDBError, NotFoundError, OutageError
-from betterdb.core.operations.base import Request
+from betterdb.core.operations.base import Request, ToolAnswer
 from betterdb.core.operations.forget import FORGET, FORGET_TOOL, ForgetRequest, ForgetResult
 from betterdb.core.operations.team import COPIES, ERASURES, Copies
 from betterdb.core.records import LOCAL_OWNER, ProjectLocation
@@ -33,9 +34,9 @@ def _forget(context: Context, request: ForgetRequest, owner: str) -> ForgetResul
 
 
 @handles(FORGET_TOOL, "connected")
-def _forget_tool(context: Context, request: ForgetRequest, owner: str) -> str:
-    texts, fault = _in_both(context, FORGET_TOOL, request)
-    return "\n\n".join([*dict.fromkeys(texts), *([_left_on_server(fault)] if fault else [])])
+def _forget_tool(context: Context, request: ForgetRequest, owner: str) -> ToolAnswer:
+    answers, fault = _in_both(context, FORGET_TOOL, request)
+    return functools.reduce(ToolAnswer.with_part, [*answers, *([ToolAnswer(_left_on_server(fault))] if fault else [])])
 
 
 def fetch_erasures(context: Context, team: TeamClient) -> None:

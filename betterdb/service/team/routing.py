@@ -4,6 +4,7 @@ A chosen project is written on the server, and read from both, since its earlier
 """
 
 import contextlib
+import functools
 import heapq
 import itertools
 from collections.abc import Callable, Iterable
@@ -14,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from betterdb.core.errors import BetterDBError, InputError, NotFoundError
-from betterdb.core.operations.base import AnswerT, ById, InProject, Operation, Request
+from betterdb.core.operations.base import AnswerT, ById, InProject, Operation, Request, ToolAnswer
 from betterdb.core.operations.history import HISTORY, Story
 from betterdb.core.operations.hits import Hit, Listing
 from betterdb.core.operations.hooks import BRIEF, RECALL, BriefRequest, RecallRequest
@@ -149,9 +150,16 @@ def _merged(request: Request, answers: list[Any], notices: list[str]) -> object:
         runs = [run for each in answers for run in each.runs]
         runs.sort(key=lambda run: (bool(run.actions) or limit is not None, run.at), reverse=True)
         return UpkeepReport(runs=runs[:limit], texts={id: text for each in answers for id, text in each.texts.items()})
+    if isinstance(first, ToolAnswer):
+        text = _merged_text([each.text for each in answers], notices)
+        return replace(functools.reduce(ToolAnswer.with_part, answers), text=text)
+    return _merged_text(answers, notices)
+
+
+def _merged_text(answers: list[str], notices: list[str]) -> str:
     if len(set(answers)) > 1:
         return f"On the team's server:\n{answers[0]}\n\nOn this machine:\n{answers[1]}"
-    return "\n\n".join([first, *notices])
+    return "\n\n".join([answers[0], *notices])
 
 
 def _relevance(hit: Hit) -> float:
@@ -187,7 +195,7 @@ def _search(context: Context, request: SearchRequest, owner: str) -> SearchResul
 
 
 @handles(SEARCH_CONTEXT, "connected")
-def _search_context(context: Context, request: SearchRequest, owner: str) -> str:
+def _search_context(context: Context, request: SearchRequest, owner: str) -> ToolAnswer:
     """An agent's query tells what it works on, so from a project that was not chosen it stays here."""
     if request.all_projects and not context.team_for(locations.locate(request.folder)):
         return run_own(context, SEARCH_CONTEXT, request)
@@ -226,7 +234,7 @@ def _remember(context: Context, request: RememberRequest, owner: str) -> Remembe
 
 
 @handles(STORE_INSIGHT, "connected")
-def _store_insight(context: Context, request: RememberRequest, owner: str) -> str:
+def _store_insight(context: Context, request: RememberRequest, owner: str) -> ToolAnswer:
     return describe_remembered(_remember(context, replace(request, agent_session=""), owner))
 
 

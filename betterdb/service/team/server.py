@@ -24,7 +24,7 @@ from betterdb.core.operations import base
 from betterdb.frontends.mcp_server import build_server
 from betterdb.host.http import is_this_machine
 from betterdb.recall.reading import read_by
-from betterdb.service.api import JSON, decode_fields, failure_response, read_body
+from betterdb.service.api import JSON, decode_fields, failure_response, read_body, result_response
 from betterdb.service.context import Context
 from betterdb.service.team.metrics import Metrics
 from betterdb.service.team.operations import OFFERED, run_for_member
@@ -124,7 +124,7 @@ class TeamServer:
             result = await run_in_threadpool(self._run, request.path_params["name"], fields, owner)
         except Exception as error:
             return self._refuse(error)
-        return Response(msgspec.json.encode({"result": result}), media_type=JSON)
+        return result_response(result, fields)
 
     async def _serve_mcp(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -134,12 +134,12 @@ class TeamServer:
             return await self._refuse(error)(scope, receive, send)
         return await self._mcp(scope, receive, send)
 
-    def _call_tool(self, operation: base.Operation[Any, str], request: base.Request) -> str:
+    def _call_tool(self, operation: base.Operation[Any, Any], request: base.Request) -> Any:
         owner, project = _caller.get()
         fields = msgspec.to_builtins(request)
         if isinstance(request, base.InProject) and project and not request.project:
             fields["project"] = project
-        return str(self._run(operation.name, fields, owner))
+        return self._run(operation.name, fields, owner)
 
     def _run(self, name: str, fields: object, owner: str) -> object:
         with self._metrics.latency.labels(name if name in OFFERED else "unknown").time(), read_by(owner):
