@@ -4,6 +4,7 @@ import os
 import sys
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, report
+from betterdb.cli.failed import describe_failed
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Operation, Request
 from betterdb.core.operations.status import REPLAY, STATUS, Status
@@ -14,7 +15,8 @@ from betterdb.host.home import Home
 
 
 def register(commands: Commands) -> None:
-    add_command(commands, "status", status, "status --json")
+    parser = add_command(commands, "status", status, "status --json")
+    parser.add_argument("--check", action="store_true", help="exit with 1 while something is at fault")
     add_command(commands, "start", start, "start")
     add_command(commands, "stop", stop, "stop")
     add_command(commands, "replay", replay, "replay")
@@ -25,6 +27,8 @@ def status(arguments: Arguments) -> None:
     """Show counts and health."""
     state = ask(arguments, Operation(STATUS.name, Request, TeamStatus))
     _report_state(arguments, state, _describe(state))
+    if arguments.check and state.problems:
+        raise BetterDBError(state.problems[0])
 
 
 def start(arguments: Arguments) -> None:
@@ -93,5 +97,5 @@ def _describe(state: TeamStatus) -> str:
     }
     rows |= {label: value for label, value in (("spooled", state.spooled), ("off for", ", ".join(state.off))) if value}
     lines = [f"{label:13}{value}" for label, value in rows.items()]
-    lines += (f"{'set aside':13}{each.lane} {each.id}: {each.error}" for each in state.failures)
+    lines += (f"{'set aside':13}{describe_failed(each)}" for each in state.failures)
     return "\n".join([*lines, *(f"{'problem':13}{problem}" for problem in state.problems)])

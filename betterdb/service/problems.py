@@ -47,7 +47,7 @@ def problems(context: Context, timeout_s: float = 0) -> list[str]:
         if reason := outage or (stall and stall.error):
             found.append(f"{store.backlogs['summarize'].size()} conversations wait for a summary. {reason}")
     if failed := sum(backlog.failed() for backlog in store.backlogs.values()):
-        found.append(f"{failed} items were set aside. `betterdb status` says why, and `betterdb replay` tries again.")
+        found.append(f"{failed} items were set aside. `betterdb failed` says why, and `betterdb replay` tries again.")
     found += (f"A project is not checked against git: {error}" for error in context.git_checks.errors[:1] if timeout_s)
     found += (fault for _, fault in durability_faults(context))
     return found

@@ -56,10 +56,14 @@ _FINISH = _IF_HELD % (
     "if ARGV[2] ~= '' then redis.call('HSET', KEYS[4], id, ARGV[2]) end"
 )
 _REPLAY = """
-local ids = redis.call('HKEYS', KEYS[4])
-for _, id in ipairs(ids) do redis.call('ZADD', KEYS[1], ARGV[1], id) end
-redis.call('DEL', KEYS[4])
-return #ids
+local count = 0
+for _, id in ipairs(ARGV[2] and {ARGV[2]} or redis.call('HKEYS', KEYS[4])) do
+    if redis.call('HEXISTS', KEYS[4], id) == 1 then
+        redis.call('ZADD', KEYS[1], ARGV[1], id)
+        count = count + redis.call('HDEL', KEYS[4], id)
+    end
+end
+return count
 """
 
 
@@ -71,7 +75,6 @@ class Claim:
 
     @property
     def failures(self) -> int:
-        """Return some of the items that were set aside, each with its error."""
         return (self.strikes - 1) // _STRIKES_PER_FAILURE
 
     @property
@@ -151,9 +154,15 @@ class Backlog:
     def set_aside(self, transaction: Transaction, claim: Claim, error: str) -> None:
         transaction.add(*self._if_held(_FINISH, claim, error))
 
-    def replay(self) -> int:
-        """Put the items that were set aside back in the backlog, and count them."""
-        return int(self._database.call("EVAL", _REPLAY, 4, *self._keys, self._clock()))
+    def replay(self, id: str | None = None) -> int:
+        """Put the items that were set aside, or this one, back in the backlog, and count them."""
+        return int(self._database.call("EVAL", _REPLAY, 4, *self._keys, self._clock(), *filter(None, [id])))
+
+    def discard(self, transaction: Transaction, id: str) -> bool:
+        """Give up an item that was set aside. Return False if it no longer is, as after a replay."""
+        transaction.watch(self._failed)
+        transaction.add("HDEL", self._failed, id)
+        return bool(self._database.call("HEXISTS", self._failed, id))
 
     def size(self) -> int:
         return int(self._database.call("ZCARD", self._due))
@@ -169,6 +178,7 @@ class Backlog:
         return int(self._database.call("HLEN", self._failed))
 
     def failures(self, most: int) -> dict[str, str]:
+        """Return some of the items that were set aside, each with its error."""
         reply = texts(self._database.call("HRANDFIELD", self._failed, most, "WITHVALUES"))
         return dict(sorted(zip(reply[::2], reply[1::2], strict=True)))
 

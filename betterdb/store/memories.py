@@ -233,11 +233,11 @@ class Memories:
         partitions = (msgspec.json.decode(member, type=Partition) for member in sorted(members))
         return [partition for partition in partitions if visibility is None or visibility.includes(partition)]
 
-    def total(self, owner: str) -> int:
-        """Count the memories that the owner may see."""
-        return sum(self.counts(Visibility(project=None, owner=owner)).values())
+    def total(self, owner: str | None = None) -> int:
+        """Count the memories that the owner may see, or else all in the store, whoever's they are."""
+        return sum(self.counts(None if owner is None else Visibility(project=None, owner=owner)).values())
 
-    def counts(self, visibility: Visibility) -> dict[str, int]:
+    def counts(self, visibility: Visibility | None) -> dict[str, int]:
         """Count memories by project."""
         lists = [(partition, kind) for partition in self.partitions(visibility) for kind in KINDS]
         sizes = self._database.call_many([("ZCARD", keys.partition(*pair)) for pair in lists])

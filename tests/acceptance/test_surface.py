@@ -21,6 +21,7 @@ from betterdb.core.operations.backup import Transferred
 from betterdb.core.operations.conversations import Conversations, Handoff
 from betterdb.core.operations.doctor import Diagnosis
 from betterdb.core.operations.embeddings import MigrationResult
+from betterdb.core.operations.failed import FailedItems
 from betterdb.core.operations.forget import ForgetResult
 from betterdb.core.operations.history import History, Story
 from betterdb.core.operations.hits import Hit, Listing, Saved
@@ -71,6 +72,7 @@ ANSWERS = {
     team.Shared: ["share"],
     Status: ["status", "start"],
     Replayed: ["replay"],
+    FailedItems: ["failed"],
     Diagnosis: ["doctor"],
     Conversations: ["conversations"],
     Handoff: ["handoff"],

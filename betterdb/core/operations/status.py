@@ -2,14 +2,7 @@
 
 from betterdb.core.operations.base import Answer, Operation, Request
 from betterdb.core.operations.embeddings import Migration
-
-
-class FailedItem(Answer, frozen=True, kw_only=True):
-    """An item that was set aside."""
-
-    lane: str
-    id: str
-    error: str
+from betterdb.core.operations.failed import FailedItem
 
 
 class Replayed(Answer, frozen=True, kw_only=True):

@@ -23,7 +23,7 @@ _SAMPLE = 16
 def migrate(context: Context, request: MigrateRequest, owner: str) -> Iterator[Progress | MigrationResult]:
     store = context.store
     state = store.vectors.generations()
-    count = store.memories.total(owner)
+    count = store.memories.total()
     live = state.live
     result = MigrationResult(
         outcome="unchanged",

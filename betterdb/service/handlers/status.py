@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.embeddings import Migration
-from betterdb.core.operations.status import REPLAY, STATUS, STATUS_RESOURCE, AgentUse, FailedItem, Replayed, Status
+from betterdb.core.operations.failed import FailedItem
+from betterdb.core.operations.status import REPLAY, STATUS, STATUS_RESOURCE, AgentUse, Replayed, Status
 from betterdb.core.records import Generations
 from betterdb.core.settings import without_password
 from betterdb.core.times import to_iso
@@ -16,6 +17,7 @@ from betterdb.providers.agent import AgentChat
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.problems import IDENTIFY_S, chat_outage, explain, problems, switched_off
+from betterdb.store.failed_items import session_of
 from betterdb.store.module_index import ModuleIndex
 
 _FAILURES_SHOWN = 10
@@ -51,14 +53,14 @@ def status(context: Context, request: Request, owner: str) -> Status:
         stored_at_ms = store.health.last_success_ms("store")
         return replace(
             local,
-            memories=store.memories.total(owner),
+            memories=store.memories.total(),
             unembedded=store.backlogs["embed"].size() + store.backlogs["embed"].failed(),
             waiting_for_vector=store.backlogs["embed"].size(),
             unsummarized=store.backlogs["summarize"].size(),
             queued=store.queued(),
             failed=sum(backlog.failed() for backlog in store.backlogs.values()),
             failures=[
-                FailedItem(lane=lane, id=id, error=error)
+                FailedItem(lane=lane, id=id, error=error, session_id=session_of(store, lane, id))
                 for lane, backlog in store.backlogs.items()
                 for id, error in backlog.failures(_FAILURES_SHOWN).items()
             ],

@@ -81,9 +81,9 @@ class Outbox(Spool):
     def refused(self) -> list[Path]:
         return self._team_files(_REFUSED)
 
-    def retry_refused(self) -> int:
+    def retry_refused(self, only: list[Path] | None = None) -> int:
         with self._uploading:
-            files = [file.rename(file.with_suffix(_WAITING)) for file in self.refused()]
+            files = [file.rename(file.with_suffix(_WAITING)) for file in self.refused() if only is None or file in only]
         self.has_news.set()
         return len(files)
 
