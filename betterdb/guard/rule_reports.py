@@ -57,13 +57,17 @@ def describe(answer: Constraints) -> list[str]:
     return [*(f"Note: {printable(problem)}" for problem in answer.problems), *(rules or ["No rule applies."])]
 
 
-def check(files: RuleFiles, folder: Path) -> RulesCheck:
-    """Check the files that apply in `folder`, and those below it."""
+def files_in(files: RuleFiles, folder: Path) -> dict[Path, tuple[RuleFile, Path]]:
+    """Return the files that apply in `folder` and those below it, by path, each with the root of its globs."""
     layers = layers_for(files, folder, folder)
     below = (folder / path for path in list_files(folder) if path.endswith(f"/{RULES_FILE}"))
     roots = {layer.file.path: (layer.file, layer.root) for layer in layers}
-    roots |= {path: (file, path.parents[1]) for path in below if (file := files.load(path))}
-    if not roots:
+    return roots | {path: (file, path.parents[1]) for path in below if (file := files.load(path))}
+
+
+def check(files: RuleFiles, folder: Path) -> RulesCheck:
+    """Check the files that apply in `folder`, and those below it."""
+    if not (roots := files_in(files, folder)):
         raise NotFoundError(f"There is no {RULES_FILE} here or above. `betterdb rules init` drafts one.")
     problems: list[str] = []
     unclaimed: list[str] = []

@@ -247,6 +247,7 @@ def _item(match: PromptMatch, choice: _Choice, most: int, stated: str) -> Contex
         heading = f"- [{one_line(source.session_id, 40)[:8] or f'shared by {source.shared_by}'}, {where}]"
     section = f"Earlier conversations (age as of {to_day(match.latest_ms)})" if memory else ""
     item = ContextItem((memory or source).id, _with_quotes(heading, quotes), choice.why, section, parts=parts)
+    item = replace(item, sources=tuple(each.id for each in passages if quotes))
     return with_later(item, _changes_of_mind(match, quotes))
 
 

@@ -110,10 +110,10 @@ def detail(store: Store, id: str, owner: str) -> Detail:
 
 
 def open_threads(store: Store, visibility: Visibility) -> list[Memory]:
-    """Return the open threads, the latest first and each wording once. Closing one closes its earlier twins."""
-    latest: dict[tuple[str, str], Memory] = {}
+    """Return the open threads, the latest first and each wording once a project. Closing one closes its twins."""
+    latest: dict[tuple[str, str, str], Memory] = {}
     for memory in store.memories.newest(visibility, ["thread"], _THREADS_READ):
-        latest.setdefault((memory.owner, memory.text.casefold()), memory)
+        latest.setdefault((memory.project, memory.owner, memory.text.casefold()), memory)
     return [memory for memory in latest.values() if not (memory.closed or memory.archived or memory.replaced_by)]
 
 

@@ -22,7 +22,7 @@ from betterdb.text.passages import call_key, quote
 _ERROR_CHARS = 600
 _SPLIT_ROOM_TOKENS = 60
 """With less room than this left, a turn that does not fit starts the next page."""
-_SHOWN_ANNOTATIONS = (annotations.SUMMARY, annotations.COMMIT, annotations.PULL_REQUEST)
+SHOWN_ANNOTATIONS = (annotations.SUMMARY, annotations.COMMIT, annotations.PULL_REQUEST)
 
 
 def read_session(store: Store, conversations: Sequence[Conversation]) -> WholeSession:
@@ -47,30 +47,27 @@ def read_session(store: Store, conversations: Sequence[Conversation]) -> WholeSe
 
 def _shown(turns: Sequence[Turn]) -> Iterator[ShownTurn]:
     notes = {(turn.tool, call_key(turn)): turn.text for turn in turns if turn.role == "annotation"}
-    documents = _documents(turns)
+    documents = last_versions(turns)
     previous = ""
     for turn in turns:
-        text = documents.get(turn.id) or _text(turn, notes)
+        text = quote(documents[turn.id]) if turn.id in documents else _text(turn, notes)
         if text and not (turn.role == "action" and text == previous):
             yield ShownTurn(at=to_iso(turn.said_at_ms), role=turn.role, text=re.sub(f"{ERASED}+", "[forgotten]", text))
         previous = text or previous
 
 
-def _documents(turns: Sequence[Turn]) -> dict[str, str]:
+def last_versions(turns: Sequence[Turn]) -> dict[str, Turn]:
     """Return each plan, note or script as it was last left, by the id of its last version."""
     versions: defaultdict[object, list[Turn]] = defaultdict(list)
     for turn in turns:
         if turn.role == "annotation" and turn.tool == annotations.DOCUMENT:
             versions[turn.files or turn.id, turn.is_taken_back].append(turn)
-    return {
-        each[-1].id: quote(replace(each[-1], text=current_text(turn.text for turn in each)))
-        for each in versions.values()
-    }
+    return {each[-1].id: replace(each[-1], text=current_text(turn.text for turn in each)) for each in versions.values()}
 
 
 def _text(turn: Turn, notes: Mapping[tuple[str, str | int], str]) -> str:
     if turn.role == "annotation":
-        return quote(turn) if turn.tool in _SHOWN_ANNOTATIONS else ""
+        return quote(turn) if turn.tool in SHOWN_ANNOTATIONS else ""
     if turn.role == "error":
         return shorten(quote(turn), _ERROR_CHARS)
     if turn.role == "action" and turn.text:

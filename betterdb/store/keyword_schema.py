@@ -8,11 +8,13 @@ from tantivy import FieldType, Occur, Query
 
 from betterdb.core.ids import team_of
 from betterdb.core.kinds import TRAITS
-from betterdb.core.records import Filters, Memory, Visibility
+from betterdb.core.records import BY_REQUEST, Filters, Memory, Visibility
 from betterdb.text.fingerprints import reference_digests, subject_digest
 from betterdb.text.terms import lone_symbols, terms
 
 EVERY_MEMORY = "memory"
+PUT_AWAY = "put-away"
+"""Marks a note that is no longer current, and any memory that its owner archived."""
 
 
 def _schema() -> tantivy.Schema:
@@ -49,6 +51,7 @@ def document(memory: Memory) -> tantivy.Document:
 def _marks(memory: Memory) -> set[str]:
     """Return the exact terms that filters and visibility select a memory by."""
     readers = [f"owner:{memory.owner}", *([f"shared:{team_of(memory.owner)}"] if memory.scope == "shared" else [])]
+    is_put_away = memory.archived == BY_REQUEST or (TRAITS[memory.kind].is_note and not memory.is_current)
     return {
         EVERY_MEMORY,
         f"id:{memory.id}",
@@ -59,6 +62,7 @@ def _marks(memory: Memory) -> set[str]:
         f"branch:{memory.branch}",
         f"client:{memory.client}",
         *(f"file:{name}" for path in (*memory.files, *(new for _, new in memory.renamed)) for name in _names_of(path)),
+        *([PUT_AWAY] if is_put_away else []),
         *_tracing_marks(memory),
     }
 

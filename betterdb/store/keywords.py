@@ -16,7 +16,7 @@ from betterdb.store.keyword_reader import KeywordReader
 from betterdb.store.keyword_schema import SCHEMA, document
 from betterdb.store.memories import Memories
 
-_VERSION = 5
+_VERSION = 6
 """Part of the position file's name. Raise it when the schema or the terms change, and the index is rebuilt."""
 _WRITER_BYTES = 20_000_000
 _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")

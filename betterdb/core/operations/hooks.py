@@ -66,6 +66,8 @@ class Injections(Answer, frozen=True, kw_only=True):
 
 class RateRequest(ById, frozen=True, kw_only=True):
     is_useful: bool
+    at_ms: int | None = None
+    """The time of the injection that is meant. By default the latest counts, and `is_useful` holds everywhere."""
 
 
 class Rated(Answer, frozen=True, kw_only=True):
@@ -110,6 +112,8 @@ class ContextItem:
     """In a brief: how many facts, pins or rules to report as left out if this item is."""
     parts: tuple[str, ...] = ()
     """Keys for what it says. An item whose id was shown comes again if one of them is new."""
+    sources: tuple[str, ...] = ()
+    """The passages that its sentences were chosen from, where a receipt's reader finds them again."""
 
     @property
     def keys(self) -> set[str]:
@@ -124,7 +128,7 @@ class Recalled(msgspec.Struct):
 
 BRIEF = Operation("brief", BriefRequest, Brief, team="forwarded")
 LOG = Operation("log", Latest, Injections, team="here", in_viewer=True)
-RATE = Operation("rate", RateRequest, Rated, team="here")
+RATE = Operation("rate", RateRequest, Rated, team="here", in_viewer=True)
 SWITCH = Operation("switch", SwitchRequest, Switched, team="here", needs_store=False)
 RECALL = Operation("recall", RecallRequest, Recalled, team="server")
 ADVISE = Operation("advise", AdviceRequest, list[ContextItem], team="server")

@@ -8,6 +8,7 @@ from betterdb.core.operations.base import ById
 from betterdb.core.records import LOCAL_OWNER, Memory, Turn
 from betterdb.core.times import MINUTE_MS
 from betterdb.service.context import Context
+from betterdb.service.hooks.not_useful import ANY_PROMPT, UNPROMPTED
 from betterdb.service.hooks.receipts import Receipt
 from betterdb.service.saving import session_of
 from betterdb.store.session_lookup import find_session
@@ -41,7 +42,14 @@ class FollowUps:
         edits = (turn for turn in self._turns(receipt.session_id) if turn.changes_files)
         return any(turn.said_at_ms >= receipt.at_ms and set(turn.files) & set(memory.files) for turn in edits)
 
-    def prompt_of(self, receipt: Receipt) -> Turn | None:
+    def place_of(self, receipt: Receipt, id: str) -> str:
+        """Return where an item came, as `NotUseful` keeps it."""
+        if receipt.delivery.reasons[id].startswith("brief") or receipt.moment != "prompt":
+            return UNPROMPTED
+        prompt = self._prompt_of(receipt)
+        return prompt.id if prompt else ANY_PROMPT
+
+    def _prompt_of(self, receipt: Receipt) -> Turn | None:
         """Return the stored prompt that a receipt answered: the nearest in time."""
 
         def distance_ms(turn: Turn) -> int:

@@ -22,6 +22,7 @@ from betterdb.guard.rules import Layer, absolute, describe_broken_file, is_trust
 from betterdb.recall.injection import fit_to_budget, wrap
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
+from betterdb.service.hooks.item_wording import RULE_OF
 from betterdb.service.hooks.reporting import report
 from betterdb.service.hooks.sessions import Session
 from betterdb.service.problems import explain
@@ -198,4 +199,4 @@ def _rule_items(layer: Layer) -> Iterator[ContextItem]:
     for rule in layer.rules():
         if rule.level == "must" and len(rule.text) <= RULE_CHARS:
             line = rule_line(rule, is_stale=bool(file.error))
-            yield ContextItem(rule_id(rule), line, f"a must rule of {file.path}", section, is_history=False)
+            yield ContextItem(rule_id(rule), line, f"{RULE_OF}{file.path}", section, is_history=False)

@@ -28,8 +28,10 @@ class NotUseful:
     def add(self, id: str, place: str) -> None:
         self._save({**self.places, id: self.places.get(id, frozenset()) | {place}})
 
-    def remove(self, id: str) -> None:
-        self._save({each: places for each, places in self.places.items() if each != id})
+    def remove(self, id: str, place: str | None = None) -> None:
+        """Let an item come again at one place, or at all."""
+        left = self.places.get(id, frozenset()) - {place} if place else frozenset()
+        self._save({each: places for each, places in {**self.places, id: left}.items() if places})
 
     def _save(self, places: dict[str, frozenset[str]]) -> None:
         write_atomically(self._file, msgspec.json.encode(places))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from betterdb.clients.events import MOMENTS
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Record
 from betterdb.core.strings import count_tokens
@@ -22,11 +23,19 @@ class Delivery(Record, frozen=True, kw_only=True):
     """Why each item was chosen, by id."""
     parts: tuple[str, ...] = ()
     """The keys of what the items said."""
+    costs: dict[str, int] = msgspec.field(default_factory=dict)
+    """Each item's tokens, by id."""
+    sources: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
 
     @classmethod
     def of(cls, items: Sequence[ContextItem], text: str) -> "Delivery":
-        parts = tuple(part for item in items for part in item.parts)
-        return cls(tokens=count_tokens(text), reasons={item.id: item.why for item in items}, parts=parts)
+        return cls(
+            tokens=count_tokens(text),
+            reasons={item.id: item.why for item in items},
+            parts=tuple(part for item in items for part in item.parts),
+            costs={item.id: count_tokens(item.text) for item in items},
+            sources={item.id: item.sources for item in items if item.sources},
+        )
 
 
 class Receipt(Record, frozen=True, kw_only=True):
@@ -36,6 +45,10 @@ class Receipt(Record, frozen=True, kw_only=True):
     folder: str
     event: str
     delivery: Delivery
+
+    @property
+    def moment(self) -> str:
+        return MOMENTS.get(self.event.lower(), "")
 
 
 class Receipts:
@@ -49,8 +62,11 @@ class Receipts:
             if file.tell() > _FILE_BYTES:
                 self._current.replace(self._older)
 
-    def latest_first(self) -> Iterator[Receipt]:
+    def latest_first(self, session_id: str | None = None) -> Iterator[Receipt]:
+        """Yield the receipts of one session, or of all."""
+        wanted = b'"session_id":' + (msgspec.json.encode(session_id) if session_id else b"")
         for file in (self._current, self._older):
             for line in reversed(file.read_bytes().splitlines() if file.exists() else []):
-                with contextlib.suppress(msgspec.DecodeError):  # torn by a crash
-                    yield msgspec.json.decode(line, type=Receipt)
+                if wanted in line:
+                    with contextlib.suppress(msgspec.DecodeError):  # torn by a crash
+                        yield msgspec.json.decode(line, type=Receipt)

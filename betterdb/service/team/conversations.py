@@ -50,9 +50,9 @@ def conversations(context: Context, request: ConversationsRequest, owner: str) -
     )
     lists = [each.conversations for each in answers]
     if request.query.strip():
-        cards = _distinct(list(heapq.merge(*lists, key=lambda card: -card.relevance)))
+        cards = distinct_cards(list(heapq.merge(*lists, key=lambda card: -card.relevance)))
     else:
-        cards = _distinct(list(heapq.merge(*lists, key=lambda card: card.ended_at, reverse=True)))
+        cards = distinct_cards(list(heapq.merge(*lists, key=lambda card: card.ended_at, reverse=True)))
     return Conversations(
         conversations=cards[: request.most],
         has_more=len(cards) > request.most or any(each.has_more for each in answers),
@@ -90,7 +90,7 @@ def _get_memory(context: Context, request: PageRequest, owner: str) -> ToolAnswe
 @handles(operations.HANDOFF, "connected")
 def _handoff(context: Context, request: HandoffRequest, owner: str) -> Handoff:
     if request.session_id:
-        answers, notices = _of_session(
+        answers, notices = ask_for_session(
             context,
             request.session_id,
             owner,
@@ -108,7 +108,7 @@ def _handoff(context: Context, request: HandoffRequest, owner: str) -> Handoff:
 
 
 def _whole_session(context: Context, prefix: str, owner: str) -> tuple[WholeSession, list[str]]:
-    parts, notices = _of_session(
+    parts, notices = ask_for_session(
         context,
         prefix,
         owner,
@@ -119,11 +119,11 @@ def _whole_session(context: Context, prefix: str, owner: str) -> tuple[WholeSess
     known = set(first.turns)
     earlier = [turn for part in others for turn in part.turns if turn not in known]
     turns = list(heapq.merge(earlier, first.turns, key=lambda turn: turn.at))
-    cards = _distinct([card for part in parts for card in part.conversations])
+    cards = distinct_cards([card for part in parts for card in part.conversations])
     return replace(first, conversations=sorted(cards, key=lambda card: card.started_at), turns=turns), notices
 
 
-def _of_session(
+def ask_for_session(
     context: Context, prefix: str, owner: str, own: Callable[[ById], T], theirs: Callable[[ById], T]
 ) -> tuple[list[T], list[str]]:
     """Ask each store that may hold a session. The server hears nothing of one that was in no chosen project."""
@@ -146,7 +146,7 @@ def _both(own: Callable[[], T], theirs: Callable[[], T]) -> tuple[list[T], list[
     return answers, [f"The conversations on the team's server are left out. {fault}"] if fault else []
 
 
-def _distinct(cards: Sequence[CardT]) -> list[CardT]:
+def distinct_cards(cards: Sequence[CardT]) -> list[CardT]:
     """Keep the fuller card of a conversation that both stores have read from the same transcript."""
     kept: dict[tuple[str, str], CardT] = {}
     for card in cards:

@@ -135,11 +135,11 @@ def _merged(request: Request, answers: list[Any], notices: list[str]) -> object:
     """Make one answer of those of both stores, or of the one that answered."""
     first, limit = answers[0], getattr(request, "limit", None)
     if isinstance(first, SearchResult):
-        hits = _distinct(heapq.merge(*(each.hits for each in answers), key=lambda hit: -_relevance(hit)))
+        hits = distinct_hits(heapq.merge(*(each.hits for each in answers), key=lambda hit: -_relevance(hit)))
         notices += dict.fromkeys(notice for each in answers for notice in each.notices)
         return SearchResult(hits=hits[:limit], notices=notices)
     if isinstance(first, Listing | Story):
-        hits = _distinct(hit for each in answers for hit in each.memories)
+        hits = distinct_hits(hit for each in answers for hit in each.memories)
         latest = sorted(hits, key=lambda hit: hit.created_at, reverse=True)[:limit]
         if isinstance(first, Listing):
             return replace(first, memories=latest)
@@ -167,7 +167,7 @@ def _relevance(hit: Hit) -> float:
     return hit.explanation.relevance if hit.explanation else 0.0
 
 
-def _distinct(hits: Iterable[Hit]) -> list[Hit]:
+def distinct_hits(hits: Iterable[Hit]) -> list[Hit]:
     """Keep one of each memory that both stores have read from the same transcript."""
     kept: dict[object, Hit] = {}
     for hit in hits:
@@ -250,8 +250,8 @@ def _facts(context: Context, request: InProject, owner: str) -> Facts:
         lambda: facts_in(context, visibility, owner), lambda: forward(context, FACTS, request, location)
     )
     return Facts(
-        facts=_distinct(hit for each in reversed(answers) for hit in each.facts),
-        suggested=_distinct(hit for each in reversed(answers) for hit in each.suggested),
+        facts=distinct_hits(hit for each in reversed(answers) for hit in each.facts),
+        suggested=distinct_hits(hit for each in reversed(answers) for hit in each.suggested),
         notices=[f"The team's memories are left out. {fault}"] if fault else [],
     )
 
