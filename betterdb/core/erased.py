@@ -29,7 +29,7 @@ def erase_spans(turn: Turn, spans: Iterable[Span], owner: str) -> Turn:
     text = turn.text
     for span in spans:
         text = text[: span.start] + ERASED * len(text[span.start : span.end]) + text[span.end :]
-    turn = replace(turn, text=text, files=(), fingerprint=fingerprint(turn, owner))
+    turn = replace(turn, text=text, files=(), tags=(), fingerprint=fingerprint(turn, owner))
     if text.replace(ERASED, "").strip():
         return turn
     return replace(turn, text=ERASED, branch="", commit="", tool="", changes_files=False)

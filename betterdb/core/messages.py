@@ -139,7 +139,7 @@ def _spoken(message: Json, role: Role, where: str) -> Iterator[ChatMessage]:
 
 def _blocks(content: object, where: str) -> list[Json]:
     listed = content if isinstance(content, list) else [] if content is None else [content]
-    blocks = [{"type": "text", "text": each} if isinstance(each, str) else each for each in listed]
+    blocks: list[Any] = [{"type": "text", "text": each} if isinstance(each, str) else each for each in listed]
     if not all(isinstance(block, dict) and isinstance(block.get("type"), str) for block in blocks):
         raise InputError(f"The item's {where}.content is neither text nor a list of blocks that have a `type`.")
     return blocks

@@ -107,4 +107,5 @@ def _read_field(field: str, value: Any) -> object:
         return tuple(dict.fromkeys(filter(None, (redact(tag)[: limits.NAME_CHARS] for tag in tags))))
     if field in ("project", "branch") and isinstance(value, str):
         return redact(value)[: limits.NAME_CHARS]
-    return read_id(value, f"meta.{field}")
+    id = read_id(value, f"meta.{field}")
+    return one_line(id, limits.NAME_CHARS) if field in ("team", "person") else id

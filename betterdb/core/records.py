@@ -79,6 +79,8 @@ class Turn(Record, frozen=True, kw_only=True):
     """Joins an error to its action."""
     files: tuple[str, ...] = ()
     changes_files: bool = False
+    tags: tuple[str, ...] = ()
+    """Those of the item that it was pushed in."""
     fingerprint: str = ""
     """A digest of the turn as it was, once some of it is forgotten."""
     other_ids: tuple[Id, ...] = ()
@@ -87,7 +89,7 @@ class Turn(Record, frozen=True, kw_only=True):
     step: Annotated[int, msgspec.Meta(ge=0)] = 0
     """Orders the turns that share a position with the one before them: 1 for the first."""
     recorded_at_ms: Ms = 0
-    """The time that its source gave, if that was later than its arrival."""
+    """The time that its source gave, if that was later than its arrival, or is a pushed message's own."""
     is_taken_back: bool = False
     """The user rewound the conversation to before it, or it is a plan that they refused."""
     is_headless: bool = False

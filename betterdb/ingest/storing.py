@@ -11,13 +11,17 @@ from betterdb.core.erased import erase_spans, fingerprint, is_erased, whole_span
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.lanes import LANES
-from betterdb.core.records import ERASED, Batch, Memory, Origin, Turn
+from betterdb.core.records import ERASED, LOCAL_OWNER, Batch, Memory, Origin, Turn
 from betterdb.core.redaction import REDACTED
 from betterdb.core.times import MINUTE_MS
+from betterdb.host.events import log_event
 from betterdb.ingest import items
 from betterdb.ingest.annotation_filter import admit_annotations, of_erased_parents
 from betterdb.ingest.arrival import said_by
-from betterdb.ingest.placing import place_new_turns, shifted
+from betterdb.ingest.origins import origin_of, with_team_project
+from betterdb.ingest.placing import place_new_turns, place_pushed_turns, shifted
+from betterdb.ingest.queue_switches import switched_off
+from betterdb.ingest.repeats import Comparison
 from betterdb.store.backlog import Claim
 from betterdb.store.catalog import Conversation
 from betterdb.store.claims import work_once
@@ -31,6 +35,7 @@ QUIET_MS = 5 * MINUTE_MS
 """A conversation that has not ended is summarized once nothing was said for this long."""
 
 _FILES_PER_PASSAGE = 30
+_IGNORED_LOGGED = 10
 _CLIENTS_WITHOUT_IDS = ("codex", "plain")
 
 
@@ -55,26 +60,61 @@ def _store_item(store: Store, claim: Claim) -> None:
     raw = store.inbox.item(id)
     item = None if raw is None else items.parse_item(raw)
     was_redacted = raw is not None and items.was_redacted(raw)
+    origin = item and destination(store, item)
 
-    def write(transaction: Transaction) -> None:
-        if item:
-            store_item(store, transaction, id, item)
+    def write(transaction: Transaction) -> dict[str, object] | None:
+        outcome = None
+        if item and origin:
+            store.catalog.conversation(origin.conversation, transaction)
+            if store.inbox.holds(id):  # or else a worker that took over our lease has stored it
+                outcome = store_item(store, transaction, id, item, origin)
         if was_redacted:  # its producer wrote it to Valkey's files as it was
             store.purges.after_repeat(transaction)
         store.inbox.remove(transaction, id)
         store.backlogs["store"].finish(transaction, claim)
+        return outcome
 
-    store.transact(write)
+    if (outcome := store.transact(write)) and origin:
+        log_event("item_stored", session=origin.session_id, id=id, client=origin.client, **outcome)
 
 
-def store_item(store: Store, transaction: Transaction, id: str, item: Batch | items.TextItem) -> None:
-    if isinstance(item, Batch):
-        store.inbox.count_in_receipt(transaction, item.receipt, id, store_batch(store, transaction, item))
-        return
-    known = store.catalog.conversation(items.origin_of(item).conversation, transaction)
-    if known and known.forgets:
+def destination(store: Store, item: Batch | items.PushedItem) -> Origin:
+    """Return the origin to store an item under. Call it outside any transaction."""
+    return item.origin if isinstance(item, Batch) else with_team_project(store, origin_of(store, item))
+
+
+def store_item(
+    store: Store, transaction: Transaction, id: str, item: Batch | items.PushedItem, origin: Origin
+) -> dict[str, object]:
+    """Store an item, and return what the log is to say of it."""
+    if isinstance(item, items.PushedItem):
+        return store_pushed(store, transaction, item, origin)
+    count = store_batch(store, transaction, item)
+    store.inbox.count_in_receipt(transaction, item.receipt, id, count)
+    return {"turns": count}
+
+
+def store_pushed(store: Store, transaction: Transaction, item: items.PushedItem, origin: Origin) -> dict[str, object]:
+    """Store a pushed item's new messages. One that is withheld leaves a marker, as a forgotten one does."""
+    known = store.catalog.conversation(origin.conversation, transaction)
+    offered, stored = Comparison(store, item, origin.conversation).turns()
+    before = {turn.id: turn for turn in stored}
+    placed = [turn for turn in place_pushed_turns(offered, stored) if turn != before.get(turn.id)]
+    news = [turn for turn in placed if turn.id not in before or turn.text != before[turn.id].text]
+    off = {turn.id for turn in switched_off(store, origin, news)}
+    markers = [erase_spans(turn, [whole_span(turn)], origin.owner) for turn in news if turn.id in off - before.keys()]
+    new = [turn for turn in news if turn.id not in off and turn.id not in before]
+    changed = [
+        replace(turn, text=before[turn.id].text) if turn.id in off else turn for turn in placed if turn.id in before
+    ]
+    store.turns.put(transaction, markers)
+    if off or (known and known.forgets) or any(ERASED in turn.text for turn in offered):
         store.purges.after_repeat(transaction)
-    store_batch(store, transaction, items.as_batch(item, store))
+    if item.meta.person and origin.owner == LOCAL_OWNER:
+        store.people.note_local(transaction, item.meta.person)
+    count = store_batch(store, transaction, Batch(format=1, origin=origin, turns=tuple(new), ended=True), changed)
+    counts = {"turns": count, "repeats": len(item.messages) - len(new) - len(markers), "withheld": len(markers)}
+    return {**counts, **({"ignored": list(item.ignored[:_IGNORED_LOGGED])} if item.ignored else {})}
 
 
 def unforgotten(store: Store, transaction: Transaction, turns: Sequence[Turn], owner: str) -> list[Turn]:
@@ -90,8 +130,8 @@ def unforgotten(store: Store, transaction: Transaction, turns: Sequence[Turn], o
     return [erase_spans(turn, [whole_span(turn)], owner) if turn.id in orphans else turn for turn in turns]
 
 
-def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
-    """Upsert a batch's turns, and return how many are new."""
+def store_batch(store: Store, transaction: Transaction, batch: Batch, changed: Sequence[Turn] = ()) -> int:
+    """Upsert a batch's turns, and return how many are new. `changed` are stored ones that moved for them, or grew."""
     known = store.catalog.conversation(batch.origin.conversation, transaction)
     offered = {turn.id: turn for turn in _without_stored_copies(store, transaction, batch.turns)}
     stored = store.turns.get(list(offered), transaction)
@@ -112,7 +152,12 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch) -> int:
         turn for turn in unforgotten(store, transaction, [*amended, *new], batch.origin.owner) if not is_erased(turn)
     ]
     turns = [turn for turn in kept if turn.id in stored]
-    turns += place_new_turns(store, transaction, [turn for turn in kept if turn.id not in stored], shift)
+    new = [turn for turn in kept if turn.id not in stored]
+    if changed:
+        stored |= {turn.id: turn for turn in changed}
+        turns = sorted([*new, *changed], key=lambda turn: turn.order)
+    else:
+        turns += place_new_turns(store, transaction, new, shift)
     if not turns:
         if known and known.project and batch.ended and known.revision != known.ended_at_revision:
             store.catalog.save_conversation(transaction, known.model_copy(update={"ended_at_revision": known.revision}))
@@ -156,7 +201,7 @@ def rewrite_turns(
             )
         before = exchange
     kept = {passage.id for passage in passages}
-    gone = [id for id in store.memories.passage_ids(conversation.pk, first, ordered[-1].exchange) if id not in kept]
+    gone = [id for id in store.memories.passage_ids(conversation.pk, first, ordered[-1].position) if id not in kept]
     store.turns.put(transaction, turns)
     store.memories.change(transaction, put=passages, remove=gone, urgent=urgent)
 
@@ -268,6 +313,7 @@ def _passage_memory(passage: Passage, conversation: Conversation, changed: Seque
         branch=first.turn.branch,
         commit=first.turn.commit,
         files=tuple(dict.fromkeys(files))[:_FILES_PER_PASSAGE],
+        tags=tuple(dict.fromkeys(tag for piece in passage.pieces for tag in piece.turn.tags)),
         made_by=CUTTER,
         exchange=max(piece.turn.exchange for piece in passage.pieces),
         position=first.turn.position,

@@ -71,6 +71,9 @@ class Switches:
             raise InputError(f"{self._file} is damaged. Repair it, or remove it to turn capture on.") from error
         self._withheld = set(self._withheld_file.read_text().split()) if self._withheld_file.exists() else set()
 
+    def periods(self) -> list[Switch]:
+        return self._all
+
     def off_now(self) -> list[Switch]:
         return [switch for switch in self._all if switch.until_ms is None]
 

@@ -15,8 +15,9 @@ from betterdb.guard.rule_files import RuleFiles
 from betterdb.host import service_info
 from betterdb.host.home import Home
 from betterdb.ingest.capture import Capture
+from betterdb.ingest.queue_switches import publish_switches
 from betterdb.ingest.redating import redate_future_turns
-from betterdb.ingest.switches import Switches
+from betterdb.ingest.switches import Switch, Switches
 from betterdb.memories.forget.purging import Purger
 from betterdb.providers.choice import Models
 from betterdb.recall.search import Searcher
@@ -65,6 +66,7 @@ class Context:
         self.stopping = threading.Event()
         self.last_used = time.monotonic()
         self._is_open = False
+        self._published_switches: list[Switch] | None = []
         self._announcing = threading.Lock()
         self._announced: Generations | None = None
 
@@ -93,12 +95,21 @@ class Context:
     def open(self) -> None:
         """Check the store, which another machine may upgrade at any time. The first time, bring the indexes up."""
         self.store.check_format()
+        if self._published_switches != self.switches.periods():
+            self.publish_switches()
         if not self._is_open:
             with contextlib.suppress(StoreUnavailableError):  # a store that refuses writes can still be read
                 redate_future_turns(self.store)
             self.indexes.catch_up()
             self._is_open = True
             self.searcher.warm_up()
+
+    def publish_switches(self) -> None:
+        """Give the workers the off switches. After an outage, the next operation does."""
+        self._published_switches = None
+        with contextlib.suppress(StoreUnavailableError):
+            publish_switches(self.store, periods := self.switches.periods())
+            self._published_switches = periods
 
     def mark_writes(self) -> None:
         """Check the embedded Valkey for lost writes, and note how far it has come. An outage puts that off."""

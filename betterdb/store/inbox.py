@@ -12,10 +12,13 @@ SET_ASIDE = -1
 _RECEIPT_S = 24 * 60 * 60
 _PAGE = 20
 
+# Our own batches carry their positions. Any other item waits until those before it are stored, so that several
+# workers keep its order, and do not take two items of the same bytes for one.
 # The item is written before it is popped: a Valkey that is out of memory refuses only a script's first write.
 _ADMIT = """
 local item = redis.call('LINDEX', KEYS[1], 0)
 if not item then return 0 end
+if string.sub(item, 1, 10) ~= '{"format":' and redis.call('EXISTS', KEYS[3]) == 1 then return 0 end
 local id = string.sub(redis.sha1hex(item), 1, 16)
 redis.call('HSET', KEYS[2], id, item)
 redis.call('ZADD', KEYS[3], 'NX', ARGV[1], id)
@@ -58,6 +61,11 @@ class Inbox:
     def withdraw(self, transaction: Transaction, item: bytes) -> None:
         transaction.add("LREM", keys.INBOX, 0, item)
 
+    def withdraw_once(self, transaction: Transaction, item: bytes) -> bool:
+        """Take out the oldest item of these bytes, and return whether one is queued."""
+        transaction.add("LREM", keys.INBOX, 1, item)
+        return self._database.call("LPOS", keys.INBOX, item) is not None
+
     def newest_first(self) -> Iterator[bytes]:
         """Yield the queued items. Counted from the tail, none is skipped while others pop. A push makes some repeat.
 
@@ -95,6 +103,9 @@ class Inbox:
         """Return an admitted item. The reply is checked, or a damaged one would be set aside in its stead."""
         item, digest = self._database.call("EVAL", _READ, 1, keys.ITEMS, id) or (None, b"")
         return None if item is None else _intact(item, digest)
+
+    def holds(self, id: str) -> bool:
+        return bool(self._database.call("HEXISTS", keys.ITEMS, id))
 
     def replace(self, transaction: Transaction, id: str, item: bytes) -> None:
         transaction.add("EVAL", _REPLACE, 1, keys.ITEMS, id, item)

@@ -6,7 +6,7 @@ import secrets
 import msgspec
 from redis_om import Field
 
-from betterdb.core.ids import owner_id
+from betterdb.core.ids import derive_id, owner_id
 from betterdb.core.records import Record
 from betterdb.core.times import Clock
 from betterdb.store import keys
@@ -39,6 +39,14 @@ class People:
 
     def user(self, owner: str) -> User | None:
         return next(iter(load_entries(self._database, User, [owner])), None)
+
+    def may_be_local(self, person: str, *, is_team_server: bool) -> bool:
+        """Say whether a name stands for the local user. In a store with no team, the first that is pushed does."""
+        known = self._database.call("GET", keys.LOCAL_PERSON)
+        return bool(known.decode() == derive_id(person.casefold())) if known else not is_team_server
+
+    def note_local(self, transaction: Transaction, person: str) -> None:
+        transaction.add("SETNX", keys.LOCAL_PERSON, derive_id(person.casefold()))
 
     def add_token(self, team: str, person: str) -> tuple[Token, str]:
         """Return the record and the secret. The same names, in any case, are the same person."""

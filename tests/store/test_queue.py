@@ -1,7 +1,5 @@
 """The public inbox, and the backlogs."""
 
-import json
-
 import pytest
 
 from betterdb.core.errors import ModelUnavailableError
@@ -10,14 +8,10 @@ from betterdb.ingest.embedding import embed_next
 from betterdb.ingest.storing import store_next
 from betterdb.memories.forget.erasing import erase_memories
 from betterdb.store.backlog import LEASE_MS
+from tests.support.pushing import push
 from tests.support.transcripts import append, plain
 
 TALK = "User: Why is CI red?\nAssistant: The lock file is stale.\nRun the locker."
-
-
-def push(pipeline, transcript, **meta):
-    pipeline.store.database.call("RPUSH", "betterdb:ingest_queue", json.dumps({"transcript": transcript, "meta": meta}))
-    pipeline.run(store_next)
 
 
 def turns(pipeline) -> list[Turn]:

@@ -154,10 +154,10 @@ def notes_match(store: Store, target: Target) -> bool:
 def _spans(selection: Selection, turn: Turn) -> list[Span]:
     sort = turn.tool if turn.role == "annotation" else None
     text = "" if sort == annotations.LINES else turn.text
-    if is_erased(turn) or not selection.matches(turn.said_at_ms, text, *turn.files):
+    if is_erased(turn) or not selection.matches(turn.said_at_ms, text, *turn.files, *turn.tags):
         return []
     goes_whole = turn.role == "action" or sort not in (None, annotations.DOCUMENT)
-    if selection.words is None or goes_whole or any(map(selection.words.search, turn.files)):
+    if selection.words is None or goes_whole or any(map(selection.words.search, (*turn.files, *turn.tags))):
         return [whole_span(turn)]
     spans = [Span(turn.id, *match.span()) for match in selection.words.finditer(turn.text)]
     if turn.role == "todo":

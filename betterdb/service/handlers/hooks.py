@@ -1,8 +1,9 @@
 """The operations by which a user sees and steers what the hooks do."""
 
+import contextlib
 from pathlib import Path
 
-from betterdb.core.errors import InputError
+from betterdb.core.errors import InputError, StoreUnavailableError
 from betterdb.core.operations import hooks as operations
 from betterdb.core.operations.hooks import (
     Brief,
@@ -19,6 +20,7 @@ from betterdb.git import locations
 from betterdb.git.changed_files import changed_on_main_branch
 from betterdb.git.repository import branch_at
 from betterdb.ingest.switches import Reach
+from betterdb.memories.forget import pending
 from betterdb.recall.brief import brief as brief_items
 from betterdb.recall.brief import fit_brief
 from betterdb.recall.injection import wrap
@@ -61,11 +63,21 @@ def switch(context: Context, request: SwitchRequest, owner: str) -> Switched:
     context.watcher.sweep()
     follow_memory_files(context)
     if request.on:
+        _withhold_waiting_items(context)
         context.switches.turn_on(reach, value)
     else:
         context.switches.turn_off(reach, value, remote=remote)
+    context.publish_switches()
     context.drop_cached_briefs()
     return Switched(off=switched_off(context))
+
+
+def _withhold_waiting_items(context: Context) -> None:
+    """Deal with what was pushed while memory was off. It may have no time, to show that once memory is on again."""
+    with contextlib.suppress(StoreUnavailableError):
+        pending_filter = pending.filter_for_switches(context.store)
+        for each in pending.find_pending(context.store, context.home.folder("spool"), pending_filter):
+            pending.store_or_strip(context.store, each, pending_filter)
 
 
 def _target(context: Context, request: SwitchRequest) -> tuple[Reach, str, str]:
