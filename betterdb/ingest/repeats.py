@@ -240,9 +240,9 @@ def _lies_before(turn: Turn, first: Turn) -> bool:
 
 
 def _is_substantial(run: Sequence[ChatMessage]) -> bool:
-    """Say whether messages hold a prompt that is not terse, and a reply, so that they hardly recur by chance."""
-    prompts = [message.text for message in run if message.role == "user"]
-    return len(prompts) < len(run) and any(len(prompt.encode()) > _TERSE_BYTES for prompt in prompts)
+    """Say whether messages hold a prompt that is not terse, and more, so that they hardly recur by chance."""
+    has_prompt = any(each.role == "user" and len(each.text.encode()) > _TERSE_BYTES for each in run)
+    return has_prompt and len({each.text for each in run}) > 1
 
 
 def _is_commonplace(message: ChatMessage) -> bool:

@@ -85,7 +85,8 @@ class Trial:
 
     def push(self) -> None:
         word, text = self.sentence()
-        item = json.dumps({"transcript": f"User: {text}", "meta": {"project": "shop", "sessionId": word}}).encode()
+        message = {"role": "user", "content": text, "id": word}
+        item = json.dumps({"messages": [message], "meta": {"project": "shop", "sessionId": word}}).encode()
         insist(lambda: self.store.database.call("RPUSH", keys.INBOX, item))
         self.acknowledged.add(word)
 

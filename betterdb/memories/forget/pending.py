@@ -90,10 +90,10 @@ def find_pending(store: Store, spool: Path, pending_filter: PendingFilter) -> li
         with contextlib.suppress(FileNotFoundError):
             if _matches(store, raw := file.read_bytes(), pending_filter):
                 spooled.append(Pending(raw, file))
-    queued = list(_queued(store, pending_filter))
-    admitted = [Pending(raw) for raw in store.inbox.admitted() if _matches(store, raw, pending_filter)]
+    queued = list(store.inbox.newest_first())
+    waiting = _with_earlier(store, [*store.inbox.admitted(), *reversed(queued)], pending_filter)
     found: dict[tuple[bytes, Path | None], Pending] = {}
-    for each in (*admitted, *queued, *spooled):
+    for each in (*waiting, *spooled):
         found.setdefault((each.raw, each.file), each)
     return list(found.values())
 
@@ -137,10 +137,10 @@ def _named_owner(store: Store, text: str) -> str:
     return LOCAL_OWNER
 
 
-def _queued(store: Store, pending_filter: PendingFilter) -> Iterator[Pending]:
-    """Yield the queue's matching items, the oldest first, each with the others of its session that it would pass."""
+def _with_earlier(store: Store, oldest_first: Sequence[bytes], pending_filter: PendingFilter) -> Iterator[Pending]:
+    """Yield the matching items, each with the others of its session that it would pass."""
     waiting: defaultdict[tuple[str, ...], list[bytes]] = defaultdict(list)
-    for raw in reversed(list(store.inbox.newest_first())):
+    for raw in oldest_first:
         meta = items.named_meta(raw)
         session = meta.team, meta.person, meta.project, meta.session_id
         if _matches(store, raw, pending_filter):
@@ -150,14 +150,20 @@ def _queued(store: Store, pending_filter: PendingFilter) -> Iterator[Pending]:
 
 
 def _store_early(store: Store, raw: bytes) -> None:
-    """Store an item ahead of its turn, unless a worker has taken it."""
-    item = items.parse_item(raw)
+    """Store an item ahead of its turn, unless a worker has done so."""
+    id, item = item_id(raw), items.parse_item(raw)
     origin = destination(store, item)
 
     def write(transaction: Transaction) -> None:
         store.catalog.conversation(origin.conversation, transaction)
-        if store.inbox.withdraw_once(transaction, raw):
-            store_item(store, transaction, item_id(raw), item, origin)
+        if store.inbox.holds(id):
+            store.inbox.remove(transaction, id)
+            store.backlogs["store"].cancel(transaction, [id])
+        elif not store.inbox.withdraw_once(transaction, raw):
+            return
+        store_item(store, transaction, id, item, origin)
+        if items.was_redacted(raw):
+            store.purges.after_repeat(transaction)
 
     store.transact(write)
 
