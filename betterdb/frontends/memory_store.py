@@ -1,17 +1,23 @@
 """The Python API."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from betterdb.core.errors import InputError
 from betterdb.core.kinds import Kind
-from betterdb.core.operations.base import AnswerT, Operation
+from betterdb.core.operations.base import AnswerT, Operation, Request
 from betterdb.core.operations.forget import FORGET, ForgetRequest
 from betterdb.core.operations.ingest import INGEST, IngestResult
 from betterdb.core.operations.memories import REMEMBER
+from betterdb.core.operations.programs import ADD, CONTEXT
 from betterdb.core.operations.search import SEARCH, SearchResult
+from betterdb.core.operations.status import STATUS, Status
+from betterdb.frontends.caller import agent_caller
 from betterdb.frontends.connection import Connection
 from betterdb.frontends.requests import build_request
 from betterdb.host.home import Home
@@ -37,6 +43,32 @@ class MemoryStore:
         """Read transcript files or folders. Return when their text is searchable, or with `wait`, embedded too."""
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
         return self._call(INGEST, locals(), paths=[str(path) for path in named])
+
+    def add(self, messages: Iterable[object], *, session_id: str, project: StrPath | None = None) -> bool:
+        """Redact and keep a conversation's messages, as the OpenAI and Anthropic APIs write them.
+
+        Send the new ones, or the whole list again. Return whether they can be searched already.
+        """
+        from betterdb.core.messages import encode_item  # every command imports this module, and would start later
+
+        listed = [messages] if isinstance(messages, Mapping | str) else messages
+        raw = encode_item(list(listed) if isinstance(listed, Iterable) else listed, {"session": _session(session_id)})
+        is_off = agent_caller("/").is_off
+        added = self._call(ADD, {"project": project}, item=msgspec.json.decode(raw), is_off=is_off)
+        for notice in added.notices:
+            _warn(notice)
+        return added.is_stored
+
+    def context(self, prompt: str, *, session_id: str, project: StrPath | None = None) -> str:
+        """Return the text that the hooks would inject before this prompt, which is often none.
+
+        A session's first call also gets the brief. Nothing comes twice, so keep the text in the conversation.
+        """
+        return self._call(CONTEXT, {"project": project}, prompt=prompt or "", session_id=_session(session_id)).text
+
+    def status(self) -> Status:
+        """Return counts and health, as `betterdb status --json` does. `problems` is empty while all is well."""
+        return self._connection.call(STATUS, Request())
 
     def search(
         self,
@@ -85,6 +117,12 @@ class MemoryStore:
             fields["project"] = str(Path(project).absolute())
         plain = {name: _as_text(value) for name, value in arguments.items()}
         return self._connection.call(operation, build_request(operation, plain, **fields))
+
+
+def _session(id: object) -> str:
+    if id is None or not str(id).strip():
+        raise InputError("The session_id is empty. Give each conversation one of its own, such as a UUID.")
+    return str(id)
 
 
 def _as_text(value: object) -> object:

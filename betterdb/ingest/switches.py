@@ -80,6 +80,9 @@ class Switches:
     def is_off(self, location: ProjectLocation, folder: str, session_id: str) -> bool:
         return any(switch.covers(location, folder, session_id) for switch in self.off_now())
 
+    def is_withheld(self, id: str) -> bool:
+        return id in self._withheld
+
     def turn_off(self, reach: Reach, value: str = "", *, remote: str = "", from_ms: int | None = None) -> None:
         with self._lock:
             if not self._open(reach, value):

@@ -55,6 +55,9 @@ class Context:
         self.lost_writes = LostWrites(home.path, self.store, self.capture)
         self.store_choice = StoreChoice(home, settings)
         self.sessions = Sessions(home.folder("sessions"), self.store.clock(), self.store_choice.accepted)
+        self.program_sessions = Sessions(
+            home.folder("program-sessions"), self.store.clock(), self.store_choice.accepted
+        )
         self.rule_files = RuleFiles(home)
         self.receipts = Receipts(home.folder("hooks"))
         self.not_useful = NotUseful(home.folder("hooks"))

@@ -82,6 +82,11 @@ class Inbox:
             if item := self.item(id.decode()):
                 yield item
 
+    def awaits_storing(self, item: bytes) -> bool:
+        """Say whether an item is still queued, being stored, or set aside."""
+        is_queued = self._database.call("LPOS", keys.INBOX, item) is not None
+        return is_queued or bool(self._database.call("HEXISTS", keys.ITEMS, item_id(item)))
+
     def ids_of(self, item: bytes) -> list[str]:
         """Return the ids under which these bytes are kept. An item that was redacted later keeps its first id."""
         ids = texts(self._database.call("HKEYS", keys.ITEMS))

@@ -120,6 +120,7 @@ def mcp_surface():
 
 
 def team_surface():
+    yield "POST /v1/add result", fields(OFFERED["add"].answer)
     for name in ROUTES:
         unshown = {"folder", "branch", "commit"} if name == "remember" else {"folder"}  # no command takes these
         yield f"POST /v1/{name}", [field for field in fields(OFFERED[name].request) if field not in unshown]

@@ -233,3 +233,25 @@ def test_one_person_on_two_machines_has_one_memory_and_a_machine_catches_up_afte
         assert laptop.json("status")["memories"] == 0
     finally:
         desktop.close()
+
+
+def test_the_token_decides_whose_added_messages_are(server):
+    ada, bob, bot = (member(server, person, "adding") for person in ("ada", "bob", ""))
+    ada.call("remember", text="Prices are in cents", place=SHOP)
+
+    def add(caller, animal, **meta):
+        messages = [{"role": "user", "content": f"The {animal} is fed at noon with {SECRET}"}]
+        return caller.call("add", messages=messages, meta={"project": "Shop", "sessionId": "1", **meta})
+
+    assert add(ada, "walrus") == {"is_stored": True, "notices": []}
+    assert "token's holder" in add(bob, "otter", userId="ada", team="other")["notices"][0]
+    assert "meta.colour" in add(bot, "heron", colour="red")["notices"][0]
+
+    for caller, animal in ((ada, "walrus"), (bob, "otter"), (bot, "heron")):
+        (hit,) = caller.call("search", query="fed at noon", project="shop", kinds=["passage"])["hits"]
+        assert (animal in hit["text"], SECRET in hit["text"]) == (True, False)
+    assert len({each.call("projects")["projects"][0]["id"] for each in (ada, bob, bot)}) == 1
+    assert bob.call("add", transcript="User: Is the tank clean?", project="tank")["is_stored"]
+    assert bob.call("search", query="tank", project="tank")["hits"]
+    for body in ({}, {"messages": [{"content": "Hi"}]}, batch("Hi", owner="local")):
+        assert bob.post("add", **body).status_code == 400

@@ -189,3 +189,17 @@ def test_own_conversations_are_listed_read_and_handed_off_from_both_stores(membe
         assert teammate.call("conversations")["conversations"] == []
         for name in ("show-session", "read-session", "handoff-by-id", "tools/get_memory"):
             assert teammate.post(name, id=ids[1]).status_code == 404
+
+
+def test_a_program_adds_to_and_recalls_from_the_store_that_keeps_its_project(member, machine, server):
+    member.connect()
+    machine.ask("remember", folder=str(member.work), text="Refunds need a receipt")
+
+    for folder, words in ((member.work, "The ibex queue is full"), (member.diary, "I dreamt of a gecko")):
+        item = {"messages": [{"role": "user", "content": words}], "meta": {"sessionId": "1"}}
+        assert machine.ask("add", folder=str(folder), item=item) == {"is_stored": True, "notices": []}
+        assert words in str(member.listed(folder))
+
+    assert "ibex" in member.on_server()
+    assert server.files_holding("gecko") == []
+    assert "need a receipt" in machine.ask("context", folder=str(member.work), prompt="Hi", session_id="2")["text"]

@@ -23,16 +23,14 @@ from betterdb.core.times import DAY_MS
 from betterdb.git import locations
 from betterdb.host.files import full_disk, unless_disk_is_full
 from betterdb.ingest.lineage import Lineage
-from betterdb.recall.brief import fit_brief
-from betterdb.recall.injection import PROMPT_TOKENS, fit_to_budget, wrap
+from betterdb.recall.injection import wrap
 from betterdb.service.context import Context
-from betterdb.service.hooks.already_loaded import without_loaded
 from betterdb.service.hooks.guarding import OUTAGE, Guard
-from betterdb.service.hooks.recalling import recall_at
 from betterdb.service.hooks.receipts import Delivery, Receipt
 from betterdb.service.hooks.reminding import reminder
+from betterdb.service.hooks.selecting import unseen_items
 from betterdb.service.hooks.sessions import Session
-from betterdb.service.problems import explain, most_serious, problems
+from betterdb.service.problems import explain
 
 _DUPLICATE_S = 5.0
 _PROMPT_CHARS = 100_000
@@ -211,15 +209,10 @@ class Responder:
         context = self._context
         wants_brief = event.moment == "start" or (not session.is_briefed and session.expects_brief)
         prompt = _typed_prompt(event) if event.moment == "prompt" else ""
-        recalled = recall_at(context, location, session.folder, session, wants_brief=wants_brief, prompt=prompt)
-        reports = wants_brief and not session.is_briefed and not context.team_for(location)
-        notice = most_serious(problems(context)) if reports else ""
-        whole_brief = without_loaded(recalled.brief, session.client, session.folder)
-        brief = [item for item in fit_brief(whole_brief, notice) if item.id not in session.shown]
-        shown = session.shown.union(*(item.keys for item in brief))
-        unseen = [item for item in recalled.for_prompt if not item.keys <= shown]
-        for_prompt = fit_to_budget(without_loaded(unseen, session.client, session.folder), PROMPT_TOKENS)
-        return [*brief, *for_prompt, *(reminder(context, session, location, prompt) if prompt else ())], notice
+        items, notice = unseen_items(
+            context, session, location, prompt, wants_brief=wants_brief, loaded_in=session.folder
+        )
+        return [*items, *(reminder(context, session, location, prompt) if prompt else ())], notice
 
     def _record(self, event: Event, session: Session, delivery: Delivery, at_ms: int, *, briefs: bool) -> None:
         if delivery.tokens or not session.is_briefed:

@@ -79,8 +79,10 @@ class Sessions:
                 file.unlink()
 
     def of(self, event: Event) -> Session:
-        new = Session(id=event.session_id, client=event.client.name, folder=event.folder)
-        return self._sessions.setdefault(event.session_id, new)
+        return self.named(event.session_id, event.client.name, event.folder)
+
+    def named(self, id: str, client: str, folder: str) -> Session:
+        return self._sessions.setdefault(id, Session(id=id, client=client, folder=folder))
 
     def is_for_this_store(self, session: Session) -> bool:
         return session.store in self._accepted_stores()

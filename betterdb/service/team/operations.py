@@ -6,6 +6,7 @@ from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations import team
 from betterdb.core.operations.base import InProject, Request
 from betterdb.core.operations.memories import RememberRequest
+from betterdb.core.operations.programs import ADD, AddRequest
 from betterdb.core.operations.projects import PROJECTS, ProjectInfo, Projects
 from betterdb.core.operations.status import STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
@@ -15,6 +16,9 @@ from betterdb.service.context import Context
 from betterdb.service.dispatch import run_operation
 from betterdb.service.handlers import HANDLERS, handles
 from betterdb.service.team import confinement, forgotten
+
+_BESIDE_AN_ITEM = ("place", "minutes_east", "with_data")
+"""What a connected machine adds to every request."""
 
 
 @handles(team.PUSH, "server")
@@ -98,6 +102,9 @@ def run_for_member(context: Context, name: str, fields: object, owner: str) -> o
     if not isinstance(fields, dict):
         raise InputError("The request is not valid: it must be a JSON object.")
     context.open()
+    if operation is ADD:
+        item = {name: value for name, value in fields.items() if name not in _BESIDE_AN_ITEM}
+        fields = {"item": item, "place": fields.get("place")}
     known = operation.request.__struct_fields__
     if "folder" in known:
         fields = confinement.confine_request(context.store, owner, fields, if_unknown=_if_unknown(operation.request))
@@ -110,6 +117,6 @@ def run_for_member(context: Context, name: str, fields: object, owner: str) -> o
 
 
 def _if_unknown(request: type[Request]) -> confinement.IfUnknown:
-    if issubclass(request, RememberRequest):
+    if issubclass(request, RememberRequest | AddRequest):
         return "create"
     return "read as empty" if issubclass(request, InProject) else "refuse"
