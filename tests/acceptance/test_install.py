@@ -151,7 +151,7 @@ def test_a_symlink_stays_a_symlink(product):
         (".claude/settings.json", "[]", 0o600),
         (".claude/settings.json", '{"hooks": {"Stop": "echo"}}', 0o600),
         (".claude/settings.json", "{}", 0o400),
-        (".gemini/settings.json", '{\n  // mine\n  "ui": {}\n}', 0o600),
+        (".gemini/settings.json", '{\n  /* mine\n  "ui": {}\n}', 0o600),
         (".codex/config.toml", "model = ", 0o600),
         (".codex/config.toml", 'mcp_servers.other.command = "x"\nmodel = "big"\n', 0o600),
     ],

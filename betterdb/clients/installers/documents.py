@@ -1,20 +1,17 @@
-"""Reads and rewrites another program's JSON or TOML settings, keeping as much of their form as can be kept."""
+"""Reads and rewrites another program's JSON or TOML settings, keeping their comments and their form."""
 
 import codecs
-import json
-import re
 import stat
 import time
 from collections.abc import Callable, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
+from betterdb.clients.installers import commented_json
 from betterdb.core.errors import InputError
 from betterdb.host.files import write_atomically
 
 SettingsDocument = MutableMapping[str, Any]
-
-_INDENT = re.compile(r"\s*\{\r?\n([ \t]+)")
 
 
 def read_document(path: Path) -> SettingsDocument:
@@ -87,10 +84,9 @@ def _parse(path: Path, raw: bytes) -> SettingsDocument:
             import tomlkit  # only these commands pay for it
 
             return tomlkit.parse(text)
-        document = json.loads(text.strip() or "{}")
+        document = commented_json.loads(text)
     except Exception as error:  # not all of tomlkit's errors are ValueErrors
-        has_comments = path.suffix == ".json" and re.search(rb"(?m)(?:^|\s)/[/*]", raw)
-        raise _unreadable(path, "it has comments, which a rewrite would lose" if has_comments else error) from error
+        raise _unreadable(path, error) from error
     if not isinstance(document, dict):
         raise _unreadable(path, "it is not a JSON object")
     return document
@@ -100,10 +96,10 @@ def _render(path: Path, document: SettingsDocument, before: str) -> str:
     if path.suffix == ".toml":
         import tomlkit
 
-        return tomlkit.dumps(document)
-    indent = found[1] if (found := _INDENT.match(before)) else "  "
-    text = json.dumps(document, indent=indent, ensure_ascii=False, allow_nan=False) + "\n"
-    return text.replace("\n", "\r\n") if "\r\n" in before else text
+        text = tomlkit.dumps(document)
+        has_only_crlf = 0 < before.count("\r\n") == before.count("\n")
+        return text.replace("\r\n", "\n").replace("\n", "\r\n") if has_only_crlf else text
+    return commented_json.edited(before, document)
 
 
 def _unreadable(path: Path, reason: object) -> InputError:
