@@ -255,3 +255,19 @@ def test_the_token_decides_whose_added_messages_are(server):
     assert bob.call("search", query="tank", project="tank")["hits"]
     for body in ({}, {"messages": [{"content": "Hi"}]}, batch("Hi", owner="local")):
         assert bob.post("add", **body).status_code == 400
+
+
+def test_over_http_a_tool_gives_structured_content_unless_the_client_would_hide_the_text(server):
+    ada = member(server, "ada", "structured")
+    id = ada.call("remember", text="Prices are in cents", project="shop")["id"]
+    params = {"name": "search_context", "arguments": {"query": "prices in cents"}}
+
+    def result(user_agent):
+        headers = {"Accept": "application/json, text/event-stream", "User-Agent": user_agent}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        return ada.http.post("/mcp?project=shop", json=call, headers=headers).json()["result"]
+
+    assert [hit["id"] for hit in result("my-bot/1.0")["structuredContent"]["hits"]] == [id]
+    plain = result("claude-code/2.1.0 (cli)")
+    assert id in plain["content"][0]["text"]
+    assert "structuredContent" not in plain
