@@ -121,7 +121,8 @@ class Comparison:
         to_end, has_more = start + count == len(stored), count < len(self._messages)
         if from_start and (self._item.is_truncated or not meta.session_id):
             return True
-        if not has_more and (meta.segment or meta.timestamp == last.source_time_ms):
+        is_time_shared = not to_end and stored[start + count].source_time_ms == last.source_time_ms
+        if not has_more and (meta.segment or (meta.timestamp == last.source_time_ms and not is_time_shared)):
             return True
         if has_more and to_end and (from_start or meta.segment):
             return True
@@ -166,7 +167,8 @@ class Comparison:
         if _own_name(message):
             return False
         if REDACTED in message.text:  # it may have been stored while redaction left more of it
-            return ERASED in turn.text or redact(turn.text) == _text(message)
+            starts_alike = turn.text.startswith(_text(message).partition(REDACTED)[0])
+            return ERASED in turn.text or (starts_alike and redact(turn.text) == _text(message))
         return not self._item.meta.segment and (turn.text, turn.call) == (_text(message), _call(message))
 
     def _is_of_another_time(self, turn: Turn) -> bool:

@@ -59,7 +59,10 @@ def test_an_items_time_or_segment_tells_a_retry_from_the_same_words(pipeline):
     for segment in (0, 1, 1, 2, 1):
         push(pipeline, flat("yes", "Done."), sessionId="t", segment=segment)
 
-    assert (len(stored(pipeline)), len(stored(pipeline, "t"))) == (4, 6)
+    for text in ("yes", "no", "yes"):
+        push(pipeline, flat(text), sessionId="u", timestamp="2026-03-05")
+
+    assert [len(stored(pipeline, session)) for session in "stu"] == [4, 6, 3]
 
 
 @both_shapes
