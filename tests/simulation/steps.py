@@ -20,10 +20,11 @@ from betterdb.derive import extracting, linking, storing_mistakes, summarizing
 from betterdb.derive.storing_decisions import decisions_next
 from betterdb.host.home import Home
 from betterdb.ingest import embedding, migrating, storing
-from betterdb.memories import merging, remembering, tiers
+from betterdb.memories import remembering, tiers
 from betterdb.memories.forget import erasing
 from betterdb.recall.search import Query, Searcher
 from betterdb.service.handlers.forget import forget as forget_operation
+from betterdb.store.project_merging import merge_projects
 from betterdb.upkeep import runs, schedule, use
 from tests.simulation import rewriting
 from tests.simulation.models import WIDTHS, WORD
@@ -277,7 +278,7 @@ def pin_use_or_move(world, process):
 @step(0.3)
 def merge(world, process):
     if len(projects := world.truth.catalog.projects()) > 1:
-        merging.merge_projects(process.store, *world.random.sample(projects, 2))
+        merge_projects(process.store, *world.random.sample(projects, 2))
 
 
 @step(1.2)
