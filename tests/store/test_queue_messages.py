@@ -9,8 +9,10 @@ from structlog.testing import capture_logs
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import owner_id
+from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.messages import encode_item
 from betterdb.core.records import ERASED, LOCAL_OWNER, Filters, Visibility
+from betterdb.derive.storing_decisions import decisions_next
 from betterdb.ingest.queue_switches import publish_switches
 from betterdb.ingest.storing import store_next
 from betterdb.ingest.switches import Switch
@@ -230,3 +232,10 @@ def test_what_is_pushed_while_memory_is_off_is_never_stored(pipeline, off, is_wa
 
     assert stored(pipeline) == ["Hello", "Hi.", ERASED, ERASED, "Thanks"]
     assert b"walrus" not in pipeline.dump()
+
+
+def test_a_quoted_line_of_a_user_states_no_decision(pipeline):
+    push(pipeline, [*CHAT_COMPLETIONS, *chat("From now on always pin the lock file")], sessionId="s")
+    pipeline.run(decisions_next)
+
+    assert [each.text for each in pipeline.memories(*FACT_KINDS)] == ["From now on always pin the lock file"]
