@@ -3,7 +3,7 @@
 import os
 import sys
 
-from betterdb.cli.common import Arguments, Commands, add_command, ask, report
+from betterdb.cli.common import Arguments, Commands, add_command, ask, number_between, report
 from betterdb.cli.failed import describe_failed
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Operation, Request
@@ -20,7 +20,10 @@ def register(commands: Commands) -> None:
     add_command(commands, "start", start, "start")
     add_command(commands, "stop", stop, "stop")
     add_command(commands, "replay", replay, "replay")
-    add_command(commands, "worker", worker, "worker", json=False)
+    parser = add_command(commands, "worker", worker, "worker --metrics-port 9464", json=False)
+    port = number_between(int, 0, 65_535)
+    parser.add_argument("--metrics-port", type=port, metavar="PORT", help="serve Prometheus metrics, with no token")
+    parser.add_argument("--metrics-host", metavar="HOST", help="the address for that (default: 127.0.0.1)")
 
 
 def status(arguments: Arguments) -> None:
@@ -51,9 +54,13 @@ def replay(arguments: Arguments) -> None:
 
 def worker(arguments: Arguments) -> None:
     """Run more workers, in the foreground, on any machine that reaches the same Valkey."""
+    if arguments.metrics_host and arguments.metrics_port is None:
+        arguments.usage_error("--metrics-host needs --metrics-port")
+    address = (arguments.metrics_host or "127.0.0.1", str(arguments.metrics_port))
+    options = () if arguments.metrics_port is None else ("--metrics", *address)
     if not Home.from_environment().settings().valkey_url:
         os.environ["BETTERDB_VALKEY_URL"] = ask(arguments, STATUS).valkey_url
-    os.execv(sys.executable, python_module("betterdb_workers"))
+    os.execv(sys.executable, python_module("betterdb_workers", *options))
 
 
 def _report_state(arguments: Arguments, state: Status, text: str) -> None:

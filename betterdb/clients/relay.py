@@ -10,6 +10,13 @@ import posix
 import sys
 import time
 
+TYPE_CHECKING = False  # importing `typing` would slow every hook
+if TYPE_CHECKING:
+    import subprocess
+
+NO_VALKEY = "no-valkey"
+"""A file in `run/`, which says that the last start could not download Valkey."""
+
 _DEADLINE_S = 0.7
 _COLD_START_S = 4.0
 """How long a session start waits for a service that is starting, if no brief is cached."""
@@ -135,10 +142,11 @@ def _without_service(home: str, socket: str, client: str, payload: bytes, *, is_
     shown = brief["receipt"] if brief else None
     note = {"client": client, "off": off, "launched_in": launched_in, "at": time.time(), "event": noted, "shown": shown}
     os.umask(0o077)
+    started = None
     try:
         _leave_note(home, json.dumps(note | {"store": _store()}))
         if not is_frozen:
-            _start_service(home)
+            started = _start_service(home)
     except OSError:
         if not _is_full(home):
             raise
@@ -148,13 +156,16 @@ def _without_service(home: str, socket: str, client: str, payload: bytes, *, is_
 
     if brief is None and wants_brief:
         give_up = time.monotonic() + _COLD_START_S - _DEADLINE_S
-        while not is_frozen and time.monotonic() < give_up:
+        # After a failed download, a start fails again or takes longer than we may wait.
+        is_hopeless = is_frozen or os.path.exists(f"{home}/run/{NO_VALKEY}")
+        while not is_hopeless and time.monotonic() < give_up:
             try:
                 return _ask(socket, client, payload)
             except OSError:
                 time.sleep(0.05)
+                is_hopeless = started is not None and bool(started.poll())
         # A service that is only slow to start gives its brief with the first prompt.
-        brief = {"text": _NOTICE.format(_NOT_RUNNING) if is_frozen or not _is_starting(home) else ""}
+        brief = {"text": _NOTICE.format(_NOT_RUNNING) if is_hopeless or not _is_starting(home) else ""}
     return answer(sender, "SessionStart", brief["text"]) if brief else b""
 
 
@@ -189,14 +200,14 @@ def _is_starting(home: str) -> bool:
     return False
 
 
-def _start_service(home: str) -> None:
+def _start_service(home: str) -> "subprocess.Popen[bytes] | None":
     import os
     import subprocess
 
     if not _is_starting(home):
         os.makedirs(f"{home}/logs", exist_ok=True)
         with open(f"{home}/logs/service.out", "wb") as output:
-            subprocess.Popen(
+            return subprocess.Popen(
                 [sys.executable, "-I", "-m", "betterdb.service"],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -205,6 +216,7 @@ def _start_service(home: str) -> None:
                 env=os.environ | {"BETTERDB_HOME": home},
                 start_new_session=True,
             )
+    return None
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 RESIDENT = "store"
-"""The worker that always runs, so that a live turn never waits for a process. The others run while they have work."""
+"""The worker that stays while any conversation is live, and on a server always. The others run while they have work."""
 
 
 class Lane(NamedTuple):

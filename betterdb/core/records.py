@@ -389,6 +389,8 @@ class Generations(Record, frozen=True, kw_only=True):
     """The highest number that a migration has given out."""
     retired: tuple[int, ...] = ()
     """Generations whose vectors are yet to be dropped."""
+    logged: int = 0
+    """The number of the generation whose migration has its start in the log, and not yet its end."""
     previous: Generation | None = None
     overruled: tuple[EmbedderChoice, ...] = ()
     """The settings in force when the last migration was asked for, where they differed from its target."""

@@ -31,6 +31,14 @@ def lock_file(home: Home) -> Path:
     return home.folder("run") / "service.lock"
 
 
+def is_still_locked_by(home: Home, lock: os.stat_result) -> bool:
+    """Say whether the data folder still has this lock file. One that was moved, or made anew, has not."""
+    try:
+        return os.path.samestat((home.path / "run/service.lock").stat(), lock)
+    except OSError:
+        return False
+
+
 def installed_version() -> str:
     """Return the version that a new process would have. After an upgrade, a process that was running has another."""
     try:

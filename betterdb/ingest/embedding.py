@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 
-import structlog
 from msgspec.structs import replace
 
 from betterdb.core.errors import ModelMismatchError
 from betterdb.core.records import Generation, Generations
+from betterdb.host.events import log_event, log_fault
 from betterdb.providers.choice import Models
 from betterdb.store import worker_notes
 from betterdb.store.backlog import Backlog, Claim
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
-
-log = structlog.get_logger()
 
 
 def embed_next(store: Store, models: Models) -> bool:
@@ -40,7 +38,7 @@ def announce_settings(store: Store, models: Models) -> None:
     except ModelMismatchError as error:
         problem = f"A `betterdb worker` waits, and embeds nothing. {error}"
         if worker_notes.workers_stall(store.database) is None:
-            log.warning("stalled", lane="embed", error=str(error))
+            log_fault("settings_mismatch", lane="embed", error=str(error))
         worker_notes.report_stall(store.database, problem)
 
 
@@ -116,5 +114,5 @@ def first_generation(store: Store, models: Models) -> Generation:
         return generations.live or chosen
 
     generation = store.transact(record)
-    log.info("embedder chosen", embedder=str(generation))
+    log_event("embedder_chosen", embedder=str(generation))
     return generation

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from betterdb.core.errors import ModelUnavailableError
 from betterdb.core.records import EmbedderChoice, Generation, Generations
 from betterdb.core.times import SECOND_MS
+from betterdb.host.events import log_event
 from betterdb.store.backlog import FIRST, Claim
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
@@ -79,19 +80,33 @@ def _steer(store: Store, claim: Claim) -> None:
         store.vectors.drop(number)
     is_ready = state.next is not None and _is_ready(store, state.next)
 
-    def write(transaction: Transaction) -> None:
+    def write(transaction: Transaction) -> tuple[Generations, Generations]:
         now = store.vectors.generations(transaction)
         after = replace(now, retired=tuple(number for number in now.retired if number not in state.retired))
         # Any change, such as another worker's listing of memories, may have made `is_ready` untrue.
         if is_ready and now == state:
             after = _switched(store, transaction, after)
+        after = replace(after, logged=after.next.number if after.next else 0)
         if after != now:
             store.vectors.set_generations(transaction, after)
         store.backlogs["migrate"].finish(transaction, claim)
         if after.next or after.retired:
             store.backlogs["migrate"].add(transaction, _STEERING, store.clock() + _LOOK_AGAIN_MS)
+        return now, after
 
-    store.transact(write)
+    _log_steps(*store.transact(write))
+
+
+def _log_steps(before: Generations, after: Generations) -> None:
+    """Log the start or the end of a migration. Of several workers, only the one that recorded it does."""
+    target = before.next
+    if before.logged and (target is None or target.number != before.logged):
+        log_event("migration_ended", generation=before.logged, outcome="cancelled")
+    if target and target.number != before.logged:
+        old = before.live.model if before.live else None
+        log_event("migration_started", generation=target.number, from_model=old, to_model=target.model)
+    if target and after.live == target:
+        log_event("migration_ended", generation=target.number, outcome="done", to_model=target.model)
 
 
 def _is_ready(store: Store, target: Generation) -> bool:

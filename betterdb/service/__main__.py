@@ -8,9 +8,11 @@ import os
 import sys
 import time
 
+from betterdb.clients.relay import NO_VALKEY
 from betterdb.core.errors import BetterDBError
 from betterdb.host import service_info
 from betterdb.host.files import try_lock
+from betterdb.host.footprint import lean_imports
 from betterdb.host.home import Home
 
 
@@ -33,12 +35,24 @@ def main() -> int:
     settings = home.settings()
     _also_held_until_exit = service_info.write_service_info(home, settings)
     # Imported only by the process that won the lock: it takes a second.
-    from betterdb.host.logs import log_to
-    from betterdb.service.supervisor import run_service
+    with lean_imports():
+        from betterdb.host.logs import log_to
+        from betterdb.store.embedded_valkey import find_server
+
+    no_valkey = home.folder("run") / NO_VALKEY
+    try:
+        if not settings.valkey_url:
+            find_server()
+    except BetterDBError:
+        no_valkey.touch()
+        raise
+    no_valkey.unlink(missing_ok=True)
+    with lean_imports():
+        from betterdb.service.supervisor import run_service
 
     # Without this, what is printed after the file is trimmed would still go to its old end.
     fcntl.fcntl(2, fcntl.F_SETFL, fcntl.fcntl(2, fcntl.F_GETFL) | os.O_APPEND)
-    log_to(home.folder("logs") / "service.log")
+    log_to(home.folder("logs") / "service.log", "service")
     run_service(home, settings, (sys.argv[1], int(sys.argv[2])) if sys.argv[1:] else None)
     os._exit(0)  # threads that wait on a model must not keep the process alive
 

@@ -1,13 +1,13 @@
 """The HTTP API: POST /v1/NAME with a JSON body. A long operation answers with one JSON line for each step."""
 
+import asyncio
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from typing import Any
 
 import msgspec
-import structlog
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -27,13 +27,12 @@ from betterdb.core.errors import (
     RateLimitError,
 )
 from betterdb.core.operations.base import Progress, ToolAnswer
+from betterdb.host.events import log_fault
 from betterdb.host.logs import describe_error
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_here
 from betterdb.service.hooks.responder import Responder
 from betterdb.service.problems import explain
-
-log = structlog.get_logger()
 
 JSON = "application/json"
 _STATUSES = {InputError: 400, AccessError: 401, NotFoundError: 404, RateLimitError: 429, OutageError: 503}
@@ -41,7 +40,7 @@ _STATUSES = {InputError: 400, AccessError: 401, NotFoundError: 404, RateLimitErr
 
 def build_app(context: Context, responder: Responder) -> Starlette:
     async def hook(request: Request) -> Response:
-        context.last_used = time.monotonic()
+        context.note_use()
         try:
             body, store = await read_body(request), request.query_params.get("store")
             return Response(await run_in_threadpool(responder.respond, body, store))
@@ -57,7 +56,7 @@ def build_app(context: Context, responder: Responder) -> Starlette:
 
 async def answer(context: Context, request: Request, run: Callable[[object], object]) -> Response:
     """Give the request's fields to `run`, and send what it returns or raises."""
-    context.last_used = time.monotonic()
+    context.note_use()
     try:
         fields = decode_fields(await read_body(request))
         result = await run_in_threadpool(run, fields)
@@ -105,7 +104,7 @@ def failure_response(context: Context, error: Exception) -> Response:
 def _lines(context: Context, steps: Iterator[object]) -> Iterator[bytes]:
     try:
         for step in steps:
-            context.last_used = time.monotonic()
+            context.note_use()
             yield msgspec.json.encode({"progress" if isinstance(step, Progress) else "result": step}) + b"\n"
     except Exception as error:
         yield _failure(context, error) + b"\n"
@@ -113,21 +112,35 @@ def _lines(context: Context, steps: Iterator[object]) -> Iterator[bytes]:
 
 def _failure(context: Context, error: Exception) -> bytes:
     if not isinstance(error, BetterDBError):
-        log.error("request failed", error=describe_error(error))
+        log_fault("request_failed", error=describe_error(error))
     error = explain(context, error)
     return msgspec.json.encode({"error": str(error), "kind": type(error).__name__})
 
 
+class _Server(uvicorn.Server):
+    """Wakes only to keep the Date header current, if it sends one. uvicorn's own loop wakes ten times a second."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopping = Future[None]()
+
+    async def main_loop(self) -> None:
+        stopped = asyncio.wrap_future(self.stopping)
+        while not stopped.done():
+            await self.on_tick(0)
+            await asyncio.wait([stopped], timeout=1 if self.config.date_header else None)
+
+
 def serve_in_thread(app: ASGIApp, listener: socket.socket, **options: Any) -> Callable[[], None]:
     """Serve an app in the background, with these options for uvicorn. Return the function that ends it."""
-    server = uvicorn.Server(
+    server = _Server(
         uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2, **options)
     )
     thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
     thread.start()
 
     def stop() -> None:
-        server.should_exit = True
+        server.stopping.set_result(None)
         thread.join(5)
 
     return stop

@@ -13,6 +13,7 @@ from betterdb.core.records import Generations, ProjectLocation
 from betterdb.core.settings import Settings
 from betterdb.guard.rule_files import RuleFiles
 from betterdb.host import service_info
+from betterdb.host.activity import Activity
 from betterdb.host.home import Home
 from betterdb.ingest.capture import Capture
 from betterdb.ingest.queue_switches import publish_switches
@@ -42,13 +43,15 @@ _OUTAGE_S = 15
 
 
 class Context:
-    def __init__(self, home: Home, settings: Settings) -> None:
+    def __init__(self, home: Home, settings: Settings, *, serves_team: bool = False) -> None:
         self.home = home
         self.settings = settings
         self.valkey = None if settings.valkey_url else EmbeddedValkey(home)
         self.store = Store(Database(settings.valkey_url or embedded_url(home)))
         self.models = Models.from_settings(settings)
-        self.workers = WorkerSupervisor(self.store, self.models, home.folder("logs"))
+        self.activity = Activity()
+        logs = home.folder("logs")
+        self.workers = WorkerSupervisor(self.store, self.models, logs, self.activity, keeps_resident=serves_team)
         self.switches = Switches(home.folder("switches"), self.store.clock)
         self.capture = Capture(home.folder("cursors"), self.switches.admit)
         self.spool = Outbox(home, self.store)
@@ -94,6 +97,11 @@ class Context:
                 f"{refused[0].parent}. `betterdb replay` tries again."
             )
         return found
+
+    def note_use(self) -> None:
+        """Note a request: it puts off the idle exit, and wakes the background loops."""
+        self.last_used = time.monotonic()
+        self.activity.note()
 
     def open(self) -> None:
         """Check the store, which another machine may upgrade at any time. The first time, bring the indexes up."""

@@ -1,21 +1,25 @@
 """The service's life: it starts Valkey, the workers and the API, keeps them going, and ends when it is idle."""
 
 import contextlib
+import math
+import os
 import signal
 import socket
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
-import structlog
 from msgspec.structs import replace
 
 from betterdb.core.errors import BetterDBError, InputError, OutageError
-from betterdb.core.lanes import LANES
 from betterdb.core.operations.viewer import OPEN_VIEWER
 from betterdb.core.settings import Settings
 from betterdb.host import service_info
 from betterdb.host.children import trim_outputs
+from betterdb.host.events import log_event, log_fault
+from betterdb.host.footprint import release_memory
 from betterdb.host.home import Home
 from betterdb.host.logs import describe_error
 from betterdb.service.api import build_app, serve_in_thread
@@ -25,131 +29,163 @@ from betterdb.service.background.index_check import check_indexes_monthly
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.hooks.responder import Responder
-from betterdb.service.problems import expects_summaries
+from betterdb.service.idling import is_idle
 from betterdb.service.viewer.server import Viewer
+from betterdb.store.signals import PURGES
 
-log = structlog.get_logger()
+_FAULT_PAUSE_S = 1.0
+_RESTING_S = 10.0
+"""After this long with no activity, Valkey is slowed down and freed memory is given back."""
 
-_TICK_S = 0.25
-_PAUSE_S = 1.0
+
+class _Pace(NamedTuple):
+    """The pause between a loop's rounds. It grows while nothing happens, and activity cuts it to the least."""
+
+    least_s: float
+    most_s: float
+
+
+_SUPERVISING = _Pace(0.25, 5)
+_PURGING = _Pace(0.1, 60)
+_READING_AGAIN = _Pace(1, 60)
+_WATCHING = _Pace(0.5, 30)
+_BRIEFING = _Pace(5, 30)
+_CHECKING_GIT = _Pace(0, 30)
 
 
 def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | None = None) -> None:
     """Run until stopped or idle. With `team_address` it also serves a team there, and never counts as idle."""
-    context = Context(home, replace(settings, idle_seconds=0) if team_address else settings)
+    serves_team, lock = team_address is not None, service_info.lock_file(home).stat()
+    context = Context(home, replace(settings, idle_seconds=0) if serves_team else settings, serves_team=serves_team)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: context.stopping.set())
+    context.activity.note_when(context.stopping.wait)
     with contextlib.ExitStack() as cleanup:
         if context.valkey:
             cleanup.callback(context.valkey.stop)
             context.valkey.keep_running()
             context.mark_writes()
             cleanup.callback(context.mark_writes)
-            _in_background(context, _read_again)
+            _in_background(context, _read_again, _READING_AGAIN)
         cleanup.callback(context.workers.stop)
         with contextlib.suppress(OutageError):
             context.store.check_format()
             context.workers.keep_running()
+        context.workers.listen(PURGES)
         _in_background(context, _follow_changes)
-        _in_background(context, _purge)
+        _in_background(context, _purge, _PURGING)
         _in_background(context, _upload)
-        _in_background(context, _check_against_git)
+        _in_background(context, _check_against_git, _CHECKING_GIT)
         responder, briefs = Responder(context), BriefCache(context)
         responder.read_notes()
 
         def watch_transcripts(context: Context) -> None:
             responder.read_notes()
-            context.watcher.step()
+            context.watcher.step(context.activity.pause_s(*_WATCHING))
 
         _in_background(context, watch_transcripts)
-        _in_background(context, briefs.keep_fresh)
+        _in_background(context, briefs.keep_fresh, _BRIEFING)
         _in_background(context, check_indexes_monthly)
         _in_background(context, annotate_known_transcripts)
+        _in_background(context, _release_memory)
         cleanup.callback(briefs.refresh)
         cleanup.callback(_listen(context, responder))
         if team_address:
             cleanup.callback(_serve_team(context, *team_address))
-        log.info("service started")
-        _repeat(context, _supervise)
-        log.info("service stopping")
+        log_event("service_started")
+        _repeat(context, partial(_supervise, lock=lock), _SUPERVISING)
+        log_event("service_stopping")
 
 
-def _supervise(context: Context) -> None:
+def _supervise(context: Context, lock: os.stat_result) -> float:
+    """Keep Valkey and the workers running, or stop the service. Return the seconds until that is next called for."""
     # After an upgrade or a move, the next caller starts what is installed. Hooks alone would never replace this one.
-    if not context.home.path.exists() or not service_info.is_installed():
+    if not service_info.is_still_locked_by(context.home, lock) or not service_info.is_installed():
         context.stopping.set()
-        return
+        return 0
     if context.valkey:
-        context.valkey.keep_running()
+        context.valkey.keep_running(is_idle=context.activity.quiet_s > _RESTING_S)
     context.mark_writes()
-    idle_s = context.settings.idle_seconds
-    if idle_s and time.monotonic() - context.last_used > idle_s and not _has_work(context):
+    if context.valkey and context.lost_writes.is_reading:
+        context.activity.note()
+    if is_idle(context):
         context.stopping.set()
-        return
-    context.workers.keep_running()
+        return 0
     trim_outputs(context.home.path / "logs")
-    context.stopping.wait(_TICK_S)
-
-
-def _has_work(context: Context) -> bool:
-    """Say whether work waits. That keeps the service up, however long an outage lasts, so no command is needed."""
-    store = context.store
-    if context.spool or (context.valkey and context.lost_writes.is_reading):
-        return True
-    try:
-        lanes = (name for name, lane in LANES.items() if not lane.needs_chat or expects_summaries(context))
-        return bool(store.inbox) or context.purger.is_pending() or any(store.backlogs[name].size() for name in lanes)
-    except OutageError:
-        return False
+    return context.workers.keep_running()
 
 
 def _follow_changes(context: Context) -> None:
     context.open()
     context.announce()
     context.indexes.catch_up()
-    context.store.changes.wait(context.indexes.keywords.position, 2_000)
+    for _ in range(4):  # now and then it goes round regardless, which finds a log that was replaced
+        if context.store.changes.wait(context.indexes.keywords.position):
+            context.activity.note()
+            break
     context.stopping.wait(0.05)  # lets a burst of changes share one commit
 
 
 def _read_again(context: Context) -> None:
     context.lost_writes.read_again(context.spool.send, context.team_for)
-    context.stopping.wait(_PAUSE_S)
 
 
-def _purge(context: Context) -> None:
+def _purge(context: Context) -> float:
     context.open()
     context.purger.purge_if_pending()
-    context.stopping.wait(_TICK_S)
+    return 0 if context.purger.is_pending() else math.inf
 
 
 def _upload(context: Context) -> None:
     context.spool.has_news.clear()
     context.spool.upload()
-    context.spool.has_news.wait(_PAUSE_S)
+    context.spool.has_news.wait()
 
 
-def _check_against_git(context: Context) -> None:
+def _check_against_git(context: Context) -> float:
     context.open()
-    context.git_checks.keep_checking()
+    return 0 if context.git_checks.keep_checking() else math.inf
 
 
-def _in_background(context: Context, step: Callable[[Context], None]) -> None:
-    threading.Thread(target=_repeat, args=(context, step), name=step.__name__, daemon=True).start()
+def _release_memory(context: Context) -> None:
+    """Give back what a burst of work has left behind, once it is over. Then wait for the next."""
+    while (left_s := _RESTING_S - context.activity.quiet_s) > 0:
+        time.sleep(left_s)
+    released_at = time.monotonic()
+    release_memory()
+    context.activity.wait(released_at, None)
 
 
-def _repeat(context: Context, step: Callable[[Context], None]) -> None:
-    """Run `step` until the service stops. A fault is logged when it first appears, and the step is tried again."""
+_Step = Callable[[Context], float | None]
+"""One round of a loop. It may return the seconds until it has work, if that is sooner than its pace would have it."""
+
+
+def _in_background(context: Context, step: _Step, pace: _Pace | None = None) -> None:
+    threading.Thread(target=_repeat, args=(context, step, pace), name=step.__name__, daemon=True).start()
+
+
+def _repeat(context: Context, step: _Step, pace: _Pace | None) -> None:
+    """Run `step` until the service stops. With no pace, it does its own waiting.
+
+    A fault is logged when it first appears, and the step is tried again.
+    """
     last_fault = None
     while not context.stopping.is_set():
+        began = time.monotonic()
         try:
-            step(context)
+            due_in_s = step(context)
             last_fault = None
         except Exception as error:
             fault = str(error) if isinstance(error, BetterDBError) else describe_error(error)
             if fault != last_fault:
-                log.warning("fault", step=step.__name__, error=fault)
+                log_fault("step_failed", step=threading.current_thread().name, error=fault)
             last_fault = fault
-            context.stopping.wait(_PAUSE_S)
+            context.stopping.wait(_FAULT_PAUSE_S)
+            continue
+        if pace:
+            pause_s = min(context.activity.pause_s(*pace), math.inf if due_in_s is None else due_in_s)
+            if not context.stopping.wait(pace.least_s):
+                context.activity.wait(began, pause_s - pace.least_s)
 
 
 def _listen(context: Context, responder: Responder) -> Callable[[], None]:
@@ -160,7 +196,7 @@ def _listen(context: Context, responder: Responder) -> Callable[[], None]:
     listener.bind(str(path))
     listener.listen(512)
     handles(OPEN_VIEWER)(Viewer(context).open)
-    end = serve_in_thread(build_app(context, responder), listener)
+    end = serve_in_thread(build_app(context, responder), listener, date_header=False)
 
     def stop() -> None:
         path.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from betterdb.core.times import SECOND_MS, Clock
 from betterdb.store import keys
 from betterdb.store.database import Command, Database, Transaction, texts
+from betterdb.store.signals import signal
 
 LEASE_MS = 5 * SECOND_MS
 FIRST = 0
@@ -21,6 +22,8 @@ _STRIKES_PER_FAILURE = 4
 _MOST_STRIKES = 12
 _BACK_OFF_MS = SECOND_MS
 _SOON_MS = 15 * SECOND_MS
+_REAL_TIMES_MS = 1_000
+"""Smaller due times only give an order."""
 
 # What a dead worker held goes first, or it would wait behind a whole backfill.
 # An item with strikes is claimed alone, so that it cannot take a batch of good ones down with it.
@@ -97,13 +100,17 @@ class Backlog:
 
     def add(self, transaction: Transaction, ids: Iterable[str], due_ms: int) -> None:
         """Make items due at `due_ms`. A worker that holds one loses its lease, so that the work is done again."""
-        ids = list(ids)
-        self.cancel(transaction, ids)
-        transaction.add_for(("ZADD", self._due), (part for id in ids for part in (due_ms, id)))
+        if ids := list(ids):
+            transaction.add_for(("ZADD", self._due), (part for id in ids for part in (due_ms, id)))
+            self._forget_tries(transaction, ids)
+            transaction.add(*signal(self.lane))
 
     def cancel(self, transaction: Transaction, ids: Iterable[str]) -> None:
         ids = list(ids)
         transaction.add_for(("ZREM", self._due), ids)
+        self._forget_tries(transaction, ids)
+
+    def _forget_tries(self, transaction: Transaction, ids: list[str]) -> None:
         for key in (self._leases, self._strikes, self._failed):
             transaction.add_for(("HDEL", key), ids)
 
@@ -116,6 +123,7 @@ class Backlog:
         transaction.add("COPY", other._due, self._due)
         transaction.add("COPY", other._failed, self._failed)
         other.clear(transaction)
+        transaction.add(*signal(self.lane))
 
     def absent(self, ids: Sequence[str]) -> list[str]:
         """Return those that are neither in the backlog nor set aside."""
@@ -156,7 +164,8 @@ class Backlog:
 
     def replay(self, id: str | None = None) -> int:
         """Put the items that were set aside, or this one, back in the backlog, and count them."""
-        return int(self._database.call("EVAL", _REPLAY, 4, *self._keys, self._clock(), *filter(None, [id])))
+        replay: Command = ("EVAL", _REPLAY, 4, *self._keys, self._clock(), *([id] if id else []))
+        return int(self._database.call_many([replay, signal(self.lane)])[0])
 
     def discard(self, transaction: Transaction, id: str) -> bool:
         """Give up an item that was set aside. Return False if it no longer is, as after a replay."""
@@ -169,6 +178,17 @@ class Backlog:
 
     def due(self) -> int:
         return int(self._database.call("ZCOUNT", self._due, "-inf", self._clock()))
+
+    def oldest_due_ms(self) -> int | None:
+        """Return when the item that has been due the longest came due. Those that go first have no such time."""
+        found = self._database.call("ZRANGEBYSCORE", self._due, _REAL_TIMES_MS, self._clock(), "LIMIT", 0, 1)
+        score = self._database.call("ZSCORE", self._due, found[0]) if found else None
+        return None if score is None else int(float(score))
+
+    def due_within(self, ms: int) -> int:
+        """Count what is not due yet, but will be this soon."""
+        now_ms = self._clock()
+        return int(self._database.call("ZCOUNT", self._due, f"({now_ms}", now_ms + ms))
 
     def active(self) -> int:
         """Count what is due, being worked on, or about to be tried again."""

@@ -6,7 +6,7 @@ import msgspec
 
 from betterdb.core.records import Partition, Record
 from betterdb.store import keys
-from betterdb.store.database import StorePart, Transaction
+from betterdb.store.database import BLOCK_S, StorePart, Transaction
 
 _ENTRIES_KEPT = 20_000
 _PAGE = 200
@@ -38,5 +38,8 @@ class ChangeLog(StorePart):
         lists = (msgspec.json.decode(fields[b"changes"], type=list[Change]) for _, fields in entries[1:])
         return [change for changes in lists for change in changes], entries[-1][0].decode()
 
-    def wait(self, position: str, ms: int) -> None:
-        self._database.call("XREAD", "COUNT", 1, "BLOCK", ms, "STREAMS", keys.CHANGES, position)
+    def wait(self, position: str) -> bool:
+        """Wait a few seconds for an entry after `position`, and say whether there is one."""
+        return bool(
+            self._database.call("XREAD", "COUNT", 1, "BLOCK", BLOCK_S * 1000, "STREAMS", keys.CHANGES, position)
+        )

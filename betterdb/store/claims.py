@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 
-import structlog
-
 from betterdb.core.errors import BetterDBError, InputError, OutageError
+from betterdb.host.events import log_fault
 from betterdb.host.logs import describe_error
 from betterdb.store.backlog import Backlog, Claim
 from betterdb.store.database import Transaction
+from betterdb.store.failed_items import session_of
 from betterdb.store.store import Store
-
-log = structlog.get_logger()
 
 
 def work_once(
@@ -46,9 +44,11 @@ def work_once(
         reason = str(error) if isinstance(error, BetterDBError) else describe_error(error)
         if isinstance(error, InputError) or claim.is_last_try:
             store.transact(lambda transaction: set_aside(transaction, claim, reason))
-            log.error("set aside", lane=backlog.lane, ids=claim.ids, error=reason)
+            for id in claim.ids:
+                session = session_of(store, backlog.lane, id)
+                log_fault("item_set_aside", lane=backlog.lane, id=id, session=session, error=reason)
         else:
-            log.warning("will retry", lane=backlog.lane, ids=claim.ids, error=reason)
+            log_fault("items_to_retry", lane=backlog.lane, ids=claim.ids, error=reason)
             backlog.retry_later(claim)
     finally:
         backlog.stop_renewing()

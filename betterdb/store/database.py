@@ -15,6 +15,9 @@ Argument = str | bytes | int | float
 Command = tuple[Argument, ...]
 T = TypeVar("T")
 
+BLOCK_S = 8
+"""The longest that a command may block: less than the time-out, which is how a dead connection shows."""
+
 _TIMEOUT_S = 10
 _CONNECT_TIMEOUT_S = 2
 _CONFLICTS = 100

@@ -9,20 +9,19 @@ import time
 from pathlib import Path
 from urllib.parse import quote
 
-import structlog
-
 from betterdb.core.errors import BetterDBError, StoreUnavailableError
 from betterdb.host.children import end_children, start_child
 from betterdb.host.downloads import downloading
+from betterdb.host.events import log_event
 from betterdb.host.files import full_disk, try_lock
 from betterdb.host.home import Home, cache_folder
 from betterdb.store.append_only import repair_files
 from betterdb.store.database import Database
 
-log = structlog.get_logger()
-
 _PACKAGE = "valkey-server>=9,<10"
 _SHUTDOWN_S = 30
+_BUSY_HZ, _IDLE_HZ = 10, 1
+"""How often a second the server wakes for its chores. A rewrite of its files and a shutdown wait for the next time."""
 _REFUSE_WRITES = "min-replicas-to-write"
 """There is no replica, so 1 refuses writes and goes on serving reads. A write to a full disk would end the server."""
 
@@ -80,20 +79,24 @@ class EmbeddedValkey:
         self._output = home.folder("logs") / "valkey.log"
         self._process: subprocess.Popen[bytes] | None = None
         self._refuses_writes = False
+        self._hz = _BUSY_HZ
 
     @property
     def pid(self) -> int | None:
         return self._process.pid if self._process and self._process.poll() is None else None
 
-    def keep_running(self) -> None:
+    def keep_running(self, *, is_idle: bool = False) -> None:
         """Start the server unless it runs, and wait until it has loaded its data."""
         is_full = full_disk(self._home.path) is not None
         if self.pid:
             if is_full != self._refuses_writes:
                 self._database.call("CONFIG", "SET", _REFUSE_WRITES, int(is_full))
                 self._refuses_writes = is_full
+            if (hz := _IDLE_HZ if is_idle else _BUSY_HZ) != self._hz:
+                self._database.call("CONFIG", "SET", "hz", hz)
+                self._hz = hz
             return
-        self._refuses_writes = is_full
+        self._refuses_writes, self._hz = is_full, _BUSY_HZ
         process = self._process = self._start()
         while not self._answers():
             if process.poll() is not None:
@@ -102,7 +105,7 @@ class EmbeddedValkey:
                     "damaged, docs/reliability.md says how to repair it."
                 )
             time.sleep(0.02)
-        log.info("valkey started", pid=process.pid)
+        log_event("valkey_started", pid=process.pid)
 
     def stop(self) -> None:
         if self._process:

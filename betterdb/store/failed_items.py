@@ -2,11 +2,9 @@
 
 import contextlib
 
-from betterdb.core import limits
 from betterdb.core.decoding import decode_json
 from betterdb.core.errors import BetterDBError
-from betterdb.core.redaction import redact
-from betterdb.core.strings import one_line
+from betterdb.core.messages_meta import read_meta
 from betterdb.store.store import Store
 
 
@@ -33,7 +31,6 @@ def named_session(raw: bytes) -> str | None:
     if not isinstance(item := decode_json(raw), dict):
         return None
     for part in (item.get("origin"), item.get("meta"), item):
-        for name, value in part.items() if isinstance(part, dict) else ():
-            if name.lower().replace("_", "").replace("-", "") == "sessionid" and isinstance(value, str | int):
-                return one_line(redact(str(value)), limits.NAME_CHARS) or None
+        if isinstance(part, dict) and (session := read_meta(part)[0].session_id):
+            return session
     return None

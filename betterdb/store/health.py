@@ -36,9 +36,10 @@ class Health:
         raw = self._database.call("HGET", keys.STALLS, lane)
         return msgspec.json.decode(raw, type=Stall) if raw else None
 
-    def has_just_stalled(self, lane: str) -> bool:
+    def seconds_until_retry(self, lane: str) -> float:
+        """Return how much longer a lane rests after it met an outage."""
         stall = self.stall(lane)
-        return stall is not None and abs(self._clock() - stall.at_ms) <= _RETRY_MS
+        return max(0, _RETRY_MS - abs(self._clock() - stall.at_ms)) / 1000 if stall else 0
 
     def last_success_ms(self, lane: str) -> int | None:
         raw = self._database.call("HGET", keys.SUCCESSES, lane)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
+from betterdb.core.times import Clock
 from betterdb.store import keys
 from betterdb.store.backlog import FIRST
 from betterdb.store.database import Database, Transaction, damaged_reply, texts
@@ -23,6 +24,7 @@ local id = string.sub(redis.sha1hex(item), 1, 16)
 redis.call('HSET', KEYS[2], id, item)
 redis.call('ZADD', KEYS[3], 'NX', ARGV[1], id)
 redis.call('HDEL', KEYS[4], id)
+redis.call('HSET', KEYS[5], 'count', (redis.call('HGET', KEYS[5], 'count') or 0) + 1, 'at', ARGV[2])
 redis.call('LPOP', KEYS[1])
 return 1
 """
@@ -48,8 +50,9 @@ def _intact(item: bytes, digest: bytes) -> bytes:
 
 
 class Inbox:
-    def __init__(self, database: Database, lane: str) -> None:
+    def __init__(self, database: Database, lane: str, clock: Clock) -> None:
         self._database = database
+        self._clock = clock
         self._due, _, _, self._failed = keys.backlog(lane)
 
     def push(self, item: bytes, *, first: bool = False) -> None:
@@ -96,13 +99,22 @@ class Inbox:
     def __len__(self) -> int:
         return int(self._database.call("LLEN", keys.INBOX))
 
-    def wait(self, seconds: float) -> None:
-        """Return as soon as the queue holds an item. Moving the head to the head leaves the list as it is."""
-        self._database.call("BLMOVE", keys.INBOX, keys.INBOX, "LEFT", "LEFT", seconds)
+    def counts(self) -> tuple[int, int]:
+        """Return how many items have ever been admitted, and how many wait to be."""
+        admitted, waiting = self._database.call_many([("HGET", keys.ADMITTED, "count"), ("LLEN", keys.INBOX)])
+        return int(admitted or 0), int(waiting)
+
+    def last_admitted_ms(self) -> int:
+        return int(self._database.call("HGET", keys.ADMITTED, "at") or 0)
+
+    def wait(self, seconds: float) -> bool:
+        """Wait until the queue holds an item, and say whether it does. Moving the head to the head changes nothing."""
+        return self._database.call("BLMOVE", keys.INBOX, keys.INBOX, "LEFT", "LEFT", seconds) is not None
 
     def admit(self) -> bool:
         """Move the next item from the queue into the store lane's backlog, in one step."""
-        return bool(self._database.call("EVAL", _ADMIT, 4, keys.INBOX, keys.ITEMS, self._due, self._failed, FIRST))
+        used = (keys.INBOX, keys.ITEMS, self._due, self._failed, keys.ADMITTED)
+        return bool(self._database.call("EVAL", _ADMIT, len(used), *used, FIRST, self._clock()))
 
     def item(self, id: str) -> bytes | None:
         """Return an admitted item. The reply is checked, or a damaged one would be set aside in its stead."""

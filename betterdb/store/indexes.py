@@ -4,11 +4,10 @@ import shutil
 import threading
 from pathlib import Path
 
-import structlog
-
 from betterdb.core.batching import batched
 from betterdb.core.errors import OutageError
 from betterdb.core.records import Generation, Partition
+from betterdb.host.events import log_event, log_fault
 from betterdb.host.files import full_disk
 from betterdb.host.logs import describe_error
 from betterdb.store.changes import Change
@@ -16,8 +15,6 @@ from betterdb.store.exact_index import ExactIndex
 from betterdb.store.keywords import KeywordIndex
 from betterdb.store.module_index import ModuleIndex, has_search_module, open_module_index
 from betterdb.store.store import Store
-
-log = structlog.get_logger()
 
 _PAGE = 2_000
 _REPAIRED_AT_ONCE = 250
@@ -92,7 +89,7 @@ class Indexes:
         except Exception as error:
             if outage := full_disk(self._folder):  # a rebuild would fail too, and leave nothing to search
                 raise outage from error
-            log.warning("index damaged", index=type(index).__name__, error=describe_error(error))
+            log_fault("index_damaged", index=type(index).__name__, error=describe_error(error))
             self._rebuild(index)
             self._read_log(index)
 
@@ -112,7 +109,7 @@ class Indexes:
                 return
 
     def _rebuild(self, index: _Follower) -> None:
-        log.info("rebuilding an index", index=type(index).__name__)
+        log_event("index_rebuilding", index=type(index).__name__)
         head = self._store.changes.head()
         index.clear()
         for partition in self._store.memories.partitions():

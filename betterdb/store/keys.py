@@ -13,6 +13,8 @@ FORMAT = f"{PREFIX}:format"
 NEVER_SET = f"{PREFIX}:never-set"
 ITEMS = f"{PREFIX}:items"
 """Hash: id to inbox item, from when it is claimed until its result is stored."""
+ADMITTED = f"{PREFIX}:admitted"
+"""Hash: how many items have been taken from the inbox, and when the last was."""
 CHANGES = f"{PREFIX}:changes"
 """Stream of the ids of changed memories, which local indexes follow."""
 GENERATIONS = f"{PREFIX}:generations"
@@ -149,6 +151,11 @@ def session_members(session: str, *, subagents: bool) -> str:
 def receipt(id: str) -> str:
     """Hash: item id to its number of new turns, or -1 if it was set aside. Expires."""
     return f"{PREFIX}:receipt:{id}"
+
+
+def signal(name: str) -> str:
+    """Stream whose one entry is replaced whenever a lane, or the purge, has new work."""
+    return f"{PREFIX}:signal:{name}"
 
 
 def backlog(lane: str) -> tuple[str, str, str, str]:

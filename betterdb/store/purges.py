@@ -3,6 +3,7 @@
 from betterdb.core.records import Record
 from betterdb.store import keys
 from betterdb.store.database import StorePart, Transaction
+from betterdb.store.signals import PURGES, signal
 
 
 class PurgeMark(Record, frozen=True):
@@ -14,9 +15,11 @@ class PurgeMark(Record, frozen=True):
 class Purges(StorePart):
     def after_forget(self, transaction: Transaction) -> None:
         transaction.add("HINCRBY", keys.PURGES, "forgets", 1)
+        transaction.add(*signal(PURGES))
 
     def after_repeat(self, transaction: Transaction) -> None:
         transaction.add("HINCRBY", keys.PURGES, "repeats", 1)
+        transaction.add(*signal(PURGES))
 
     def mark(self) -> PurgeMark:
         forgets, repeats = self._database.call("HMGET", keys.PURGES, "forgets", "repeats")

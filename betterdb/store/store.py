@@ -1,6 +1,8 @@
 """The store: one Valkey database, in its parts."""
 
 import contextlib
+import math
+from collections.abc import Sequence
 
 from betterdb.core.errors import NewerStoreError, StoreUnavailableError
 from betterdb.core.lanes import LANES
@@ -25,6 +27,12 @@ from betterdb.store.turns import Turns
 from betterdb.store.uses import Uses
 from betterdb.store.vectors import Vectors
 
+_FIRST_DUE_TIMES = """
+local found = {redis.call('LLEN', KEYS[1])}
+for i = 2, #KEYS do found[i] = redis.call('ZRANGE', KEYS[i], 0, 0, 'WITHSCORES')[2] or false end
+return found
+"""
+
 
 class Store:
     def __init__(self, database: Database, clock: Clock = wall_clock) -> None:
@@ -33,7 +41,7 @@ class Store:
         self.transact = database.transact
 
         self.backlogs = {lane: Backlog(database, lane, clock) for lane in LANES}
-        self.inbox = Inbox(database, "store")
+        self.inbox = Inbox(database, "store", clock)
         self.catalog = Catalog(database)
         self.turns = Turns(database)
         self.changes = ChangeLog(database)
@@ -62,6 +70,20 @@ class Store:
                 f"The store has format {stored[:20].decode(errors='replace')}, and this version reads up to "
                 f"{STORE_FORMAT}. Upgrade betterdb-memory."
             )
+
+    def seconds_until_due(self, lanes: Sequence[str]) -> dict[str, float]:
+        """Return how long it is until each lane has work: 0 if it has some now, and infinity if it holds none."""
+        due_keys = [keys.backlog(lane)[0] for lane in lanes]
+        queued, *firsts = self.database.call("EVAL", _FIRST_DUE_TIMES, 1 + len(lanes), keys.INBOX, *due_keys)
+        now_ms = self.clock()
+        waits = [math.inf if first is None else max(0, float(first) - now_ms) / 1000 for first in firsts]
+        return {lane: 0 if queued and lane == "store" else wait for lane, wait in zip(lanes, waits, strict=True)}
+
+    def busy_lanes(self) -> list[str]:
+        """List the lanes with items that are due, being worked on, or waiting for another try."""
+        waits = self.seconds_until_due(list(LANES))
+        strikes = self.database.call_many([("EXISTS", keys.backlog(lane)[2]) for lane in LANES])
+        return [lane for lane, has_strikes in zip(LANES, strikes, strict=True) if has_strikes or not waits[lane]]
 
     def queued(self) -> int:
         """Count the items whose text is not yet stored."""

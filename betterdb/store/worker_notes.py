@@ -11,6 +11,15 @@ RENEW_S = 2
 _EXPIRY_S = 5 * RENEW_S
 _CHOICE = f"{keys.PREFIX}:workers-embedder"
 _STALL = f"{keys.PREFIX}:workers-stall"
+_PRESENCE = f"{keys.PREFIX}:workers-running"
+
+
+def announce_presence(database: Database) -> None:
+    database.call("SET", _PRESENCE, "", "EX", _EXPIRY_S)
+
+
+def workers_are_present(database: Database) -> bool:
+    return bool(database.call("EXISTS", _PRESENCE))
 
 
 def announce_choice(database: Database, choice: EmbedderChoice) -> None:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-import structlog
 
 from betterdb.core.batching import batched
 from betterdb.core.ids import derive_id, is_id
@@ -20,14 +19,13 @@ from betterdb.git.commits import Commits
 from betterdb.git.merges import Merges
 from betterdb.git.repository import Repository, repository_at
 from betterdb.git.runner import GitError, run_git
+from betterdb.host.events import log_fault
 from betterdb.host.files import read_json, write_atomically
 from betterdb.store.catalog import Catalog, Project
 from betterdb.store.project_merging import settle_checkout
 from betterdb.store.store import Store
 from betterdb.upkeep.repair import own_partitions
 from betterdb.upkeep.staleness import StalenessChecker
-
-log = structlog.get_logger()
 
 _PAUSE_S = 2.0
 _TIMEOUT_S = 1.0
@@ -74,8 +72,8 @@ class GitChecks:
     def errors(self) -> list[str]:
         return [failure.error for failure in list(self._failures.values())]
 
-    def keep_checking(self) -> None:
-        """Run one round of checks, then pause until the next is due or wanted."""
+    def keep_checking(self) -> bool:
+        """Run one round of checks, and pause. Return True if a search cut that short, as it wants another now."""
         self._wanted.clear()
         began_at = self._running_since = time.monotonic()
         try:
@@ -84,7 +82,7 @@ class GitChecks:
             with self._finished:
                 self._began_at, self._running_since = began_at, None
                 self._finished.notify_all()
-        self._wanted.wait(_PAUSE_S)
+        return self._wanted.wait(_PAUSE_S)
 
     def catch_up(self, project: str | None) -> bool:
         """Give a check of the very latest commit a moment, and say whether one finished. Never for a hook."""
@@ -114,7 +112,7 @@ class GitChecks:
                 self._check(project.pk, repository, state, None if changed is None else changed[project.pk])
                 self._failures.pop(project.pk, None)
             except GitError as error:
-                log.warning("not checked against git", error=str(error))
+                log_fault("git_check_failed", error=str(error))
                 self._failures[project.pk] = _Failure(state, str(error), time.monotonic())
                 self._save(project.pk, _Checked(tips=self._load(project.pk).tips))
         known = {project.pk for project in projects}

@@ -4,22 +4,19 @@ import contextlib
 from datetime import datetime, timedelta
 from functools import partial
 
-import structlog
-
 from betterdb.core.errors import ModelReplyError, ModelUnavailableError
 from betterdb.core.operations.upkeep import JOBS, UpkeepJob
 from betterdb.core.records import Visibility
 from betterdb.core.times import DAY_MS
 from betterdb.derive.extracting import schedule_missing_cards
 from betterdb.derive.from_turns import schedule_older_facts
+from betterdb.host.events import log_event
 from betterdb.providers.models import ChatModel
 from betterdb.store.backlog import Claim
 from betterdb.store.claims import work_once
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 from betterdb.upkeep import digests, redacting, runs
-
-log = structlog.get_logger()
 
 _HOUR = 3
 
@@ -52,7 +49,7 @@ def _work(store: Store, chat: ChatModel, claim: Claim) -> None:
     if jobs := [job for job in JOBS if job in claim.ids]:
         for owner in sorted({partition.owner for partition in store.memories.partitions()}):
             run = runs.carry_out(store, Visibility(project=None, owner=owner), jobs, chat)
-            log.info("upkeep", run=run.id, job=jobs[0], outcome=run.outcome)
+            log_event("upkeep_done", run=run.id, job=jobs[0], outcome=run.outcome)
     elif claim.ids[0].startswith(redacting.PIECE):
         redacting.redact_piece(store, claim.ids[0])
     else:

@@ -84,7 +84,7 @@ def test_the_right_name_works_in_both_drivers_and_a_later_refusal_is_logged(fron
         eventually(lambda: valkey.database.call("KEYS", "*worker:*"))  # RQ has registered, through redis-py
         front.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # with no certificate
         valkey.database.call("CLIENT", "KILL", "USER", "ada")
-        eventually(lambda: "cannot use Valkey" in log.read_text() and "SSL" in log.read_text())
+        eventually(lambda: "outage_started" in log.read_text() and "SSL" in log.read_text())
 
     assert PASSWORD not in log.read_text()
 

@@ -1,76 +1,59 @@
-"""`python -m betterdb_workers NAME` is one worker. With no name it supervises them all, as `betterdb worker`."""
+"""`python -m betterdb_workers NAME` is one worker. With no name it supervises them all, as `betterdb worker`.
+
+All that either prints is log lines.
+"""
 
 import argparse
-import contextlib
 import os
-import signal
 import sys
 import threading
-import time
 from pathlib import Path
 
-import structlog
-
-from betterdb.core.errors import BetterDBError, OutageError
+from betterdb.core.errors import BetterDBError
 from betterdb.core.lanes import WORKERS
-from betterdb.core.settings import without_password
-from betterdb.host.logs import log_to
-from betterdb.ingest.embedding import announce_settings
-from betterdb.service.background.workers import WorkerSupervisor
-from betterdb.store.keys import RQ_PREFIX
-from betterdb.store.worker_notes import RENEW_S
-from betterdb_workers.jobs import shared
-
-log = structlog.get_logger()
-
-_TICK_S = 0.25
+from betterdb.host.footprint import lean_imports
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", nargs="?", choices=WORKERS)
     parser.add_argument("--log", type=Path)
+    parser.add_argument("--until-idle", action="store_true")
+    parser.add_argument("--metrics", nargs=2, metavar=("HOST", "PORT"))
     arguments = parser.parse_args()
-    log_to(arguments.log)
+    with lean_imports():
+        from betterdb.host.events import log_fault
+        from betterdb.host.logs import describe_error, log_to
+
+    def log_crash(error: BaseException | None) -> None:
+        # These are the messages that are known to quote no conversation.
+        is_safe = isinstance(error, BetterDBError | ImportError)
+        log_fault("worker_failed", error=str(error) if is_safe or error is None else describe_error(error))
+
+    log_to(arguments.log, arguments.name or "supervisor")
+    threading.excepthook = lambda failure: log_crash(failure.exc_value)
+    try:
+        _run(arguments)
+    except Exception as error:
+        log_crash(error)
+        return 1
+    return 0
+
+
+def _run(arguments: argparse.Namespace) -> None:
     if arguments.name:
-        _work(arguments.name)
+        with lean_imports():
+            from betterdb.store.keys import RQ_PREFIX
+
+            os.environ["RQ_KEY_PREFIX"] = RQ_PREFIX  # RQ reads this when it is imported
+            from betterdb_workers.worker import run_worker
+        run_worker(arguments.name, until_idle=arguments.until_idle)
     else:
-        _supervise()
+        with lean_imports():
+            from betterdb_workers.supervising import supervise
+        supervise(arguments.metrics and (arguments.metrics[0], int(arguments.metrics[1])))
 
 
-def _work(name: str) -> None:
-    os.environ["RQ_KEY_PREFIX"] = RQ_PREFIX  # RQ reads this when it is imported
-    from betterdb_workers.worker import run_worker
-
-    try:
-        run_worker(name)
-    except BetterDBError as error:
-        log.error("cannot start", worker=name, error=str(error))
-        raise
-
-
-def _supervise() -> None:
-    store, models = shared()
-    store.check_format()
-    stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
-    workers = WorkerSupervisor(store, models, None)
-    log.info("working", valkey=without_password(store.database.url))
-    announce_at = 0.0
-    try:
-        while not stopping.wait(_TICK_S):
-            if time.monotonic() >= announce_at:
-                announce_at = time.monotonic() + RENEW_S
-                with contextlib.suppress(OutageError):
-                    announce_settings(store, models)
-            with contextlib.suppress(OutageError):
-                workers.keep_running()
-    finally:
-        workers.stop()
-
-
-try:
-    main()
-except BetterDBError as error:
-    sys.exit(f"betterdb: {error}")
+status = main()
+sys.stderr.flush()
+os._exit(status)  # taking the interpreter apart costs a tenth of a second, and threads still wait on Valkey

@@ -1,20 +1,22 @@
 """The one job. It is given only a lane's name, so RQ holds no data and a lost job loses nothing."""
 
+import contextlib
 import functools
 import pkgutil
+import threading
 import time
 from collections.abc import Callable
 
-import structlog
-
 from betterdb.core.errors import InputError, NewerStoreError, OutageError
 from betterdb.core.lanes import LANES
+from betterdb.host.events import log_event, log_fault
 from betterdb.host.home import Home
 from betterdb.providers.choice import Models
 from betterdb.store.database import Database
 from betterdb.store.store import Store
 
-log = structlog.get_logger()
+is_working = threading.Event()
+"""Set while a job runs in this process."""
 
 _SLICE_S = 1.0
 """A job takes no new item after this long, so its time-out is in effect each item's, and lanes take turns."""
@@ -42,20 +44,36 @@ def step_of(name: str) -> Callable[[], bool]:
 def run_lane(name: str) -> None:
     """Work through a lane's backlog for a short while, and report an outage that holds it up."""
     store, started = shared()[0], time.monotonic()
+    is_working.set()
     try:
         store.check_format()  # another machine may have upgraded a shared store
-        if store.health.has_just_stalled(name):
-            return  # this job was queued while the last was failing, and would keep the later lanes from their turn
-        while step_of(name)() and time.monotonic() < started + _SLICE_S:
-            pass
+        _work_through(store, name)
     except NewerStoreError as error:
-        log.error("refusing to work", lane=name, error=str(error))
+        log_fault("worker_failed", lane=name, error=str(error))
         time.sleep(_LONGEST_REST_S)
     except OutageError as error:
-        stall = store.health.stall(name)
-        if stall is None or stall.error != str(error):
-            log.warning("stalled", lane=name, error=str(error))
-        store.health.report_stall(name, str(error))
+        with contextlib.suppress(OutageError):  # it is Valkey's, which the schedule logs
+            _report_stall(store, name, str(error))
+    finally:
+        is_working.clear()
     # This is someone's laptop: during a backfill the chat model rests as long as it works.
     if LANES[name].needs_chat and store.backlogs[name].due() > _SMALL_BACKLOG:
         time.sleep(min(time.monotonic() - started, _LONGEST_REST_S))
+
+
+def _work_through(store: Store, lane: str) -> None:
+    deadline, was_stalled = time.monotonic() + _SLICE_S, store.health.stall(lane) is not None
+    if was_stalled and store.health.seconds_until_retry(lane):
+        return  # this job was queued while the last was failing, and would keep the later lanes from their turn
+    while step_of(lane)():
+        if was_stalled and not (was_stalled := store.health.stall(lane) is not None):
+            log_event("outage_ended", of=lane)
+        if time.monotonic() >= deadline:
+            break
+
+
+def _report_stall(store: Store, lane: str, error: str) -> None:
+    before = store.health.stall(lane)
+    store.health.report_stall(lane, error)
+    if before is None or before.error != error:
+        log_fault("outage_changed" if before else "outage_started", of=lane, error=error)

@@ -1,7 +1,9 @@
 """Runs beside a worker: queues a job whenever one of its lanes has work, and renews the leases that it holds."""
 
+import contextlib
 import os
 import signal
+import threading
 import time
 from collections.abc import Sequence
 
@@ -10,47 +12,61 @@ from rq import Queue
 
 from betterdb.core.errors import OutageError
 from betterdb.core.lanes import LANES
+from betterdb.host.activity import Activity
 from betterdb.store.backlog import LEASE_MS
+from betterdb.store.listener import Listener
 from betterdb.store.store import Store
-from betterdb_workers.jobs import run_lane
-from betterdb_workers.outages import log_outage
+from betterdb_workers.jobs import is_working, run_lane
 
-_POLL_S = 0.05
-_IDLE_POLL_S = 0.25
+_BUSY_PAUSE_S = 0.05
+_OUTAGE_PAUSE_S = 0.25
+_LONGEST_WAIT_S = 10.0
+"""Bounds the harm of a clock that is set, or of work that an earlier release added without a signal."""
 _FAILURE_TTL_S = 600
 
 
-def run_schedule(store: Store, queues: Sequence[Queue]) -> None:
-    parent, renewed = os.getppid(), 0.0
+def start_schedule(store: Store, queues: Sequence[Queue]) -> None:
+    for target in (_schedule, _renew_leases):
+        threading.Thread(target=target, args=(store, queues), name=target.__name__, daemon=True).start()
+
+
+def _schedule(store: Store, queues: Sequence[Queue]) -> None:
+    parent, activity, lanes = os.getppid(), Activity(), [queue.name for queue in queues]
+    listener = Listener(store.database, activity)
+    listener.follow(lanes)
+    if "store" in lanes:
+        listener.follow_inbox(store.inbox)
     while os.getppid() == parent:
+        began = time.monotonic()
         try:
-            if time.monotonic() - renewed > LEASE_MS / 5_000:
-                for queue in queues:
-                    store.backlogs[queue.name].renew()
-                renewed = time.monotonic()
-            _tick(store, queues)
+            wait_s = _queue_jobs(store, queues)
         except (OutageError, RedisError) as error:
-            log_outage(error)
-            time.sleep(_IDLE_POLL_S)
+            listener.outage.failed(error)
+            time.sleep(_OUTAGE_PAUSE_S)
+            continue
+        listener.outage.succeeded()
+        if wait_s:
+            activity.wait(began, min(wait_s, _LONGEST_WAIT_S))
+        else:
+            time.sleep(_BUSY_PAUSE_S)
     os.kill(os.getpid(), signal.SIGKILL)  # orphaned, on a system that does not end children with their parent
 
 
-def _tick(store: Store, queues: Sequence[Queue]) -> None:
-    ready = [queue for queue in queues if _has_work(store, queue.name)]
-    for queue in ready:
-        # One waiting job is enough: whichever worker is free takes it, and the next tick queues another.
-        if queue.count == 0:
+def _queue_jobs(store: Store, queues: Sequence[Queue]) -> float:
+    """Queue a job for each lane that has work. Return the seconds until any next has some, or 0 if one has now."""
+    waits = store.seconds_until_due([queue.name for queue in queues])
+    for queue in queues:
+        waits[queue.name] = waits[queue.name] or store.health.seconds_until_retry(queue.name)
+        # One waiting job is enough: whichever worker is free takes it, and the next round queues another.
+        if not waits[queue.name] and queue.count == 0:
             timeout_s = LANES[queue.name].timeout_s
             queue.enqueue_call(run_lane, (queue.name,), timeout=timeout_s, result_ttl=0, failure_ttl=_FAILURE_TTL_S)
-    if ready:
-        time.sleep(_POLL_S)
-    elif queues[0].name == "store" and not store.inbox:
-        store.inbox.wait(_IDLE_POLL_S)
-    else:
-        time.sleep(_IDLE_POLL_S)
+    return min(waits.values())
 
 
-def _has_work(store: Store, lane: str) -> bool:
-    if not store.backlogs[lane].due() and not (lane == "store" and store.inbox):
-        return False
-    return not store.health.has_just_stalled(lane)
+def _renew_leases(store: Store, queues: Sequence[Queue]) -> None:
+    while is_working.wait():
+        time.sleep(LEASE_MS / 5_000)
+        with contextlib.suppress(OutageError):
+            for queue in queues:
+                store.backlogs[queue.name].renew()

@@ -9,10 +9,10 @@ import os
 import time
 
 import msgspec
-import structlog
 
 from betterdb.core.errors import BetterDBError
 from betterdb.host.children import OUTPUTS
+from betterdb.host.events import log_event
 from betterdb.host.files import read_json, write_atomically
 from betterdb.host.home import Home
 from betterdb.host.logs import describe_error
@@ -22,8 +22,6 @@ from betterdb.store.embedded_valkey import EmbeddedValkey
 from betterdb.store.indexes import Indexes
 from betterdb.store.purges import PurgeMark
 from betterdb.store.store import Store
-
-log = structlog.get_logger()
 
 _TIMEOUT_S = 30
 _POLL_S = 0.02
@@ -64,7 +62,7 @@ class Purger:
             self._not_before = time.monotonic() + _RETRY_S
             raise
         self.done, self.problem = mark, None
-        log.info("purged", forgets=mark.forgets)
+        log_event("purged", forgets=mark.forgets)
 
     def wait(self) -> list[str]:
         """Wait until what was forgotten so far is off the disk. If it is not, return a notice that says so."""

@@ -20,7 +20,6 @@ from betterdb.service.hooks.recalling import recall_at
 from betterdb.service.hooks.receipts import Delivery
 
 _FOLDERS = 20
-_REFRESH_S = 5.0
 _TEAM_REFRESH_MS = 60_000
 
 
@@ -36,7 +35,6 @@ class BriefCache:
     def keep_fresh(self, context: Context) -> None:
         follow_memory_files(context)
         self.refresh()
-        context.stopping.wait(_REFRESH_S)
 
     def refresh(self) -> None:
         context = self._context

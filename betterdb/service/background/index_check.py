@@ -1,7 +1,6 @@
 """Checks the local indexes once a month."""
 
-import structlog
-
+from betterdb.host.events import log_fault
 from betterdb.host.files import write_atomically
 from betterdb.service.context import Context
 from betterdb.store.module_index import ModuleIndex
@@ -19,7 +18,7 @@ def check_indexes_monthly(context: Context) -> None:
     if not checked.exists() or checked.read_bytes() != due:
         index_faults = repair.index_faults(context.store, context.indexes, context.store.memories.partitions())
         if index_faults:
-            structlog.get_logger().warning("indexes repaired", memories=len(index_faults))
+            log_fault("indexes_repaired", memories=len(index_faults))
             context.store.transact(lambda transaction: context.store.changes.add(transaction, index_faults))
         if isinstance(index := context.indexes.vectors, ModuleIndex) and index.fault():
             index.rebuild()

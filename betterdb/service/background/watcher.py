@@ -5,7 +5,6 @@ import time
 from collections import deque
 from pathlib import Path
 
-import structlog
 from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
@@ -13,13 +12,12 @@ from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.times import DAY_MS, MINUTE_MS, Clock
 from betterdb.git import locations
 from betterdb.git.repository import find_repository
+from betterdb.host.events import log_fault
 from betterdb.ingest.capture import Capture
 from betterdb.ingest.reader import NotATranscriptError
 from betterdb.ingest.spool import Spool
 from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.service.hooks.sessions import Session, Sessions
-
-log = structlog.get_logger()
 
 _LAG_S = 1.5
 """A client may write the reply to its transcript just after it has run the hook."""
@@ -52,9 +50,11 @@ class Watcher:
         self._reported.append(batch)
         self._woken.set()
 
-    def step(self) -> None:
-        """Wait briefly for something to do, and do it."""
-        if self._woken.wait(0.5):
+    def step(self, wait_s: float) -> None:
+        """Wait up to `wait_s` for something to do, and do it."""
+        with self._lock:
+            due_at = min([(self._swept or 0) + _SWEEP_S, *(at for at, _ in self._asked)])
+        if self._woken.wait(0 if self._swept is None else min(wait_s, due_at - time.monotonic())):
             self._woken.clear()
             time.sleep(0.02)  # lets the hook's answer go out first
         now = time.monotonic()
@@ -65,7 +65,7 @@ class Watcher:
             self._send(self._reported.popleft())
         for session in due.values():
             self.capture(session)
-        if self._swept is None or now - self._swept > _SWEEP_S:
+        if self._swept is None or now - self._swept >= _SWEEP_S:
             self.sweep(all_sessions=self._swept is None)
             self._swept = now
         self._spool.drain()
@@ -86,7 +86,7 @@ class Watcher:
             self.errors.pop(session.id, None)
         except (InputError, OSError) as error:
             if self.errors.get(session.id) != str(error):
-                log.warning("capture failed", error=str(error))
+                log_fault("capture_failed", error=str(error))
             self.errors[session.id] = str(error)
 
     def _read_all(self, named: list[Path], fallback: ProjectLocation, *, ended: bool) -> None:

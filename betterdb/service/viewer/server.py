@@ -46,7 +46,7 @@ class Viewer:
         listener = socket.create_server((ADDRESS, 0))
         port: int = listener.getsockname()[1]
         guarded = AuthMiddleware(_build_app(self._context), port, self._token)
-        serve_in_thread(guarded, listener, lifespan="off", proxy_headers=False, server_header=False)
+        serve_in_thread(guarded, listener, lifespan="off", proxy_headers=False, server_header=False, date_header=False)
         return port
 
 
