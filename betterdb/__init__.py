@@ -1,5 +1,16 @@
 """BetterDB Memory: long-term memory for coding agents. What this module exports is the whole Python API."""
 
+import sys
+
+if sys.platform == "win32":
+    # An ImportError, so that a program can go on without us. If nothing catches it, it is shown with no traceback.
+    _refusal = ImportError(
+        "BetterDB Memory does not run on native Windows. Use WSL or a dev container: see docs/windows.md."
+    )
+    _show = sys.excepthook
+    sys.excepthook = lambda *error: print(_refusal, file=sys.stderr) if error[1] is _refusal else _show(*error)
+    raise _refusal
+
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.ingest import IngestResult
