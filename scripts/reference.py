@@ -42,12 +42,13 @@ def lines() -> Iterator[str]:
     _, *commands = all_parsers(build_parser())
     yield from (f"| `{usage(command)}` | {sentence(command.description)} |" for command in commands)
 
-    server = build_server(lambda *_: "", "/")
+    server = build_server(lambda *_: "", "/", code_tools=True)
     yield "\n## MCP tools\n\n| tool | does |\n| --- | --- |"
     for tool in asyncio.run(server.list_tools()):
         required = tool.input_schema.get("required", [])
         arguments = ", ".join(name if name in required else f"{name}?" for name in tool.input_schema["properties"])
         yield f"| `{tool.name}({arguments})` | {sentence(tool.description)} |"
+    yield "\nThe last three are there only with `BETTERDB_CODE_TOOLS=1`."
     yield "\n| resource | holds |\n| --- | --- |"
     yield from (f"| `{each.uri}` | {sentence(each.description)} |" for each in asyncio.run(server.list_resources()))
 

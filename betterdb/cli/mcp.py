@@ -47,7 +47,10 @@ def mcp(arguments: Arguments) -> None:
     os.dup2(2, 1)
     from betterdb.frontends.mcp_server import build_server  # takes a second
 
-    server = build_server(call, folder)
+    code_tools = False
+    with contextlib.suppress(BetterDBError):  # bad settings are reported below
+        code_tools = Home.from_environment().settings().code_tools
+    server = build_server(call, folder, code_tools=code_tools)
     with contextlib.ExitStack() as cleanup:
         threading.Thread(target=_end_after_hangup, args=(os.dup(0), cleanup), daemon=True).start()
         try:

@@ -1,9 +1,11 @@
-"""Guard the code: the rules map. These commands work on files alone, so they need no service and can run in CI."""
+"""Guard the code: the rules map. All but `review` work on files alone, so they need no service and can run in CI."""
 
+import os
 from pathlib import Path
 
-from betterdb.cli.common import Arguments, Commands, add_command, report
-from betterdb.core.errors import InputError
+from betterdb.cli.common import Arguments, Commands, add_command, ask, report
+from betterdb.core.errors import BetterDBError, InputError
+from betterdb.core.operations.rules import REVIEW
 from betterdb.git.repository import find_repository
 from betterdb.git.subprojects import RULES_FILE
 from betterdb.guard import rule_files, rule_reports, rule_writing
@@ -22,6 +24,9 @@ def register(commands: Commands) -> None:
     add_command(actions, "check", check, "rules check")
     parser = add_command(actions, "for", rules_for, "rules for src/db/orders.py")
     parser.add_argument("paths", nargs="+", metavar="PATH")
+    parser = add_command(actions, "review", review, "rules review main")
+    parser.add_argument("revision", nargs="?", metavar="REVISION", help="since a commit or branch; A..B; or COMMIT^!")
+    parser.add_argument("--staged", action="store_true", help="only what is staged, as before a commit")
 
 
 def rules(arguments: Arguments) -> None:
@@ -65,6 +70,22 @@ def rules_for(arguments: Arguments) -> None:
     """Show the rules that bear on these files, which need not exist yet."""
     answer = rule_reports.constraints(rule_files.RuleFiles(Home.from_environment()), str(Path.cwd()), arguments.paths)
     report(arguments, answer, "\n".join(rule_reports.describe(answer)))
+
+
+def review(arguments: Arguments) -> None:
+    """Have the chat model check the uncommitted changes, or those since REVISION, against the rules and facts.
+
+    Exits with 1 if a `must` seems broken, or the model fails. With no chat model it only lists each file's rules.
+    """
+    from betterdb.guard.review_report import report_lines
+
+    index_file = os.environ.get("GIT_INDEX_FILE")
+    answer = ask(arguments, REVIEW, index_file=index_file and str(Path(index_file).absolute()))
+    report(arguments, answer, *report_lines(answer), notices=answer.notices)
+    if answer.error:
+        raise BetterDBError(answer.error)
+    if broken := sum(finding.level == "must" for finding in answer.findings):
+        raise InputError(f"A `must` seems broken in {broken} place(s). Check them: the model may be wrong.")
 
 
 def _repository_root() -> Path:

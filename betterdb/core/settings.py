@@ -33,6 +33,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: PR
     token_budget: Annotated[int, msgspec.Meta(ge=200, le=10_000)] = 2_000
     remind_to_save: bool = True
     context_file: str | None = None
+    code_tools: bool = False
     idle_seconds: Annotated[int, msgspec.Meta(ge=0)] = 1_800
 
     def __repr__(self) -> str:

@@ -15,7 +15,8 @@ from betterdb.core.operations.base import AnswerT, Caller, InProject, Operation,
 from betterdb.core.operations.conversations import LIST_CONVERSATIONS, PageRequest
 from betterdb.core.operations.forget import FORGET_TOOL, ForgetRequest
 from betterdb.core.operations.memories import STORE_INSIGHT, UPDATE_MEMORY, UpdateOrCloseRequest
-from betterdb.core.operations.rules import GET_CONSTRAINTS, ConstraintsRequest
+from betterdb.core.operations.rules import GET_CONSTRAINTS, REVIEW_TOOL, ConstraintsRequest, ReviewRequest
+from betterdb.core.operations.scout import SCOUT_TOOL, ScoutRequest
 from betterdb.core.operations.status import STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.operations.upkeep import RUN_MAINTENANCE, MaintainRequest, UpkeepJob
@@ -49,11 +50,16 @@ def _client_name(context: Context) -> str:
 
 
 def build_server(
-    call: Callable[[Operation[Any, Any], Request], Any], folder: str, *, for_team: bool = False
+    call: Callable[[Operation[Any, Any], Request], Any],
+    folder: str,
+    *,
+    for_team: bool = False,
+    code_tools: bool = False,
 ) -> MCPServer:
     """Return the MCP server for a client that works in `folder`. `call` runs one of the service's tools.
 
-    On a team's server, the tools that work only on the user's own machine are left out.
+    On a team's server, the tools that work only on the user's own machine are left out. `code_tools` adds those
+    for scouting and review.
     """
     server = MCPServer("betterdb-memory", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
 
@@ -173,6 +179,27 @@ def build_server(
     def run_maintenance(context: Context, job: UpkeepJob | None = None, dry_run: bool = False) -> CallToolResult:
         """Merge duplicates, summarize and archive now, if the user asks. It also runs by itself, and never deletes."""
         return ask(context, RUN_MAINTENANCE, MaintainRequest(jobs=(job,) if job else (), dry_run=dry_run))
+
+    def scout_search(context: Context, query: str, top_k: Annotated[int, Field(ge=1, le=20)] = 5) -> CallToolResult:
+        """Find code by what it does, when you do not know its names, and the conversations behind it."""
+        return ask(
+            context, SCOUT_TOOL, ScoutRequest(folder=folder, query=query, limit=top_k, caller=caller_of(context))
+        )
+
+    def scout_analyze(context: Context, question: str, file: str | None = None) -> CallToolResult:
+        """Have the user's chat model answer a question from one file, or else from the code that a search finds."""
+        request = ScoutRequest(
+            folder=folder, query=question, file=file or None, explain=True, caller=caller_of(context)
+        )
+        return ask(context, SCOUT_TOOL, request)
+
+    def check_conventions(context: Context, revision: str | None = None) -> CallToolResult:
+        """Review the uncommitted changes, or those since a revision, against the project's rules and facts."""
+        request = ReviewRequest(folder=folder, revision=revision or "", caller=caller_of(context))
+        return ask(context, REVIEW_TOOL, request)
+
+    for tool in (scout_search, scout_analyze, check_conventions) if code_tools else ():
+        server.add_tool(tool, annotations=_READS, structured_output=False)
 
     @server.resource("memory://status", mime_type="text/plain")
     def status() -> str:

@@ -16,6 +16,11 @@ def list_files(folder: Path) -> list[str]:
     return sorted(path for path in set(_files(folder, ())) if _is_plain_file(folder / path))
 
 
+def tracked_but_ignored(folder: Path) -> set[str]:
+    """Return the files that were added to git though a .gitignore excludes them. `list_files` has them."""
+    return set((try_git(folder, "ls-files", "-z", "-ci", "--exclude-standard") or "").split("\0"))
+
+
 def _is_plain_file(path: Path) -> bool:
     return os.path.isfile(path) and not path.is_symlink()  # noqa: PTH113 (Path.is_file raises without rights)
 

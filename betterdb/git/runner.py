@@ -23,10 +23,17 @@ class GitNotRunError(GitError):
     """Git is not installed, could not be started, or did not end."""
 
 
-def run_git(folder: Path, *arguments: str) -> str:
-    """Return what a command that only reads the repository printed. Exit status 1 is git's "no", and no error."""
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _VARIABLES
-    return _run(folder, _OPTIONS, arguments, variables, _TIMEOUT_S)
+def run_git(folder: Path, *arguments: str, index_file: str = "") -> str:
+    """Return what a command that only reads the repository printed. Exit status 1 is git's "no", and no error.
+
+    `index_file` takes the place of git's index, as it does for a hook during `git commit -a`.
+    """
+    variables = _variables() | ({"GIT_INDEX_FILE": index_file} if index_file else {})
+    return _run(folder, _OPTIONS, arguments, variables, _TIMEOUT_S).decode(errors="replace")
+
+
+def read_blob(folder: Path, hash: str) -> bytes:
+    return _run(folder, _OPTIONS, ("cat-file", "blob", hash), _variables(), _TIMEOUT_S)
 
 
 def try_git(folder: Path, *arguments: str) -> str | None:
@@ -42,9 +49,13 @@ def clone(url: str, folder: Path) -> None:
     _run(folder, (), ("clone", "--quiet", "--depth=1", "--", url, "."), dict(os.environ), None)
 
 
+def _variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _VARIABLES
+
+
 def _run(
     folder: Path, options: Sequence[str], arguments: Sequence[str], variables: dict[str, str], timeout_s: float | None
-) -> str:
+) -> bytes:
     command = ["git", *(part for option in options for part in ("-c", option)), *arguments]
     try:
         done = subprocess.run(
@@ -56,4 +67,4 @@ def _run(
     if done.returncode not in (0, 1):
         reason = re.sub(r"://[^/\s]*@", "://", done.stderr.decode(errors="replace").strip().partition("\n")[0])
         raise GitError(f"git {arguments[0]} failed in {folder}: {reason}")
-    return done.stdout.decode(errors="replace")
+    return done.stdout

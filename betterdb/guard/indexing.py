@@ -10,16 +10,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from betterdb.core.batching import batched
-from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Memory, ProjectLocation, Visibility
 from betterdb.core.redaction import redact
+from betterdb.git.source_files import read_content, source_lines
 from betterdb.guard.documents import sections, topic_of
 from betterdb.store.store import Store
 
 INDEXER = "guard/indexer/1"
 
-_FILE_BYTES = 2**20
 _AT_ONCE = 200
 _EVERY = 10**7
 
@@ -37,27 +36,9 @@ class Document:
 def read_documents(file: Path, path: str) -> Iterator[Document]:
     """Cut a file into redacted sections. `path` is relative to its project."""
     topic = topic_of(path) or ""
-    if file.stat().st_size > _FILE_BYTES:
-        raise InputError(f"it is over {_FILE_BYTES // 2**20} MB")
-    if b"\0" in (content := file.read_bytes()):
-        raise InputError("it is not UTF-8 text")
-    original = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-    # The whole file is redacted before it is cut. That may take lines out, so each is looked up in the original.
-    text = redact(original)
-    numbers = _line_numbers(original.split("\n"), text.split("\n"))
-    for section in sections(topic, text):
+    for section in sections(topic, "\n".join(source_lines(read_content(file)))):
         heading = f"{redact(path)}: {section.title}".removesuffix(": ")
-        yield Document(redact(path), numbers[section.line - 1], topic, f"{heading}\n{section.text}")
-
-
-def _line_numbers(original: list[str], redacted: list[str]) -> list[int]:
-    numbers: list[int] = []
-    at = 0
-    for line in redacted:
-        last = len(original) - (len(redacted) - len(numbers))
-        at = next((n for n in range(at, last + 1) if line.strip() and original[n].strip() == line.strip()), at) + 1
-        numbers.append(at)
-    return numbers
+        yield Document(redact(path), section.line, topic, f"{heading}\n{section.text}")
 
 
 def sync(

@@ -50,7 +50,7 @@ def installed_version() -> str:
 
 def settings_hashes(settings: Settings) -> dict[str, str]:
     """Return a digest of each setting that the service uses, by name."""
-    used = msgspec.to_builtins(msgspec.structs.replace(settings, context_file=None))
+    used = msgspec.to_builtins(msgspec.structs.replace(settings, context_file=None, code_tools=False))
     return {name: derive_id(value) for name, value in used.items()}
 
 

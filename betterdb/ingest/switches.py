@@ -3,7 +3,7 @@
 import functools
 import glob
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -52,10 +52,13 @@ class Switch(Record, frozen=True, kw_only=True):
         since_ms = turn.said_at_ms if earliest_ms is None else earliest_ms
         return self.from_ms <= turn.said_at_ms and (self.until_ms is None or since_ms <= self.until_ms)
 
+    def globs(self) -> set[str]:
+        return {each for pattern in (self.value, self.resolved) if pattern for each in spellings(pattern)}
+
     def _matches(self, paths: Sequence[str]) -> bool:
         if self.reach != "pattern" or not paths:
             return False
-        globs = {each for pattern in (self.value, self.resolved) if pattern for each in spellings(pattern)}
+        globs = self.globs()
         return any(is_under(path, globs) for path in real_paths(paths))
 
 
@@ -82,6 +85,19 @@ class Switches:
 
     def is_withheld(self, id: str) -> bool:
         return id in self._withheld
+
+    def files_off(self, root: Path, paths: Iterable[str]) -> set[str]:
+        """Return those of a checkout's files that a glob covers, or that lie in a project which is off."""
+        switches = [each for each in self.off_now() if each.reach != "session"]
+        globs = {spelling for each in switches if each.reach == "pattern" for spelling in each.globs()}
+
+        @functools.cache
+        def is_folder_off(folder: str) -> bool:
+            location = locations.locate(folder)
+            return any(each.covers(location, folder, "") for each in switches)
+
+        files = {path: root / path for path in paths} if switches else {}
+        return {path for path, file in files.items() if is_folder_off(str(file.parent)) or is_under(str(file), globs)}
 
     def turn_off(self, reach: Reach, value: str = "", *, remote: str = "", from_ms: int | None = None) -> None:
         with self._lock:

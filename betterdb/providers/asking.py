@@ -35,6 +35,14 @@ def ask(chat: ChatModel, instructions: str, text: str, reply_type: type[T], *, f
     raise ModelReplyError("The model's reply is not JSON of the shape that was asked for.") from None
 
 
+def ask_twice(chat: ChatModel, instructions: str, text: str, reply_type: type[T]) -> T:
+    """As `ask`, with one more try after an unusable reply: for a caller who waits, and has no backlog to retry it."""
+    try:
+        return ask(chat, instructions, text, reply_type)
+    except ModelReplyError:
+        return ask(chat, instructions, text, reply_type, failures=1)
+
+
 def with_schema(instructions: str, schema: Json) -> str:
     return f"{instructions}\n\nReply with one JSON object that fits this schema: {json.dumps(schema)}"
 

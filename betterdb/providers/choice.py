@@ -128,6 +128,13 @@ class Models:
             named = live.provider, live.model
         return _checked_width(choice, self._identify(named))
 
+    def on_this_machine(self, stored: Generation) -> Generation:
+        """Return `stored` if its embedder is known to run on this machine, and otherwise the built-in one."""
+        is_elsewhere = self.remote_ollama_url() or stored.model.lower().endswith("cloud")
+        if stored.provider == "builtin" or (stored.provider == "ollama" and not is_elsewhere):
+            return stored
+        return self._embedder("builtin", builtin.MODEL).identify()
+
     def embedder(self, stored: Generation) -> Embedder:
         """Return the embedder that made `stored`, having checked that it still is that model."""
         embedder = self._embedder(stored.provider, stored.model)

@@ -124,15 +124,19 @@ def _mismatch(context: Context, generations: Generations, timeout_s: float) -> s
     return None
 
 
-def expects_summaries(context: Context) -> bool:
-    """Say whether a chat model is configured or has been at work. Otherwise having none is no fault.
+def has_chat_model(context: Context) -> bool:
+    """Say whether a chat model is configured or has been at work. Otherwise having none is no fault."""
+    configured = context.settings.summarize_model
+    if configured or isinstance(context.models.chat, AgentChat):
+        return configured != NO_CHAT_MODEL
+    return any(map(context.store.health.last_success_ms, ("summarize", "review")))
 
-    Nor is it one that the day's calls of an agent command are used.
-    """
+
+def expects_summaries(context: Context) -> bool:
+    """Say whether there is a chat model. That the day's calls of an agent command are used is no fault either."""
     if isinstance(chat := context.models.chat, AgentChat):
         return chat.calls_today() < chat.daily_cap
-    configured = context.settings.summarize_model
-    return configured != NO_CHAT_MODEL and bool(configured or context.store.health.last_success_ms("summarize"))
+    return has_chat_model(context)
 
 
 def chat_outage(context: Context) -> str | None:

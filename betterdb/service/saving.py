@@ -1,4 +1,4 @@
-"""Holds what an agent saves to the off switches."""
+"""Holds what an agent saves, and the reading of code, to the off switches."""
 
 from pathlib import Path
 
@@ -22,15 +22,25 @@ def refuse_if_off(context: Context, request: Request) -> None:
     """Raise if an agent would store new text while memory is off: where it works, or in the project that it names."""
     if not isinstance(request, _SAVES) or not request.text or (caller := request.caller) is None:
         return
-    is_off = context.switches.is_off
+    if is_off_for(context, caller):
+        raise InputError(_refusal("here"))
+    for location in _targets(context, request) if context.switches.off_now() else ():
+        if context.switches.is_off(location, location.worktree, ""):
+            raise InputError(_refusal(f"for {location.name}"))
+
+
+def is_off_for(context: Context, caller: Caller) -> bool:
+    """Say whether memory is off for an agent: for its session, or where it works."""
     session = session_of(context, caller)
     session_id = session.id if session else caller.session_id
     folders = filter(None, (caller.folder, session.folder if session else ""))
-    if caller.is_off or any(is_off(locations.locate(folder), folder, session_id) for folder in folders):
-        raise InputError(_refusal("here"))
-    for location in _targets(context, request) if context.switches.off_now() else ():
-        if is_off(location, location.worktree, ""):
-            raise InputError(_refusal(f"for {location.name}"))
+    return caller.is_off or any(context.switches.is_off(locations.locate(each), each, session_id) for each in folders)
+
+
+def refuse_code_if_off(context: Context, folder: str, caller: Caller | None) -> None:
+    """Raise if memory is off here, as code is then neither indexed nor shown to a model."""
+    if (caller and is_off_for(context, caller)) or context.switches.is_off(locations.locate(folder), folder, ""):
+        raise InputError("Memory is off here, so no code is read. `betterdb on` or `betterdb resume` turns it on.")
 
 
 def session_of(context: Context, caller: Caller) -> Session | None:

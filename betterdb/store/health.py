@@ -1,5 +1,7 @@
 """What the workers report of themselves, for `status` on any machine."""
 
+import contextlib
+
 import msgspec
 from valkey.exceptions import ResponseError
 
@@ -44,6 +46,11 @@ class Health:
     def last_success_ms(self, lane: str) -> int | None:
         raw = self._database.call("HGET", keys.SUCCESSES, lane)
         return int(raw) if raw else None
+
+    def note_success(self, work: str) -> None:
+        """Note the success of work that is no lane's. A store that refuses writes does not make it a failure."""
+        with contextlib.suppress(StoreUnavailableError):
+            self._database.call("HSET", keys.SUCCESSES, work, self._clock())
 
     def high_water_ms(self) -> int:
         """Return the time up to which the store has all writes, or 0 if it lacks the earliest."""

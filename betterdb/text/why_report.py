@@ -14,11 +14,11 @@ def report_lines(why: Why) -> list[str]:
     if not why.conversations:
         lines.append(f"No conversation in memory matches {why.target}.")
     for conversation in why.conversations:
-        lines += ("", *_entry(conversation)) if lines else _entry(conversation)
+        lines += ("", *conversation_lines(conversation)) if lines else conversation_lines(conversation)
     return lines
 
 
-def _entry(conversation: TracedConversation) -> list[str]:
+def conversation_lines(conversation: TracedConversation) -> list[str]:
     lines = [
         f"{conversation.session_id[:8]}  {day_of(conversation.ended_at)}  {conversation.title}",
         f"  {conversation.confidence.capitalize()}: {'; '.join(conversation.evidence)}.",

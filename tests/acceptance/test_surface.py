@@ -30,7 +30,8 @@ from betterdb.core.operations.index import Indexed
 from betterdb.core.operations.ingest import IngestResult
 from betterdb.core.operations.memories import Facts
 from betterdb.core.operations.projects import ProjectInfo, Projects
-from betterdb.core.operations.rules import Constraints, RulesCheck
+from betterdb.core.operations.rules import Constraints, Review, RulesCheck
+from betterdb.core.operations.scout import Scouted
 from betterdb.core.operations.search import Detail, SearchResult
 from betterdb.core.operations.status import Replayed, Status
 from betterdb.core.operations.upkeep import UpkeepReport
@@ -77,6 +78,8 @@ ANSWERS = {
     Conversations: ["conversations"],
     Handoff: ["handoff"],
     Why: ["why"],
+    Scouted: ["scout"],
+    Review: ["rules review"],
 }
 """The commands that print each type. A type also shows the fields inside a list that a run would leave empty."""
 UNTYPED = {
@@ -113,7 +116,7 @@ def command_surface(product):
 
 
 def mcp_surface():
-    server = build_server(lambda *_: "", "/")
+    server = build_server(lambda *_: "", "/", code_tools=True)
     for tool in asyncio.run(server.list_tools()):
         yield f"tool {tool.name}", list(tool.input_schema["properties"])
     yield "resources", [str(resource.uri) for resource in asyncio.run(server.list_resources())]
