@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def ui(arguments: Arguments) -> None:
-    """Open the viewer in your browser. Its address works until the service stops."""
+    """Open the viewer in your browser. Its address signs in once, and the page then works until the service stops."""
     address = ask(arguments, OPEN_VIEWER)
     report(arguments, address, address.url)
     if not arguments.no_open:

@@ -30,6 +30,7 @@ def shown_cards(store: Store, memories: Sequence[Memory]) -> list[ConversationCa
             session_id=memory.session_id,
             client=memory.client,
             project=names.get(memory.project, ""),
+            project_id=memory.project,
             branch=memory.branch,
             started_at=to_iso(card.started_at_ms),
             ended_at=to_iso(card.ended_at_ms),

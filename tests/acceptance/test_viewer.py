@@ -11,9 +11,9 @@ from tests.support.agent import Agent
 from tests.support.models import StandInOllama
 from tests.support.product import Product
 from tests.support.servers import eventually
-from tests.support.team import Server, join
-from tests.support.transcripts import append, plain
-from tests.support.viewer import Viewer
+from tests.support.team import Caller, Server, join
+from tests.support.transcripts import append, plain, repository, write_files
+from tests.support.viewer import Viewer, address
 
 PLACES = [("GET", "/"), ("GET", "/main.js"), ("GET", "/nowhere"), ("POST", "/api/status")]
 
@@ -43,7 +43,7 @@ def test_it_listens_on_loopback_alone_and_keeps_its_address(product, viewer):
 
     assert [f"http://{each.ip}:{each.port}" for each in listening] == [viewer.origin]
     assert viewer.origin.startswith("http://127.0.0.1:")
-    assert product.run("ui", "--no-open").stdout.startswith(viewer.url)
+    assert product.run("ui", "--no-open").stdout.startswith(f"{viewer.origin}/?token=")
 
 
 def test_the_browser_is_given_the_address(product, viewer, tmp_path):
@@ -69,28 +69,38 @@ def test_nothing_is_served_without_the_token(viewer, method, path):
 
 
 @pytest.mark.parametrize(("method", "path"), PLACES)
-def test_a_foreign_host_or_origin_is_refused_even_with_the_token(viewer, method, path):
-    address = httpx.URL(viewer.url)
-    hosts = ["example.com", f"example.com:{address.port}", f"127.0.0.1:{address.port}.example.com"]
+def test_a_foreign_host_or_origin_is_refused_even_with_the_token(product, viewer, method, path):
+    url = httpx.URL(address(product))
+    hosts = ["example.com", f"example.com:{url.port}", f"127.0.0.1:{url.port}.example.com"]
     origins = ["https://example.com", "null", "http://127.0.0.1:1", f"{viewer.origin}.example.com"]
     for headers in [*({"Host": host} for host in hosts), *({"Origin": origin} for origin in origins)]:
-        response = viewer.http.request(method, path, params=address.params, headers=headers)
+        response = viewer.http.request(method, path, params=url.params, headers=headers)
         assert (response.status_code, "set-cookie" in response.headers) == (403, False)
 
 
 def test_the_token_becomes_a_cookie_that_scripts_and_other_sites_do_not_get(product, viewer):
-    headers = viewer.http.get(viewer.url).headers
+    url = address(product)
+    headers = viewer.http.get(url).headers
 
     assert "HttpOnly; SameSite=Strict" in headers["set-cookie"]
     assert "default-src 'none'" in headers["content-security-policy"]
     assert headers["cache-control"] == "no-store"
     assert viewer.http.post("/api/status", headers={"Origin": viewer.origin}).status_code == 200
-    assert product.files_holding(httpx.URL(viewer.url).params["token"]) == []
+    assert product.files_holding(httpx.URL(url).params["token"]) == []
+
+
+def test_a_token_works_once_and_is_no_cookie(product, viewer):
+    url, cookie = address(product), next(iter(viewer.http.cookies))
+    as_cookie = {"Cookie": f"{cookie}={httpx.URL(url).params['token']}"}
+
+    assert [httpx.get(url, trust_env=False).status_code for _ in range(2)] == [200, 401]
+    assert httpx.get(viewer.origin, headers=as_cookie, trust_env=False).status_code == 401
+    assert viewer.http.get(url).status_code == 200  # a browser that is signed in may open it again
 
 
 def test_the_page_and_the_api_each_keep_their_own_operations(product, viewer, monkeypatch):
     monkeypatch.setenv("BETTERDB_OLLAMA_URL", product.env["BETTERDB_OLLAMA_URL"])
-    for name in ("ingest", "export", "import", "tokens/add", "connect", "hook", "ui"):
+    for name in ("ingest", "export", "import", "tokens/add", "connect", "hook", "ui", "given"):
         assert viewer.post(name).status_code == 404
     assert viewer.http.get("/%2e%2e/server.py").status_code == 404
     with pytest.raises(NotFoundError):
@@ -98,41 +108,39 @@ def test_the_page_and_the_api_each_keep_their_own_operations(product, viewer, mo
 
 
 def test_bad_input_is_named(viewer):
-    response = viewer.post("conversation", id="a", start=-1)
+    response = viewer.post("timeline", all_projects=True, until="soon")
 
-    assert (response.status_code, response.json()["error"][:22]) == (400, "The start is not valid")
-    assert viewer.post("conversation", id="nothing").status_code == 404
-
-
-def test_the_timeline_mixes_conversations_and_saved_memories_latest_first(product, viewer):
-    ingest(product, "diary", "march", "Why is the cart slow?", "An index is missing.", at="2026-03-05T10:00:00Z")
-    ingest(product, "diary", "april", "Rename the cart", "It is the basket now.", at="2026-04-05T10:00:00Z")
-    product.run("remember", "Baskets expire after a week", "--project", "diary")
-
-    first, rest = (viewer.call("timeline", folder="/", project="diary", start=start, limit=2) for start in (0, 2))
-
-    assert first["entries"][0]["memory"]["text"] == "Baskets expire after a week"
-    titles = [entry["conversation"]["title"] for entry in (first["entries"][1], *rest["entries"])]
-    assert titles == ["Rename the cart", "Why is the cart slow?"]
-    assert (first["has_more"], rest["has_more"]) == (True, False)
+    assert (response.status_code, response.json()["error"][:22]) == (400, "The until is not valid")
+    assert viewer.post("timeline", all_projects=True, back_to="2026-13-45").status_code == 400
+    assert viewer.post("transcript", id="nothing").status_code == 404
 
 
-def test_a_hit_opens_at_its_words_and_a_forgotten_one_leaves_a_gap(product, viewer):
-    texts = [f"Remark {number} about 🛒 carts." for number in range(120)]
-    texts[91] = "The 🦓 zebra printer needs its own driver."
-    ingest(product, "long", "long", *texts)
-    hit = viewer.call("search", folder="/", project="long", query="zebra printer", kinds=["passage"])["hits"][0]
+def test_the_page_names_no_folder_and_reads_no_file_outside_a_project(product, viewer, tmp_path):
+    outside = write_files(repository(tmp_path / "outside"), {"a.py": "hidden = 1\n"})
+    inside = repository(tmp_path / "inside")
+    (inside / "link.py").symlink_to(outside / "a.py")
+    project = httpx.URL(address(product, inside)).params["project"]
 
-    page = viewer.call("conversation", id=hit["id"])
-    marked = [part for turn in page["turns"] for part in turn["parts"][1::2]]
-    assert texts[91] in marked
-    assert all(part in hit["text"] for part in marked)
-    assert ["".join(turn["parts"]) for turn in page["turns"]] == texts[page["start"] :]
+    for query in ("../outside/a.py:1", f"{outside}/a.py:1", "link.py:1"):
+        assert viewer.call("why", project=project, folder=str(outside), query=query) is None
+    assert viewer.post("rules", project=str(outside)).status_code == 400
+    assert viewer.post("remember", project="0123456789abcdef", text="No such project").status_code == 400
 
-    viewer.call("forget", ids=[hit["id"]], confirmed=True)
-    after = viewer.post("conversation", id=page["heading"]["id"], start=page["start"]).text
-    assert "[forgotten]" in after
-    assert "zebra" not in after
+
+def test_a_forgotten_passage_leaves_a_gap_and_an_archived_one_is_listed(product, viewer):
+    ingest(product, "long", "long", "Which driver?", "The zebra printer has its own.", "And carts?", "They have none.")
+    project = viewer.project("long")
+    zebra, carts = (
+        viewer.call("search", project=project, query=query, kinds=["passage"])["hits"][0]["id"]
+        for query in ("zebra printer", "carts")
+    )
+
+    viewer.call("forget", ids=[zebra], confirmed=True)
+    viewer.call("archive", id=carts)
+
+    texts = [turn["text"] for turn in viewer.call("transcript", id="long")["turns"]]
+    assert texts == ["[forgotten]", "[forgotten]", "And carts?", "They have none."]
+    assert [hit["id"] for hit in viewer.call("notes", project=project, which="archive")["memories"]] == [carts]
 
 
 def test_the_cost_of_a_day_is_the_sum_of_its_receipts(product, viewer):
@@ -148,22 +156,47 @@ def test_the_cost_of_a_day_is_the_sum_of_its_receipts(product, viewer):
     assert sum(day["tokens"] for day in days[-2:]) == sum(receipt["tokens"] for receipt in receipts)
 
 
-def test_a_connected_machine_shows_and_shares_what_is_on_the_teams_server(product, viewer, tmp_path):
+def test_a_connected_machine_shows_the_same_of_its_own_conversations_on_the_server(product, viewer, tmp_path):
+    answer, prompt = "The export was slow because it loaded every line item separately.", "Why was the export slow?"
     server = Server(tmp_path, ollama_url=product.env["BETTERDB_OLLAMA_URL"], embed_model="words")
     server.start()
     try:
-        join(product, server, server.token("ada", "--team", "web"), "shop")
-        ids = [product.json("remember", text, "--kind", "thread")["id"] for text in ("Fix refunds", "Tidy logs")]
-        everywhere = {"folder": "/", "all_projects": True}
+        folder = repository(tmp_path / "depot", "https://example.com/web/depot.git")
+        agent = Agent(product, folder)
+        agent.talk("Before the team: tidy the logs", "The logs are tidy now.")
+        agent.await_stored("tidy now")
+        join(product, server, server.token("ada", "--team", "web"), cwd=folder)
+        agent.talk("Why is the export slow?", answer)
+        project = viewer.project("depot")
 
-        viewer.call("share", ids=ids[:1], shared=True)
-        viewer.call("close", id=ids[1])
+        def turns():
+            return [turn["text"] for turn in viewer.call("transcript", id=agent.session)["turns"]]
 
-        assert [(hit["text"], hit["author"]) for hit in viewer.call("threads", **everywhere)["memories"]] == [
-            ("Fix refunds", "ada")
-        ]
-        entries = viewer.call("timeline", **everywhere)["entries"]  # the own store's are among them
-        assert {entry["memory"]["id"] for entry in entries if entry["memory"]} >= set(ids)
+        eventually(lambda: answer in turns())
+        assert (len(turns()), turns()[1]) == (4, "The logs are tidy now.")
+        eventually(lambda: answer in viewer.post("timeline", project=project).text)
+
+        later = Agent(product, folder)
+        eventually(lambda: answer in later.fire("UserPromptSubmit", prompt=prompt))
+        (item,) = viewer.call("injections", session_id=later.session)[0]["items"]
+        assert answer in item["quotes"]
+        hit = viewer.call("search", project=project, query="export line item", kinds=["passage"])["hits"][0]
+        assert viewer.call("memory", id=hit["id"])["source"][-1]["said"]["text"] == answer
+
+        id = viewer.call("remember", project=project, text="Fix refunds", kind="thread")["id"]
+        assert viewer.call("memory", id=id)["can_share"]
+        viewer.call("share", ids=[id, hit["id"]], shared=True)
+        assert viewer.call("notes", project=project, which="threads")["memories"][0]["author"] == "ada"
+
+        bob = Caller(server, server.token("bob", "--team", "web"))
+        assert bob.call("source-turns", id=hit["id"]) == []
+        assert bob.call("timeline")["days"] == []
+        assert bob.post("transcript", id=agent.session).status_code == 404
+        assert bob.call("given", ids=[], sources=[hit["id"]], keys=[], sessions=[agent.session]) == {
+            "memories": {},
+            "quotes": {},
+            "titles": {},
+        }
     finally:
         product.run("disconnect")
         server.close()

@@ -10,18 +10,31 @@ from playwright.sync_api import expect, sync_playwright
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
+def address(product, folder=None):
+    """Return a new address, as `betterdb ui` in that folder prints it."""
+    return product.ask("ui", folder=str(folder or product.folder))["url"]
+
+
 class Viewer:
+    """A signed-in client."""
+
     def __init__(self, product):
-        self.url = product.json("ui", "--no-open")["url"]
+        self.url = address(product)
         self.origin = self.url.partition("/?")[0]
         self.http = httpx.Client(base_url=self.origin, trust_env=False, timeout=60)
         self.http.get(self.url).raise_for_status()
 
-    def post(self, name, **fields):
+    def post(self, name, /, **fields):
         return self.http.post(f"/api/{name}", json=fields)
 
-    def call(self, name, **fields):
-        return self.post(name, **fields).raise_for_status().json()["result"]
+    def call(self, name, /, **fields):
+        response = self.post(name, **fields)
+        assert response.status_code == 200, response.text
+        return response.json()["result"]
+
+    def project(self, name):
+        (id,) = (each["id"] for each in self.call("projects") if each["name"] == name)
+        return id
 
 
 @contextlib.contextmanager
@@ -30,4 +43,4 @@ def chromium():
         pytest.skip("needs Chromium: install it, and put `chromium` on PATH")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic", "--disable-gpu"])

@@ -32,6 +32,7 @@ class ConversationCard(Answer, frozen=True, kw_only=True):
     resume: str
     """The command that resumes it in its own client. Empty if there is none."""
     written_by: str
+    project_id: str = ""
 
 
 class ConversationsRequest(InProject, frozen=True, kw_only=True):
@@ -101,6 +102,6 @@ class Handoff(Answer, frozen=True, kw_only=True):
 CONVERSATIONS = Operation("conversations", ConversationsRequest, Conversations, team="forwarded")
 SHOW_SESSION = Operation("show-session", PageRequest, SessionPage, team="forwarded")
 READ_SESSION = Operation("read-session", ById, WholeSession, team="server")
-HANDOFF = Operation("handoff", HandoffRequest, Handoff, team="forwarded")
+HANDOFF = Operation("handoff", HandoffRequest, Handoff, team="forwarded", in_viewer=True)
 HANDOFF_BY_ID = Operation("handoff-by-id", ById, Handoff, team="server")
 LIST_CONVERSATIONS = Operation("tools/list_conversations", ConversationsRequest, ToolAnswer, team="forwarded")

@@ -52,6 +52,9 @@ class Hit(Answer, frozen=True, kw_only=True):
     """In a search, the title on the card of the conversation that it came from. Empty for a teammate's memory."""
     explanation: Explanation | None = None
     """Only in a search that asked for it."""
+    project_id: str = ""
+    is_suggested: bool = False
+    """A fact that nothing confirms yet."""
 
     @property
     def tier(self) -> str:
@@ -67,6 +70,8 @@ class Hit(Answer, frozen=True, kw_only=True):
             text=memory.text,
             score=round(score, 4),
             project=project,
+            project_id=memory.project,
+            is_suggested=memory.awaits_confirmation,
             session_id=memory.session_id,
             source=memory.source,
             created_at=to_iso(memory.created_at_ms),

@@ -127,7 +127,7 @@ class Recalled(msgspec.Struct):
 
 
 BRIEF = Operation("brief", BriefRequest, Brief, team="forwarded")
-LOG = Operation("log", Latest, Injections, team="here", in_viewer=True)
+LOG = Operation("log", Latest, Injections, team="here")
 RATE = Operation("rate", RateRequest, Rated, team="here", in_viewer=True)
 SWITCH = Operation("switch", SwitchRequest, Switched, team="here", needs_store=False)
 RECALL = Operation("recall", RecallRequest, Recalled, team="server")

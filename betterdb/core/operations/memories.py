@@ -85,16 +85,16 @@ class UpdateOrCloseRequest(ById, frozen=True, kw_only=True):
     close: bool = False
 
 
-REMEMBER = Operation("remember", RememberRequest, Remembered, team="forwarded")
+REMEMBER = Operation("remember", RememberRequest, Remembered, team="forwarded", in_viewer=True)
 FACTS = Operation("facts", InProject, Facts, team="forwarded")
-CONFIRM_FACT = Operation("confirm-fact", ById, Hit, team="forwarded")
-DISMISS_FACT = Operation("dismiss-fact", ById, Hit, team="forwarded")
+CONFIRM_FACT = Operation("confirm-fact", ById, Hit, team="forwarded", in_viewer=True)
+DISMISS_FACT = Operation("dismiss-fact", ById, Hit, team="forwarded", in_viewer=True)
 RELATED_FACTS = Operation("related-facts", RelatedRequest, list[RelatedFact], team="server")
 UPDATE = Operation("update", UpdateRequest, SavedWithNotices, team="forwarded", in_viewer=True)
 CLOSE = Operation("close", ById, Hit, team="forwarded", in_viewer=True)
 PIN = Operation("pin", PinRequest, HitWithNotices, team="forwarded", in_viewer=True)
 UNPIN = Operation("unpin", ById, Hit, team="forwarded", in_viewer=True)
-PINNED = Operation("pinned", InProject, Listing, team="forwarded", in_viewer=True)
+PINNED = Operation("pinned", InProject, Listing, team="forwarded")
 ARCHIVE = Operation("archive", ById, Hit, team="forwarded", in_viewer=True)
 RESTORE = Operation("restore", ById, Hit, team="forwarded", in_viewer=True)
 STORE_INSIGHT = Operation("tools/store_insight", RememberRequest, ToolAnswer, team="forwarded")

@@ -29,5 +29,5 @@ class Projects(Answer, frozen=True, kw_only=True):
     suggested_merges: list[SuggestedMerge] = []
 
 
-PROJECTS = Operation("projects", Request, Projects, team="forwarded", in_viewer=True)
+PROJECTS = Operation("projects", Request, Projects, team="forwarded")
 MERGE_PROJECTS = Operation("projects/merge", MergeRequest, ProjectInfo)

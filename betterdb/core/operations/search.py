@@ -58,8 +58,8 @@ class Detail(Hit, frozen=True, kw_only=True):
 
 
 SEARCH = Operation("search", SearchRequest, SearchResult, team="forwarded", in_viewer=True)
-SHOW = Operation("show", ById, Detail, team="forwarded", in_viewer=True)
-LIST = Operation("list", ListRequest, Listing, team="forwarded", in_viewer=True)
+SHOW = Operation("show", ById, Detail, team="forwarded")
+LIST = Operation("list", ListRequest, Listing, team="forwarded")
 SEARCH_CONTEXT = Operation("tools/search_context", SearchRequest, ToolAnswer, team="forwarded")
 LIST_OPEN_THREADS = Operation("tools/list_open_threads", InProject, ToolAnswer, team="forwarded")
 GET_MEMORY = Operation("tools/get_memory", PageRequest, ToolAnswer, team="forwarded")

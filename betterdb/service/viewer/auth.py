@@ -1,5 +1,6 @@
 """Who may talk to the viewer. Any page in the browser can send requests to a local port, and so can any local user."""
 
+import hashlib
 import secrets
 
 from starlette.datastructures import MutableHeaders
@@ -22,16 +23,33 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_NO_TOKEN = "This address has no valid token. Run `betterdb ui`, and open the address that it prints."
+_NO_TOKEN = "This address has no valid token: each works once. Run `betterdb ui`, and open the address that it prints."
 _FOREIGN = "The viewer answers only its own page, at the address that `betterdb ui` prints."
 
 
-class AuthMiddleware:
-    """Lets in a request that has the token, in its query or its cookie, and names no other host or origin."""
+class Tokens:
+    """The tokens that go into addresses. Each works once, since `ps` shows the browser's command line to all users."""
 
-    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+    def __init__(self) -> None:
+        self._unused: set[bytes] = set()
+
+    def issue(self) -> str:
+        self._unused.add(_digest(token := secrets.token_urlsafe(32)))
+        return token
+
+    def redeem(self, token: str) -> bool:
+        is_valid = _digest(token) in self._unused
+        self._unused.discard(_digest(token))
+        return is_valid
+
+
+class AuthMiddleware:
+    """Lets in a request that has an unused token or the cookie given for one, and names no other host or origin."""
+
+    def __init__(self, app: ASGIApp, port: int, tokens: Tokens) -> None:
         self._app = app
-        self._token = token
+        self._tokens = tokens
+        self._secret = secrets.token_urlsafe(32)
         self._hosts = (f"{ADDRESS}:{port}", f"localhost:{port}")
         self._cookie = f"betterdb-{port}"  # a host's ports share their cookies
 
@@ -41,9 +59,9 @@ class AuthMiddleware:
         host = request.headers.get("host")
         if host not in self._hosts or request.headers.get("origin") not in (None, f"http://{host}"):
             app = PlainTextResponse(_FOREIGN, 403)
-        elif self._is_token(request.query_params.get("token")):
-            headers = headers | {"Set-Cookie": f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict"}
-        elif not self._is_token(request.cookies.get(self._cookie)):
+        elif self._tokens.redeem(request.query_params.get("token", "")):
+            headers = headers | {"Set-Cookie": f"{self._cookie}={self._secret}; Path=/; HttpOnly; SameSite=Strict"}
+        elif not secrets.compare_digest(_digest(request.cookies.get(self._cookie, "")), _digest(self._secret)):
             app = PlainTextResponse(_NO_TOKEN, 401)
 
         async def send_with_headers(message: Message) -> None:
@@ -53,5 +71,6 @@ class AuthMiddleware:
 
         await app(scope, receive, send_with_headers)
 
-    def _is_token(self, given: str | None) -> bool:
-        return secrets.compare_digest((given or "").encode(errors="replace"), self._token.encode())
+
+def _digest(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode(errors="replace")).digest()

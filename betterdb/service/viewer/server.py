@@ -1,7 +1,6 @@
 """Serves the page and its operations on a loopback port, from the first `betterdb ui` until the service ends."""
 
 import contextlib
-import secrets
 import socket
 import threading
 from pathlib import Path
@@ -15,11 +14,13 @@ from starlette.routing import Route
 from betterdb.core.errors import OutageError
 from betterdb.core.operations.base import InProject
 from betterdb.core.operations.viewer import ViewerAddress
+from betterdb.git import locations
+from betterdb.git.subprojects import RULES_FILE
 from betterdb.service.api import answer, serve_in_thread
 from betterdb.service.context import Context
-from betterdb.service.viewer.auth import ADDRESS, AuthMiddleware
-from betterdb.service.viewer.operations import run_for_page
-from betterdb.store.project_lookup import visibility_of
+from betterdb.service.viewer.auth import ADDRESS, AuthMiddleware, Tokens
+from betterdb.service.viewer.operations import PageOperations
+from betterdb.service.viewer.projects import ProjectFolders
 
 _PAGE = Path(__file__).parent / "page"
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -28,29 +29,38 @@ _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".
 class Viewer:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._token = secrets.token_urlsafe(32)
+        self._tokens = Tokens()
+        self._folders = ProjectFolders(context)
         self._port: int | None = None
         self._starting = threading.Lock()
 
     def open(self, context: Context, request: InProject, owner: str) -> ViewerAddress:
-        """Start listening, and hand out the token. Only the user's own unix socket offers this."""
+        """Start listening, and hand out a token. Only the user's own unix socket offers this."""
         with self._starting:
             self._port = self._port or self._listen()
-        query = {"token": self._token}
+        query = {"token": self._tokens.issue()}
+        location = locations.locate(request.folder)
         with contextlib.suppress(OutageError):  # the page will say so
-            if (visibility := visibility_of(context.store.catalog, request, owner)) and visibility.project:
-                query["project"] = visibility.project
+            has_rules = Path(request.folder, RULES_FILE).is_file()
+            if (
+                location.is_repository
+                or has_rules
+                or context.team_for(location)
+                or context.store.catalog.find(location)
+            ):
+                query["project"] = self._folders.note_opened(location)
         return ViewerAddress(url=f"http://{ADDRESS}:{self._port}/?{urlencode(query)}")
 
     def _listen(self) -> int:
         listener = socket.create_server((ADDRESS, 0))
         port: int = listener.getsockname()[1]
-        guarded = AuthMiddleware(_build_app(self._context), port, self._token)
+        guarded = AuthMiddleware(_build_app(self._context, self._folders), port, self._tokens)
         serve_in_thread(guarded, listener, lifespan="off", proxy_headers=False, server_header=False, date_header=False)
         return port
 
 
-def _build_app(context: Context) -> Starlette:
+def _build_app(context: Context, folders: ProjectFolders) -> Starlette:
+    operations = PageOperations(context, folders)
     # Read once, so that the page and the service stay of one version when an upgrade replaces the files.
     files = {
         file.relative_to(_PAGE).as_posix(): (file.read_bytes(), _TYPES[file.suffix])
@@ -64,6 +74,6 @@ def _build_app(context: Context) -> Starlette:
         return Response("There is no such page.", 404, media_type="text/plain")
 
     async def operate(request: Request) -> Response:
-        return await answer(context, request, lambda fields: run_for_page(context, request.path_params["name"], fields))
+        return await answer(context, request, lambda fields: operations.run(request.path_params["name"], fields))
 
     return Starlette(routes=[Route("/api/{name:path}", operate, methods=["POST"]), Route("/{name:path}", page)])

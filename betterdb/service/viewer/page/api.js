@@ -18,7 +18,7 @@ export async function call(operation, request = {}) {
 
 /** The fields by which a request names a project, or all of them. */
 export function within(project) {
-  return project ? { folder: "/", project } : { folder: "/", all_projects: true };
+  return project ? { project } : { all_projects: true };
 }
 
 /** Leave out what the user left empty. */

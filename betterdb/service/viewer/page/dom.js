@@ -16,6 +16,9 @@ export function fill(node, ...children) {
   return node;
 }
 
+/** An element with no attributes. */
+export const box = (name, ...children) => el(name, null, children);
+
 function dress(node, classes, attributes, children) {
   node.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes ?? {})) {

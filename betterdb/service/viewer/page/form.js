@@ -1,7 +1,7 @@
 // A form whose fields are kept in the address, so that its view is drawn again as the user types.
 
 import { el } from "./dom.js";
-import { address, current, drift } from "./route.js";
+import { NO_PANE, address, current, drift } from "./route.js";
 
 const PAUSE_MS = 200;
 
@@ -14,7 +14,7 @@ export function liveForm(route, ...children) {
       input.name,
       input.type === "checkbox" ? input.checked || null : input.value.trim(),
     ]);
-    drift({ ...Object.fromEntries(values), memory: null, conversation: null });
+    drift({ ...Object.fromEntries(values), ...NO_PANE });
     form.dataset.address = address(current());
   }
   function oninput({ target }) {
@@ -42,7 +42,7 @@ export const textInput = (name, placeholder) => el("input", { name, placeholder,
 export const wholeInput = (name, placeholder) => el("input", { name, placeholder, "data-whole": true });
 export const checkbox = (name, label) => el("label.check", null, el("input", { name, type: "checkbox" }), label);
 
-export function mainInput(name, placeholder) {
+export function mainInput(name, placeholder, look = "query") {
   const attributes = { name, placeholder, "aria-label": placeholder, spellcheck: "false" };
-  return el("input.query", { id: "query", type: "search", ...attributes });
+  return el(`input.${look}`, { id: "query", type: "search", ...attributes });
 }

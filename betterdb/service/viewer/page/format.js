@@ -11,6 +11,13 @@ export const shortDay = formatter({ month: "short", day: "numeric" });
 export const clock = formatter({ timeStyle: "short" });
 export const moment = formatter({ dateStyle: "medium", timeStyle: "short" });
 
+/** The user's day of a time, as 2026-03-05, and a time within such a day. */
+export function dayOf(time) {
+  const date = new Date(time);
+  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+}
+export const noonOf = (isoDay) => `${isoDay}T12:00`;
+
 export const number = (value) => value.toLocaleString();
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const clip = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);

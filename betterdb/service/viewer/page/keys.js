@@ -1,31 +1,44 @@
 // The keyboard. Whatever has a data-key attribute is pressed by that key.
 
-import { el } from "./dom.js";
-import { current, go, link } from "./route.js";
+import { box } from "./dom.js";
+import { closePane } from "./panes/frame.js";
+import { picker } from "./projects.js";
+import { current } from "./route.js";
 import { dialog } from "./widgets.js";
 
 const HELP = [
-  ["/", "Search"],
+  ["1…5", "Go to a view"],
+  ["[ ]", "Previous or next tab"],
+  ["/ g", "Search; choose a project"],
   ["j k", "Next or previous row; the arrows work too"],
-  ["Enter", "Read the row: the arrows then scroll it"],
-  ["Esc", "Leave a field, or close the pane"],
-  ["1…9", "Go to a view"],
-  ["g", "Choose a project"],
-  ["p e s a", "Pin, correct, share or archive the open memory"],
-  ["c x", "Close the open thread; forget what is open"],
+  ["Enter Esc", "Move into the pane, to scroll it; close it"],
+  ["y n", "Confirm or dismiss a suggested fact"],
+  ["+ e r", "Add, correct or replace a fact"],
+  ["p a c", "Pin; archive or restore; close a thread"],
+  ["u", "Undo"],
+  ["r h", "Copy a conversation's resume command; its hand-off"],
+  ["d f", "Jump to a date; filter"],
+  ["s x", "Share; forget"],
   ["Ctrl+Enter", "Confirm a dialog"],
   ["t", "Light or dark"],
 ];
 
+const one = (selector) => document.querySelector(selector);
+
 export function showKeys() {
-  const keys = (names) => names.split(" ").map((name) => el("kbd", null, name));
-  const rows = HELP.map(([names, does]) => [el("dt", null, keys(names)), el("dd", null, does)]);
-  dialog("Keys", el("dl.pairs", null, rows));
+  const rows = HELP.map(([names, does]) => [
+    box(
+      "dt",
+      names.split(" ").map((name) => box("kbd", name)),
+    ),
+    box("dd", does),
+  ]);
+  dialog("Keys", box("dl.pairs", rows));
 }
 
 export function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (document.querySelector("dialog[open]")) return;
+  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  if (isShortcut || event.isComposing || one("dialog[open]")) return;
   const action = event.target.matches("input, textarea, select") ? inField(event) : outside(event);
   if (action) {
     event.preventDefault();
@@ -34,40 +47,53 @@ export function onKey(event) {
 }
 
 function inField({ key, target }) {
-  if (key === "Escape" || (key === "Enter" && target.id === "project")) return () => target.blur();
+  if (key === "Escape" || (key === "Enter" && target === picker)) return () => one("#view").focus();
   if (target.id === "query" && key === "ArrowDown") return () => step(1);
 }
 
-function outside({ key, target }) {
-  const pane = document.querySelector("#detail");
-  const isReading = pane.contains(target);
+function outside({ key, target, repeat }) {
+  const isReading = one("#detail").contains(target);
   if (key === "j" || (key === "ArrowDown" && !isReading)) return () => step(1);
   if (key === "k" || (key === "ArrowUp" && !isReading)) return () => step(-1);
-  if (key === "Enter" && target.matches("#view .row[aria-current]")) return () => pane.focus();
+  if (key === "Enter" && target.matches("#view .row[aria-current]")) return () => one("#detail").focus();
   if (key === "Escape") return closePane;
-  if (key === "g") return () => document.querySelector("#project").focus();
-  if (key === "/") return search;
-  const control = [...document.querySelectorAll("[data-key]")].find((node) => node.dataset.key === key);
+  if (key === "g") return () => picker.focus();
+  if (key === "/")
+    return () => (current().view === "search" ? one("#query").select() : one("#views [href^='#search']").click());
+  if (key === "[") return () => one(".tabs [aria-current]")?.previousElementSibling?.click();
+  if (key === "]") return () => one(".tabs [aria-current]")?.nextElementSibling?.click();
+  const control = !repeat && controlFor(key, target);
+  return control && (() => press(control));
+}
+
+/** A row's button that is out of sight is only brought into view: nobody should answer what they cannot read. */
+function press(control) {
+  const [{ top, bottom }, view] = [control, one("#view")].map((node) => node.getBoundingClientRect());
+  const item = control.closest("#view .item");
+  if (item && (top < view.top || bottom > view.bottom)) item.querySelector(".row").focus();
+  else if (control.matches("input")) control.focus();
+  else control.click();
+}
+
+/** The pane's control, or the focused row's, or one of the page. With no pane, the first suggestion needs no focus. */
+function controlFor(key, target) {
+  const pane = one("#detail:not([hidden])");
+  const all = [...document.querySelectorAll("[data-key]")].filter((node) => node.dataset.key === key);
+  const found =
+    all.find((node) => pane?.contains(node)) ??
+    all.find((node) => target.closest(".item")?.contains(node)) ??
+    all.find((node) => !node.closest("#detail") && (!node.closest(".item") || (!pane && node.closest(".suggestion"))));
   // A pane that is loading still shows the buttons of the memory before.
-  return control && !control.closest("#detail[aria-busy=true]") && (() => control.click());
+  return !found?.closest("#detail[aria-busy=true]") && found;
 }
 
 function step(by) {
   const rows = [...document.querySelectorAll("#view .row")];
-  const focused = rows.indexOf(document.activeElement);
+  const focused = rows.findIndex((row) => (row.closest(".item") ?? row).contains(document.activeElement));
   const at = focused >= 0 ? focused : rows.findIndex((row) => row.ariaCurrent);
   const next = rows[at < 0 ? 0 : at + by];
-  if (!next) return;
+  if (!next) return at >= 0 && by > 0 && one("#view .more:not([hidden])")?.click();
   next.focus();
-  location.replace(next.href);
-}
-
-export function closePane() {
-  document.querySelector("#view .row[aria-current]")?.focus();
-  go({ memory: null, conversation: null });
-}
-
-function search() {
-  if (current().view === "search") document.querySelector("#query")?.select();
-  else location.hash = link("search");
+  if (next.href) location.replace(next.href);
+  else closePane();
 }

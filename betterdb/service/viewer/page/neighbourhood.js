@@ -32,7 +32,7 @@ function node({ name, type, x, y }) {
   const label = clip(type === "file" ? name.split("/").at(-1) : name, LABEL_CHARS);
   return svg(
     "a",
-    { href: link("entities", { q: name }) },
+    { href: link("search", { tab: "story", q: name }) },
     svg("title", null, `${name} (${type})`),
     svg("circle", { cx: x, cy: y, r: 7, "data-hue": HUES[type] }),
     svg("text", { x: x + Math.sign(x) * 15, y, "text-anchor": x < 0 ? "end" : "start" }, label),

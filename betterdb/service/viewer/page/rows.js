@@ -1,48 +1,70 @@
 // The rows of a list. Each opens something in the pane beside it.
 
-import { el } from "./dom.js";
-import { excerpt } from "./excerpt.js";
-import { day } from "./format.js";
-import { address, current } from "./route.js";
-import { badge, facts } from "./widgets.js";
+import { box, el } from "./dom.js";
+import { clip, count, day } from "./format.js";
+import { inline } from "./markdown.js";
+import { excerpt } from "./marking.js";
+import { projectName } from "./projects.js";
+import { current, paneLink } from "./route.js";
+import { badge, dotted } from "./widgets.js";
+
+const KIND_NAMES = { summary: "card", doc: "document" };
 
 /** `target` is { memory: id } or { conversation: id }. */
 export function row(target, ...children) {
-  const href = address({ ...current(), memory: null, conversation: null, ...target });
   const id = target.memory ?? target.conversation;
-  const { memory, conversation } = current();
-  return el("a.row", { href, "data-id": id, "aria-current": id === (memory ?? conversation) && "true" }, children);
+  return el("a.row", { href: paneLink(target), "data-id": id, "data-anchor": id }, children);
 }
 
-export function memoryRow(hit, { query = "", more } = {}) {
+export function memoryRow(hit, { query, more } = {}) {
+  const isPutAway = hit.archived || hit.closed || hit.replaced_by;
+  const node = row({ memory: hit.id }, excerpt(hit.text, query), memoryLabels(hit), more);
+  node.classList.toggle("put-away", Boolean(isPutAway));
+  return node;
+}
+
+export function memoryLabels(hit) {
+  const from = hit.kind !== "summary" && clip(hit.conversation_title ?? "", 70);
+  const origin = dotted(KIND_NAMES[hit.kind] ?? hit.kind, day(hit.created_at), projectLabel(hit), from);
+  return box(".meta", states(hit), origin);
+}
+
+/** The project of a memory or a card, unless that goes without saying. */
+export function projectLabel({ project, project_id }) {
+  if (project === "(profile)") return "your profile";
+  return !current().project && projectName(project_id, project);
+}
+
+function states(hit) {
+  // The history names the other memory better than its id does.
+  const marks = (hit.marks ?? []).filter((mark) => !mark.startsWith("replaced by"));
+  return [
+    hit.archived && badge("archived", "amber"),
+    hit.replaced_by && badge("replaced", "amber"),
+    hit.closed && badge("closed", "amber"),
+    marks.map((mark) => badge(mark.replace(/ with \w{16}$/, ""), "amber")),
+    hit.is_suggested && hit.kind !== "passage" && badge("suggested"),
+    (hit.pinned || hit.is_pinned) && badge("pinned", "accent"),
+    hit.author && badge(`shared by ${hit.author}`, "green"),
+  ];
+}
+
+/** `when` says when it was, in the words that suit the list. */
+export function cardRow(card, when, ...more) {
+  const { session_id, title, outcome, branch, commits, references } = card;
+  const made = [commits.length > 0 && count(commits.length, "commit"), ...references.slice(0, 2)];
   return row(
-    { memory: hit.id },
-    memoryFacts(hit),
-    el("p.text.clamped", { dir: "auto" }, excerpt(hit.text, query)),
+    { conversation: session_id },
+    el("p.text.headline", { dir: "auto" }, inline(title)),
+    outcome && el("p.text.outcome", { dir: "auto" }, inline(outcome)),
+    box(".meta", dotted(when, projectLabel(card), clip(branch, 40), ...made)),
     more,
   );
 }
 
-export function memoryFacts(hit) {
-  const project = !current().project && hit.project;
-  return el(".meta", null, badge(hit.kind, hit.kind), states(hit), facts(day(hit.created_at), project, hit.branch));
-}
-
-function states(hit) {
-  return [
-    hit.replaced_by && el("span.badge.replaced", null, "replaced"),
-    // The history names the other memory better than its id does.
-    hit.marks.map((mark) => !mark.startsWith("replaced by") && badge(mark.replace(/ with \w{16}$/, ""), "warning")),
-    hit.pinned && badge("pinned", "summary"),
-    hit.author && badge(`shared by ${hit.author}`, "pattern"),
-    hit.closed && badge("closed"),
-    hit.archived && badge("archived"),
-  ];
-}
-
-export function markOpenRow() {
+export function markOpenRows() {
   const { memory, conversation } = current();
-  for (const node of document.querySelectorAll(".row")) {
+  for (const node of document.querySelectorAll(".row[data-id]")) {
     node.ariaCurrent = node.dataset.id === (memory ?? conversation) ? "true" : null;
   }
 }

@@ -1,11 +1,12 @@
-// Forgetting by filter, with a preview of what would go.
+// Forgetting by conditions, with a preview of what would go.
 
-import { askToForget, extent } from "../actions.js";
 import { call, given } from "../api.js";
-import { el } from "../dom.js";
-import { reload } from "../route.js";
-import { memoryRow } from "../rows.js";
-import { button, empty, field, title } from "../widgets.js";
+import { box, el } from "../dom.js";
+import { askToForget, extentOf, losses } from "../forgetting.js";
+import { projectName } from "../projects.js";
+import { current, reload } from "../route.js";
+import { row } from "../rows.js";
+import { button, empty, field, hint, toast } from "../widgets.js";
 
 const FIELDS = {
   matching: ["Containing", "whole words"],
@@ -17,64 +18,57 @@ const FIELDS = {
 export const forget = { label: "Forget", frame, draw };
 
 // Not kept in the address, as other views' fields are: the browser's history would hold the words to be forgotten.
-let conditions = {};
-// The preview on the page. Typing voids it.
-let shown = null;
+let typed = {};
+/** Whether a preview of `typed` was asked for. Typing voids it. */
+let isPreviewed = false;
 
 function frame() {
-  conditions = {};
-  function onchange() {
-    conditions = given(Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()])));
-    reload();
-  }
   function oninput() {
-    conditions = {};
-    shown?.replaceChildren(empty("Press Enter for a preview"));
+    typed = given(Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()])));
+    if (isPreviewed) ((isPreviewed = false), reload());
   }
   function onsubmit(event) {
     event.preventDefault();
-    onchange();
+    isPreviewed = true;
+    reload();
   }
   const fields = Object.entries(FIELDS).map(([name, [label, placeholder]]) =>
-    field(label, el("input", { name, placeholder, spellcheck: "false" })),
+    field(label, el("input", { name, placeholder, value: typed[name], spellcheck: "false" })),
   );
   const form = el(
     "form",
-    { autocomplete: "off", onchange, oninput, onsubmit },
-    title("Forget", "Removes what meets all of the conditions, and what was derived from it. Enter shows a preview."),
-    el(".fields", null, fields),
-    el("button", { hidden: true }),
+    { autocomplete: "off", oninput, onsubmit },
+    hint("Removes for good what meets all of the conditions, and what was derived from it."),
+    box(".fields", fields),
+    box(".actions", box("button", "Preview"), button("Forget these…", ask, { look: "risky" })),
   );
   return form;
 }
 
-async function draw({ project }) {
-  const stated = Object.entries(conditions).map(([name, value]) => `${FIELDS[name][0]}: ${value}`);
-  if (!stated.length) return empty("Give a condition", project ? wholeProject(project) : "It applies to all projects.");
-  const request = given({ ...conditions, project });
-  const asked = conditions;
-  const preview = await call("forget", request);
-  if (asked !== conditions) return empty("Press Enter for a preview");
-  if (!preview.memories && !preview.turns && !preview.queued && !preview.labels.length) return empty("Nothing matches");
-  const where = `In ${project ? "this project" : "all projects"}`;
-  const ask = () => askToForget(request, [where, ...stated].join("\n"), preview);
-  const rows = (hits) =>
-    el(
-      ".list",
-      null,
-      hits.map((hit) => memoryRow(hit)),
-    );
-  shown = el(
-    "div",
-    null,
-    el(".notice.spread", null, `${where}: ${extent(preview)}.`, button("Forget these…", ask, { look: "danger" })),
-    rows(preview.matched),
-    preview.shortened.length > 0 && [el("p.muted", null, "These lose only some words:"), rows(preview.shortened)],
-  );
-  return shown;
+const where = (project) => `In ${project ? projectName(project, "this project") : "all projects"}`;
+
+function ask() {
+  const { project } = current();
+  const stated = Object.entries(typed).map(([name, value]) => `${FIELDS[name][0]}: ${value}`);
+  if (!stated.length) return toast("Give a condition first.");
+  return askToForget(given({ ...typed, project }), [where(project), ...stated].join("\n"));
 }
 
-function wholeProject(project) {
-  const ask = () => askToForget({ project }, "Every conversation and memory of this project");
-  return button("Forget this whole project…", ask, { look: "risky" });
+async function draw({ project }) {
+  if (!isPreviewed || !Object.keys(typed).length) {
+    const whole = () =>
+      askToForget({ project }, `Every conversation and memory of ${projectName(project, "this project")}`);
+    const help = project ? null : "It applies to all projects.";
+    return empty(
+      "Give conditions, and press Enter for a preview",
+      help,
+      project && button("Forget this whole project…", whole, { look: "risky" }),
+    );
+  }
+  const preview = await call("forget-preview", given({ ...typed, project }));
+  if (!extentOf(preview)) return empty("Nothing matches");
+  return [
+    box("p.notice", `${where(project)}: ${extentOf(preview)}.`),
+    losses(preview, ({ id }, ...parts) => row({ memory: id }, parts)),
+  ];
 }

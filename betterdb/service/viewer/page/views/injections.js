@@ -1,42 +1,40 @@
 // What the hooks put into conversations, and what that cost.
 
 import { call } from "../api.js";
-import { el } from "../dom.js";
-import { count, moment, number, shortDay } from "../format.js";
-import { row } from "../rows.js";
-import { badge, empty, facts, figure, title } from "../widgets.js";
+import { box, el } from "../dom.js";
+import { clip, count, moment, noonOf, number, shortDay } from "../format.js";
+import { injectedItems, injectionSummary } from "../injection.js";
+import { paneLink } from "../route.js";
+import { dotted, empty, figure, fold, hint, section } from "../widgets.js";
+
+const LATEST = 100;
 
 export const injections = { label: "Injected", draw };
 
 async function draw() {
-  const minutes_east = -new Date().getTimezoneOffset();
-  const [days, { injections }] = await Promise.all([call("cost", { minutes_east }), call("log", { limit: 100 })]);
-  const heading = title(
-    "Injected",
-    "What the hooks put into your conversations, in all projects. Tokens are estimated.",
-  );
-  if (!injections.length) return [heading, empty("Nothing was injected yet", "`betterdb install` sets up the hooks.")];
+  const [days, latest] = await Promise.all([call("cost"), call("injections", { limit: LATEST })]);
+  if (!latest.length) return empty("Nothing was injected yet", "`betterdb install` sets up the hooks.");
   const total = (name) => days.reduce((sum, day) => sum + day[name], 0);
   return [
-    heading,
-    el(
+    hint("What the hooks put into your conversations, in all projects. Tokens are estimated."),
+    box(
       ".figures",
-      null,
       figure(number(days.at(-1).tokens), "tokens today"),
       figure(number(total("tokens")), `tokens in ${days.length} days`),
-      figure(number(total("injections")), `injections in ${days.length} days`),
+      figure(
+        number(total("injections")),
+        `${total("injections") === 1 ? "injection" : "injections"} in ${days.length} days`,
+      ),
     ),
-    el("h2", null, "Tokens per day"),
-    plot(days),
-    el("h2", null, "The latest"),
-    injections.map(receipt),
+    section("Tokens per day", null, plot(days)),
+    section(latest.length < LATEST ? "Injections" : `The latest ${LATEST}`, null, latest.map(receipt)),
   ];
 }
 
 function plot(days) {
   const top = roundUp(Math.max(10, ...days.map((day) => day.tokens)));
   const columns = days.map(({ day, tokens, injections }, at) => {
-    const date = shortDay(`${day}T12:00`);
+    const date = shortDay(noonOf(day));
     const label = `${date}: ${count(tokens, "token")}, ${count(injections, "injection")}`;
     const bar = tokens > 0 && el("i", { style: { height: `${(100 * tokens) / top}%` } });
     const isNamed = (days.length - 1 - at) % 7 === 0;
@@ -52,12 +50,11 @@ function roundUp(value) {
   return unit * [1, 2, 4, 6, 8, 10].find((times) => unit * times >= value);
 }
 
-function receipt({ at, client, folder, event, tokens, items }) {
-  const lines = items.map(({ id, why, text }) =>
-    text === null
-      ? el(".cell.muted", null, `${why} (no stored text)`)
-      : row({ memory: id }, el("p.text", { dir: "auto" }, text), el(".meta", null, why)),
-  );
-  const head = el(".meta", null, badge(event), facts(moment(at), client, folder, count(tokens, "token")));
-  return el("section.receipt", null, head, lines.length > 0 && el(".list", null, lines));
+function receipt(injection, place) {
+  const { at_ms, client, session_id, title } = injection;
+  const name = title
+    ? el("a.link", { href: paneLink({ conversation: session_id, at: at_ms }) }, clip(title, 80))
+    : "A conversation that is not stored";
+  const items = fold("injection", injectionSummary(injection), () => injectedItems(injection), { open: place === 0 });
+  return box(".receipt", box(".meta", dotted(name, `${client} ${session_id.slice(0, 8)}`, moment(at_ms))), items);
 }

@@ -1,10 +1,10 @@
 // The pipeline, live.
 
 import { call } from "../api.js";
-import { el, fill, svg } from "../dom.js";
-import { ago, count, number } from "../format.js";
-import { reload } from "../route.js";
-import { badge, button, failure, figure, notice, pairs, poll, title, toast } from "../widgets.js";
+import { box, el, fill, svg } from "../dom.js";
+import { ago, number } from "../format.js";
+import { badge, failure, figure, hint, notice, pairs, poll, section } from "../widgets.js";
+import { setAside } from "./set-aside.js";
 
 const LANES_MS = 1_000;
 const STATUS_MS = 3_000;
@@ -13,43 +13,42 @@ const SAMPLES = 60;
 export const pipeline = { label: "Pipeline", draw };
 
 async function draw() {
-  const [top, table, bottom] = [el("div"), el("div"), el("div")];
+  const [top, table, aside, bottom] = [el("div"), el("div"), el("div"), el("div")];
   const depths = {};
   let status = null;
 
   async function drawStatus() {
-    const before = JSON.stringify(status);
+    const before = status;
     try {
       status = await call("status");
     } catch (error) {
       status = null;
       return fill(top, failure(error));
     }
-    if (JSON.stringify(status) === before) return;
+    if (JSON.stringify(status) === JSON.stringify(before)) return;
     fill(top, status.problems.map(notice), figures(status), migration(status.migration));
-    const hadFocus = bottom.contains(document.activeElement);
-    fill(bottom, failures(status), parts(status));
-    if (hadFocus) bottom.querySelector("button")?.focus();
+    fill(bottom, parts(status));
+    if (status.failed !== before?.failed) fill(aside, await setAside().catch(failure));
   }
 
   async function drawLanes() {
     const lanes = await call("lanes").catch(() => []); // the status says why
     for (const { name, waiting } of lanes) depths[name] = [...(depths[name] ?? []), waiting].slice(-SAMPLES);
-    fill(table, lanes.length > 0 && [el("h2", null, "Queues"), queues(lanes, depths, status)]);
+    fill(table, lanes.length > 0 && section("Queues", null, box(".wide", queues(lanes, depths, status))));
   }
 
   await poll(top, STATUS_MS, drawStatus);
   await poll(table, LANES_MS, drawLanes);
-  return [title("Pipeline", "All projects, live."), top, table, bottom];
+  return [hint("All projects, live."), top, aside, table, bottom];
 }
 
 function figures({ memories, queued, unembedded, failed, pids }) {
   const values = {
-    memories,
+    [memories === 1 ? "memory" : "memories"]: memories,
     queued,
     "without a vector": unembedded,
     "set aside": failed,
-    workers: pids.workers.length,
+    [pids.workers.length === 1 ? "worker" : "workers"]: pids.workers.length,
   };
   return el(
     ".figures",
@@ -61,8 +60,9 @@ function figures({ memories, queued, unembedded, failed, pids }) {
 function migration(under) {
   if (!under) return null;
   const { to_model, to_dim, done, total } = under;
-  return [
-    el("h2", null, "Migration"),
+  return section(
+    "Migration",
+    null,
     el(
       ".spread",
       null,
@@ -70,7 +70,7 @@ function migration(under) {
       el("span.muted", null, `${number(done)} of ${number(total)}`),
     ),
     el("progress", { value: done, max: Math.max(1, total), "aria-label": "Migration" }),
-  ];
+  );
 }
 
 function queues(lanes, depths, status) {
@@ -90,7 +90,7 @@ function queues(lanes, depths, status) {
       values.map((value) => el(tag, null, value)),
     );
   return el(
-    "table",
+    "table.lanes",
     null,
     el("thead", null, cells("th", head)),
     el(
@@ -101,10 +101,11 @@ function queues(lanes, depths, status) {
   );
 }
 
-function state({ name, waiting, stall }, status) {
+function state({ waiting, is_due, needs_chat, stall }, status) {
   if (!waiting) return badge("idle");
-  if (name === "summarize" && !status?.summarize_model) return badge("no chat model");
-  return stall ? el("span", { title: stall }, badge("held up", "mistake")) : badge("working", "pattern");
+  if (needs_chat && !status?.summarize_model) return badge("no chat model");
+  if (stall) return el("span", { title: stall }, badge("held up", "red"));
+  return is_due ? badge("working", "green") : badge("planned");
 }
 
 function sparkline(depths) {
@@ -116,21 +117,6 @@ function sparkline(depths) {
     svg("polyline", { points: points.join(" ") }),
   ];
   return svg("svg.spark", { width: 2 * SAMPLES, height: 21, "aria-hidden": "true" }, line);
-}
-
-function failures({ failed, failures }) {
-  if (!failed) return null;
-  async function retry() {
-    toast(`Queued again: ${count((await call("replay")).replayed, "item")}.`);
-    reload();
-  }
-  const items = failures.map(({ lane, id, error }) =>
-    el(".cell", null, el(".meta", null, badge(lane, "mistake"), id), el("p.text", null, error)),
-  );
-  return [
-    el(".spread", null, el("h2", null, "Set aside"), button("Retry all", retry, { key: "r" })),
-    el(".list", null, items),
-  ];
 }
 
 function parts(status) {
@@ -147,5 +133,5 @@ function parts(status) {
     Spooled: status.spooled,
     "Off for": status.off.join(", "),
   };
-  return [el("h2", null, "Parts"), pairs(values)];
+  return section("Parts", null, pairs(values));
 }

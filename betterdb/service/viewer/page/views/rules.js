@@ -1,15 +1,15 @@
 // The rules that apply in a project, by component, and what is wrong with their map.
 
 import { call, given } from "../api.js";
-import { el } from "../dom.js";
-import { badge, empty, facts, notice, title } from "../widgets.js";
+import { box, el } from "../dom.js";
+import { badge, empty, hint, notice } from "../widgets.js";
 
 export const rules = { label: "Rules", draw };
 
 async function draw({ project }) {
   const { files, problems } = await call("rules", given({ project }));
-  const heading = title("Rules", "A must is injected before each edit that it bears on. Change them in their file.");
-  if (!files.length) return [heading, empty("No rules", "`betterdb rules init` drafts them from a repository.")];
+  if (!files.length) return empty("No rules", "`betterdb rules init` drafts them from a repository.");
+  const heading = hint("A must is injected before each edit that it bears on. Change them in their file.");
   return [heading, problems.map(notice), files.map(ruleFile)];
 }
 
@@ -31,10 +31,10 @@ function ruleFile({ path, stale, components, rules }) {
     );
     return (name || own.length > 0) && [head, own.map(rule)];
   });
-  return [el("h2.text", null, path, " ", stale && badge("stale", "warning")), el(".list", null, groups)];
+  return box("section", box(".spread", box("h2.text", path), stale && badge("stale", "amber")), box(".list", groups));
 }
 
 function rule({ level, text, source }) {
-  const words = el("div", null, el("p.text", { dir: "auto" }, text), source && el(".meta", null, facts(source)));
-  return el(".cell.rule", null, badge(level, level === "must" ? "mistake" : "plain"), words);
+  const words = el("div", null, el("p.text", { dir: "auto" }, text), source && el(".meta", null, source));
+  return el(".cell.rule", null, badge(level, level === "must" ? "red" : "plain"), words);
 }

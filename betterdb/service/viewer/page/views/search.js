@@ -1,24 +1,35 @@
-// Search, with its filters and the reasons for each rank.
+// Search: by words, or by a file, a line, a commit or an issue, which are traced as `betterdb why` does.
 
 import { call, given, within } from "../api.js";
-import { el } from "../dom.js";
+import { box, el } from "../dom.js";
 import { checkbox, liveForm, mainInput, textInput, wholeInput } from "../form.js";
-import { count } from "../format.js";
-import { memoryRow } from "../rows.js";
-import { empty, field, notice } from "../widgets.js";
+import { day } from "../format.js";
+import { inline } from "../markdown.js";
+import { cardRow, memoryRow } from "../rows.js";
+import { badge, dotted, empty, field, hint, key, notice, section, tabOf, tabs } from "../widgets.js";
+import { oftenNamed, story } from "./story.js";
 
 const KINDS = ["passage", "summary", "decision", "pattern", "warning", "mistake", "thread", "doc"];
-const FILTERS = ["tag", "since", "until", "as_of", "branch", "file", "client"];
+const FILTERS = ["kind", "tag", "since", "until", "as_of", "branch", "file", "client", "deep", "archived", "explain"];
+const TABS = { best: "Best matches", story: "Story of a name" };
 const HITS = 30;
 
 export const search = { label: "Search", frame, draw };
 
 function frame(route) {
-  const kinds = KINDS.map((kind) => el("option", null, kind));
-  const filters = el(
+  if (tabOf(route, TABS) === "story")
+    return liveForm(route, mainInput("q", "A file, symbol, package, service, person or error"));
+  const filters = box(
     ".fields",
-    null,
-    field("Kind", el("select", { name: "kind" }, el("option", { value: "" }, "any"), kinds)),
+    field(
+      "Kind",
+      el(
+        "select",
+        { name: "kind" },
+        el("option", { value: "" }, "any"),
+        KINDS.map((kind) => box("option", kind)),
+      ),
+    ),
     field("Since", wholeInput("since", "last week")),
     field("Until", wholeInput("until", "2026-03-05")),
     field("As of", wholeInput("as_of", "today")),
@@ -26,52 +37,103 @@ function frame(route) {
     field("Branch", textInput("branch")),
     field("File", textInput("file")),
     field("Client", textInput("client")),
-    checkbox("deep", "Deep: also reworded by the chat model"),
-    checkbox("archived", "With the archive"),
+    box(
+      ".checks",
+      checkbox("archived", "With the archive"),
+      checkbox("explain", "Explain each rank"),
+      checkbox("deep", "Also reworded by the chat model"),
+    ),
   );
-  const open = [...FILTERS, "kind", "deep", "archived"].some((name) => route[name]);
+  const open = FILTERS.some((name) => route[name]);
+  const query = mainInput("q", "Ask in your own words, or give a file, file:line, commit or #123");
   return liveForm(
     route,
-    mainInput("q", "Search your memory"),
-    el("details", { open }, el("summary", { "data-key": "f" }, "Filters ", el("kbd", null, "f")), filters),
+    query,
+    el("details.filters", { open }, el("summary", { "data-key": "f" }, "Filters ", key("f")), filters),
   );
 }
 
-async function draw({ q, project, kind, tag, deep, archived, since, until, as_of, branch, file, client }) {
-  if (!q) return empty("Ask in your own words", "Or give a name from the code, an error message, or “last week”.");
+async function draw(route) {
+  if (!route.q)
+    return [
+      empty("What do you want to know?", "Try a question, an error message, a name from the code, or “last week”."),
+      await oftenNamed(route.project),
+    ];
+  const { view, project, tab, ...kept } = route;
+  return [tabs(route, TABS, kept), await (tabOf(route, TABS) === "story" ? story(route) : matches(route))];
+}
+
+async function matches({ q, project, kind, tag, deep, archived, explain, since, until, as_of, branch, file, client }) {
   const filters = given({ kinds: kind && [kind], tags: tag && [tag], since, until, as_of, branch, file, client });
   const options = { limit: HITS, deep: Boolean(deep), archived: Boolean(archived), explain: true };
-  const request = { ...within(project), ...filters, ...options, query: q };
-  const { hits, notices } = await call("search", request);
-  const best = Math.max(...hits.map((hit) => hit.score));
-  const rows = hits.map((hit) => memoryRow(hit, { query: q, more: reasons(hit, best) }));
+  const [{ hits, notices }, why] = await Promise.all([
+    call("search", { ...within(project), ...filters, ...options, query: q }),
+    call("why", given({ project, query: q })).catch((error) => ({ error })),
+  ]);
+  const rows = (some) =>
+    box(
+      ".list",
+      some.map((hit) => memoryRow(hit, { query: q, more: explain && reasons(hit) })),
+    );
+  // A search falls back on the archive. What the user put there must not pass for an answer.
+  const { current = [], putAway = [] } = Object.groupBy(hits, (hit) =>
+    hit.archived === "by request" ? "putAway" : "current",
+  );
+  const isTraced = why?.conversations?.length > 0;
+  const isAnswered = isTraced || (archived ? hits : current).some((hit) => hit.explanation.relevance >= 1);
   return [
     notices.map(notice),
-    hits.length
-      ? el(".list", { "aria-label": count(hits.length, "hit") }, rows)
-      : empty("Nothing found", "Try fewer filters, or all projects."),
+    why && traced(why),
+    current.length > 0 &&
+      !isAnswered &&
+      notice("Nothing in memory is clearly relevant. These are only the closest matches."),
+    current.length > 0 &&
+      (why?.conversations ? section("Memories that mention it", null, rows(current)) : rows(current)),
+    !current.length &&
+      !isTraced &&
+      (putAway.length
+        ? hint("Nothing was found outside the archive.")
+        : empty("Nothing found", "Try other words, fewer filters, or all projects.")),
+    putAway.length > 0 && section("In the archive", box("span.meta", "Never injected"), rows(putAway)),
   ];
 }
 
-/** A bar as long as the score, in the colours of what adds up to it. */
-function reasons({ score, explanation: { adds, multiplies, relevance } }, best) {
-  const parts = Object.entries(adds).map(([name, value], hue) => ({ name, value, hue: hue % 6 }));
-  const shown = parts.filter(({ value }) => value >= 0.005);
-  const segments = shown.map(({ value, hue }) => el("i", { "data-hue": hue, style: { flexGrow: value * 1000 } }));
-  const width = `${best > 0 ? Math.max(0, (100 * score) / best) : 0}%`;
-  return el(
-    ".reasons",
+function traced({ error, target, code, is_uncommitted, commits, conversations, notices }) {
+  if (error) return hint(error.message);
+  const rows = conversations.map((card) =>
+    cardRow(
+      { ...card, outcome: card.passages.length ? "" : card.outcome },
+      day(card.ended_at),
+      card.passages.map(({ text }) => el("blockquote.text", { dir: "auto" }, inline(text))),
+      box(
+        ".meta",
+        badge(card.confidence, card.confidence === "possible" ? "plain" : "green"),
+        card.evidence.join("; "),
+      ),
+    ),
+  );
+  return section(
+    `Conversations behind ${target}`,
     null,
-    el(
-      ".score",
-      null,
-      el("b", null, score.toFixed(2)),
-      el(".track", null, el(".stack", { style: { width } }, segments)),
-      el("span", { title: "Close enough to the query to be injected unasked." }, relevance >= 1 && "relevant"),
+    notices.map(notice),
+    code && box("pre.verbatim", code),
+    is_uncommitted && hint("Not committed yet."),
+    commits.map(({ hash, subject, author, authored_at }) =>
+      box("p.meta.commit", dotted(box("code", hash.slice(0, 8)), subject, author, day(authored_at))),
     ),
-    shown.map(({ name, value, hue }) =>
-      el("span.reason", null, el("i", { "data-hue": hue }), `${name} ${value.toFixed(2)}`),
+    rows.length ? box(".list", rows) : hint("None in memory matches it."),
+  );
+}
+
+/** What adds up to a hit's score, and what that is multiplied by. */
+function reasons({ score, explanation: { adds, multiplies, relevance } }) {
+  const parts = Object.entries(adds).filter(([, value]) => value >= 0.005);
+  return box(
+    ".meta.reasons",
+    badge(score.toFixed(2), relevance >= 1 ? "green" : "plain"),
+    dotted(
+      ...parts.map(([name, value]) => `${name} ${value.toFixed(2)}`),
+      ...Object.entries(multiplies).map(([name, value]) => `× ${value.toFixed(2)} ${name}`),
     ),
-    Object.entries(multiplies).map(([name, value]) => el("span.reason", null, `× ${value.toFixed(2)} ${name}`)),
   );
 }
