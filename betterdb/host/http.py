@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import socket
+import ssl
 import urllib.request
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -50,8 +51,10 @@ def http_client(url: str, headers: Mapping[str, str]) -> httpx.Client:
     is_encrypted = parts.scheme == "https"
     may_use_proxy = is_encrypted and not is_this_machine(parts.hostname or "")
     proxy = _proxy_for(parts.netloc.rpartition("@")[2]) if may_use_proxy else None
+    # Loading the authorities' certificates takes 40 ms. For http:// none is needed, so none is trusted.
+    verify = is_encrypted or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        transport = httpx.HTTPTransport(proxy=proxy, trust_env=is_encrypted)  # for SSL_CERT_FILE
+        transport = httpx.HTTPTransport(verify=verify, proxy=proxy, trust_env=is_encrypted)  # for SSL_CERT_FILE
     except OSError:
         raise InputError(
             "The certificates could not be loaded. Correct SSL_CERT_FILE or SSL_CERT_DIR, and run `betterdb stop`."

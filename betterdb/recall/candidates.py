@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from betterdb.core.records import Filters, Visibility
 from betterdb.recall.similarity import Scale
+from betterdb.store.floats import Floats
 from betterdb.store.indexes import VectorIndex
 from betterdb.store.keyword_reader import KeywordReader, Match, Usage
-from betterdb.store.vectors import Floats
 from betterdb.text.periods import Period
 
 _SCORED_ONE_BY_ONE = 1_000

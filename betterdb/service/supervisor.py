@@ -177,7 +177,7 @@ def _repeat(context: Context, step: _Step, pace: _Pace | None) -> None:
             last_fault = None
         except Exception as error:
             fault = str(error) if isinstance(error, BetterDBError) else describe_error(error)
-            if fault != last_fault:
+            if fault != last_fault and not context.stopping.is_set():
                 log_fault("step_failed", step=threading.current_thread().name, error=fault)
             last_fault = fault
             context.stopping.wait(_FAULT_PAUSE_S)

@@ -13,7 +13,8 @@ import numpy as np
 from betterdb.core.records import Generation, Partition, Visibility
 from betterdb.host.files import sync_to_disk, write_atomically
 from betterdb.store.changes import Change
-from betterdb.store.vectors import Floats, Vectors
+from betterdb.store.floats import Floats
+from betterdb.store.vectors import Vectors
 
 _FREE = 0
 """The id of a row that holds no vector."""

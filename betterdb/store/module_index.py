@@ -11,7 +11,8 @@ from betterdb.core.records import Generation, Visibility
 from betterdb.host.waiting import wait_until
 from betterdb.store import keys
 from betterdb.store.database import Database
-from betterdb.store.vectors import Floats, Vectors
+from betterdb.store.floats import Floats
+from betterdb.store.vectors import Vectors
 
 _EF_RUNTIME = 200
 """The module's default of 10 misses many true neighbours."""

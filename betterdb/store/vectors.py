@@ -1,10 +1,11 @@
 """Stored vectors, and the pointer to their live generation."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from betterdb.core.errors import ModelReplyError
 from betterdb.core.records import Generation, Generations, Memory, Partition, Visibility
@@ -12,7 +13,8 @@ from betterdb.store import keys
 from betterdb.store.changes import Change, ChangeLog
 from betterdb.store.database import Database, Transaction, damaged_reply, texts
 
-Floats = NDArray[np.float32]
+if TYPE_CHECKING:
+    from betterdb.store.floats import Floats
 
 # The hash is written anew, which is how the search module learns for certain that a vector has left it.
 _MOVE = """
@@ -85,6 +87,8 @@ class Vectors:
         self, generation: Generation, ids: Sequence[str], *, cold: bool = True
     ) -> dict[str, tuple[tuple[str, ...], Floats]]:
         """Return each vector that exists, after its project, owner and scope. An index asks for no `cold` ones."""
+        import numpy as np  # the store worker reads no vectors, and is 10 MB smaller without this
+
         fields = ("vector", "cold", "project", "owner", "scope")
         rows = self._database.call_many([("HMGET", keys.vector(generation.number, id), *fields) for id in ids])
         found = {}

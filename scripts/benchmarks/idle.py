@@ -10,10 +10,10 @@ import json
 import os
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
@@ -24,8 +24,8 @@ PROMPTS = ("How are the tests run?", "Why did the build fail?", "Which files wer
 
 
 class Installation:
-    def __init__(self, python: Path, folder: Path, ollama_url: str) -> None:
-        self._python, self._folder = python, folder
+    def __init__(self, checkout: Path, folder: Path, ollama_url: str) -> None:
+        self._checkout, self._python, self._folder = checkout, checkout / ".venv/bin/python", folder
         self._env = {name: value for name, value in os.environ.items() if not name.startswith("BETTERDB_")}
         self._env |= {"BETTERDB_HOME": str(folder / "data"), "BETTERDB_OLLAMA_URL": ollama_url}
         self._env |= {
@@ -58,18 +58,17 @@ class Installation:
 
     def capture_a_turn(self) -> None:
         """Add a turn to a conversation that has not ended, as the hook after a reply does."""
-        transcript = self._folder / "live.jsonl"
-        transcript.write_text('{"role": "user", "content": "Rename it"}\n{"role": "assistant", "content": "Done."}\n')
-        event = {"hook_event_name": "Stop", "session_id": "live", "cwd": str(self._folder)}
-        command = [self._python, "-I", "-m", "betterdb.clients.relay", "claude-code"]
-        payload = json.dumps(event | {"transcript_path": str(transcript)})
-        subprocess.run(command, input=payload, text=True, env=self._env, cwd=self._folder, check=True)
+        transcript, now = self._folder / "live.jsonl", datetime.now(UTC).isoformat()
+        said = {"user": "Rename it", "assistant": "Done."}
+        lines = (json.dumps({"role": role, "content": text, "timestamp": now}) + "\n" for role, text in said.items())
+        transcript.write_text("".join(lines))
+        self.hook_ms("Stop", session_id="live", transcript_path=str(transcript))
 
-    def prompt_ms(self) -> float:
-        """Time a prompt's hook as a whole process."""
-        event = {"hook_event_name": "UserPromptSubmit", "session_id": "later", "cwd": str(self._folder)}
-        command = [self._python, "-I", "-m", "betterdb.clients.relay", "claude-code"]
-        payload, began = json.dumps(event | {"prompt": PROMPTS[0]}).encode(), time.perf_counter()
+    def hook_ms(self, event: str, **fields: str) -> float:
+        """Run a hook as a client does, and return how long its process took."""
+        command = [self._python, "-IS", self._checkout / "betterdb/clients/relay.py", "claude-code"]
+        payload = json.dumps({"hook_event_name": event, "cwd": str(self._folder), **fields}).encode()
+        began = time.perf_counter()
         subprocess.run(command, input=payload, env=self._env, cwd=self._folder, stdout=subprocess.DEVNULL, check=True)
         return 1000 * (time.perf_counter() - began)
 
@@ -105,8 +104,8 @@ def installed(other: Path) -> Iterator[dict[str, Installation]]:
     with tempfile.TemporaryDirectory() as scratch, socket.socket() as closed_port, contextlib.ExitStack() as cleanup:
         closed_port.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed_port.getsockname()[1]}"
-        pythons = {"this": Path(sys.executable), "other": other.absolute() / ".venv/bin/python"}
-        installations = {name: Installation(python, Path(scratch, name), url) for name, python in pythons.items()}
+        checkouts = {"this": Path(__file__).absolute().parents[2], "other": other.absolute()}
+        installations = {name: Installation(path, Path(scratch, name), url) for name, path in checkouts.items()}
         for each in installations.values():
             cleanup.callback(each.run, "stop")
         yield installations
@@ -121,13 +120,14 @@ def main() -> None:
     arguments = parser.parse_args()
     with installed(arguments.other) as installations:
         starts = {name: each.start() for name, each in installations.items()}
-        for each in installations.values():
-            each.run("ingest", arguments.transcripts.absolute(), "--project", "benchmark", "--wait")
+        for name, each in installations.items():  # the project is named like the folder that the hooks run in
+            each.run("ingest", arguments.transcripts.absolute(), "--project", name, "--wait")
             for prompt in PROMPTS:
                 each.run("search", prompt, "--all")
         figures = watch(installations, arguments.rest, arguments.seconds)
         for name, each in installations.items():
-            figures[name] |= {"the next prompt's hook, ms": each.prompt_ms(), "CPU of a start, s": starts[name]}
+            prompt_ms = each.hook_ms("UserPromptSubmit", session_id="later", prompt=PROMPTS[0])
+            figures[name] |= {"the next prompt's hook, ms": prompt_ms, "CPU of a start, s": starts[name]}
         report("idle", figures)
         for each in installations.values():
             each.capture_a_turn()

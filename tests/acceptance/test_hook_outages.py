@@ -6,7 +6,10 @@ import threading
 
 import pytest
 
+from betterdb.clients import relay
 from betterdb.frontends import launcher
+from betterdb.host import service_info
+from betterdb.host.files import locked
 from tests.support.agent import Agent
 from tests.support.servers import Valkey, eventually
 
@@ -107,3 +110,12 @@ def test_an_ollama_that_accepts_and_never_answers_costs_a_session_neither_its_br
         eventually(lambda: "jackal" in Agent(product).fire("SessionStart", source="resume"))  # never from the cache
     finally:
         hang.set()
+
+
+def test_after_a_failed_download_of_valkey_a_session_start_does_not_wait_for_the_service(product):
+    (product.home.folder("run") / relay.NO_VALKEY).touch()
+
+    with locked(service_info.lock_file(product.home)):  # as a service does that is trying again
+        told = Agent(product, product.folder).fire("SessionStart", source="startup")
+
+    assert "is not answering" in str(told)  # one that had waited for a starting service would say nothing

@@ -10,6 +10,7 @@ import pytest
 from betterdb.core.settings import Settings
 from betterdb.host.activity import Activity
 from betterdb.ingest.storing import store_next
+from betterdb.service.background import workers
 from betterdb.service.idling import is_idle
 from betterdb.store import keys, worker_notes
 from betterdb.store.backlog import FIRST
@@ -105,3 +106,31 @@ def test_a_producer_and_a_worker_count_as_use_of_the_embedded_valkey(pipeline):
     assert not is_idle(context)
     context.valkey = None
     assert is_idle(context)
+
+
+@pytest.mark.parametrize(
+    ("status", "keeps_resident", "comes_back"), [(0, False, False), (1, False, True), (0, True, True)]
+)
+def test_the_store_worker_stays_away_only_if_it_left_for_lack_of_work(
+    pipeline, monkeypatch, status, keeps_resident, comes_back
+):
+    started = []
+
+    def start_child(command, *_, **__):
+        started.append(command)
+        return SimpleNamespace(poll=lambda: status, wait=lambda: status)
+
+    monkeypatch.setattr(workers, "start_child", start_child)
+    monkeypatch.setattr(workers, "_RESTART_S", 0)
+    supervisor = workers.WorkerSupervisor(
+        pipeline.store, pipeline.models, None, Activity(), keeps_resident=keeps_resident
+    )
+
+    supervisor.keep_running()
+    supervisor.keep_running()
+    assert len(started) == 1 + comes_back
+    pipeline.store.inbox.push(b"{}")
+    supervisor.keep_running()
+
+    assert len(started) == 2 + comes_back
+    assert all("store" in command and ("--until-idle" in command) != keeps_resident for command in started)

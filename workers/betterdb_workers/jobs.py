@@ -6,14 +6,17 @@ import pkgutil
 import threading
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from betterdb.core.errors import InputError, NewerStoreError, OutageError
 from betterdb.core.lanes import LANES
 from betterdb.host.events import log_event, log_fault
 from betterdb.host.home import Home
-from betterdb.providers.choice import Models
 from betterdb.store.database import Database
 from betterdb.store.store import Store
+
+if TYPE_CHECKING:
+    from betterdb.providers.choice import Models
 
 is_working = threading.Event()
 """Set while a job runs in this process."""
@@ -25,25 +28,35 @@ _LONGEST_REST_S = 60.0
 
 
 @functools.cache
-def shared() -> tuple[Store, Models]:
-    """Return this process's store and models. Connections and a loaded model last from one job to the next."""
-    settings = Home.from_environment().settings()
-    if settings.valkey_url is None:
+def shared_store() -> Store:
+    """Return this process's store. Its connections last from one job to the next."""
+    url = Home.from_environment().settings().valkey_url
+    if url is None:
         raise InputError("Workers need BETTERDB_VALKEY_URL. Start them with `betterdb worker`.")
-    return Store(Database(settings.valkey_url)), Models.from_settings(settings)
+    return Store(Database(url))
+
+
+@functools.cache
+def shared_models() -> "Models":
+    """Return this process's models. One that is loaded stays so from one job to the next."""
+    from betterdb.providers.choice import Models  # the store worker uses none, and does without their libraries
+
+    return Models.from_settings(Home.from_environment().settings())
 
 
 @functools.cache
 def step_of(name: str) -> Callable[[], bool]:
     """Import a lane's step, and bind it to this process's store and models."""
-    lane, (store, models) = LANES[name], shared()
-    arguments = {None: (), "models": (models,), "chat": (models.chat,)}[lane.takes]
-    return functools.partial(pkgutil.resolve_name(f"betterdb.{lane.step}"), store, *arguments)
+    lane = LANES[name]
+    step = functools.partial(pkgutil.resolve_name(f"betterdb.{lane.step}"), shared_store())
+    if lane.takes is None:
+        return step
+    return functools.partial(step, shared_models().chat if lane.takes == "chat" else shared_models())
 
 
 def run_lane(name: str) -> None:
     """Work through a lane's backlog for a short while, and report an outage that holds it up."""
-    store, started = shared()[0], time.monotonic()
+    store, started = shared_store(), time.monotonic()
     is_working.set()
     try:
         store.check_format()  # another machine may have upgraded a shared store

@@ -12,14 +12,14 @@ from betterdb.host.events import log_event
 from betterdb.ingest.embedding import announce_settings
 from betterdb.service.background.workers import WorkerSupervisor
 from betterdb.store import worker_notes
-from betterdb_workers.jobs import shared
+from betterdb_workers.jobs import shared_models, shared_store
 
 _PAUSE_S = 0.25
 
 
 def supervise(metrics_address: tuple[str, int] | None) -> None:
     """Run until a signal asks this process to stop."""
-    store, models = shared()
+    store, models = shared_store(), shared_models()
     store.check_format()
     stopping, activity = threading.Event(), Activity()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -18,7 +18,7 @@ from betterdb.core.lanes import RESIDENT, WORKERS
 from betterdb.host.footprint import lean_imports
 from betterdb.ingest.storing import QUIET_MS
 from betterdb.store.database import connection_options
-from betterdb_workers.jobs import shared, step_of
+from betterdb_workers.jobs import shared_store, step_of
 from betterdb_workers.safety import ListedJob, open_queue
 from betterdb_workers.schedule import start_schedule
 
@@ -61,14 +61,14 @@ def connect(url: str) -> Any:
 def _has_live_conversation() -> bool:
     """Say whether a conversation has yet to end or go quiet. Until then, its summary waits to come due."""
     try:
-        return bool(shared()[0].backlogs["summarize"].due_within(QUIET_MS))
+        return bool(shared_store().backlogs["summarize"].due_within(QUIET_MS))
     except OutageError:
         return True
 
 
 def run_worker(name: str, *, until_idle: bool = False) -> None:
     """Take jobs until asked to stop, or until idle."""
-    store, _ = shared()
+    store = shared_store()
     store.check_format()
     lanes = WORKERS[name]
     with lean_imports():
