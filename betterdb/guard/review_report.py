@@ -30,8 +30,9 @@ def _verdict(review: Review) -> str:
         return f"The review is not finished: {judged} of {len(review.files)} changed files were judged."
     if not judged:
         return "Nothing was judged: no rule or fact bears on a changed line that could be read."
-    found = f"{len(review.findings)} finding(s)" if review.findings else "no findings"
-    return f"{review.model} judged {judged} of {len(review.files)} changed files: {found}."
+    verdict = f"{review.model} judged {judged} of {len(review.files)} changed files: {len(review.findings)} finding(s)."
+    doubt = f" It made {review.dropped} more that quoted no changed line or named no rule, so it may have missed some."
+    return verdict + doubt if review.dropped else verdict
 
 
 def _labelled(level: str, text: str, source: str) -> str:

@@ -1,6 +1,7 @@
 """Cuts a file into chunks: at its definitions, and by lines where it has none or one is long."""
 
 import itertools
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ _LEAST_CHARS = 120
 _LINE_CHARS = 400
 """A longer line is data or minified code. Only its start is kept."""
 _WORD = re.compile(r"\w")
+_PART_OF_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ def cut(path: str, lines: Sequence[str]) -> list[Chunk]:
             if written and _WORD.search(text := "\n".join(lines[written[0] : written[-1] + 1])):
                 chunks.append(Chunk(path, written[0] + 1, name, text))
     return chunks
+
+
+def outline(chunks: Sequence[Chunk]) -> str:
+    """Describe a file in plain words, by its path and the names that it defines. It is embedded beside the chunks."""
+    parts = (redact(posixpath.splitext(chunks[0].path)[0]), *dict.fromkeys(chunk.own_name for chunk in chunks))
+    path, *names = (" ".join(_PART_OF_NAME.findall(part)).lower() for part in parts)
+    return f"{path}: {', '.join(filter(None, names))}"[:_MOST_CHARS]
 
 
 def _stretches(owners: Sequence[tuple[int, str]], sizes: Sequence[int]) -> Iterator[tuple[int, int, str]]:

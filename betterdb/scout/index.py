@@ -20,11 +20,14 @@ from betterdb.core.operations.base import Progress
 from betterdb.core.redaction import redact
 from betterdb.git.source_files import read_content, source_lines
 from betterdb.providers.models import Floats
-from betterdb.scout.chunks import Chunk, cut
+from betterdb.scout.chunks import Chunk, cut, outline
 from betterdb.text.terms import terms
 
-VERSION = 1
+VERSION = 2
 """Part of the file's name. Raise it when the tables, the cutting or the terms change."""
+
+OUTLINE = 0
+"""The line under which a file's outline is kept among its chunks."""
 
 _TABLES = """
     PRAGMA journal_mode = WAL;
@@ -46,7 +49,7 @@ _VECTORS_AT_ONCE = 2_000
 
 
 class Place(NamedTuple):
-    """A chunk, as the index knows it."""
+    """A chunk or an outline, as the index knows it."""
 
     id: int
     file: int
@@ -134,30 +137,32 @@ class CodeIndex:
         lacking = self._database.execute(f"SELECT count(*) {_LACKING}").fetchone()[0]
         return Progress(step="Making vectors", done=total - lacking, total=total)
 
-    def unembedded(self, root: Path, may_read: Callable[[str], bool]) -> Iterator[Chunk]:
-        """Yield the chunks that lack a vector. One that has changed since the last refresh waits for the next."""
+    def unembedded(self, root: Path, may_read: Callable[[str], bool]) -> Iterator[str]:
+        """Yield the texts that lack a vector. One that has changed since the last refresh waits for the next."""
         lacking: dict[str, set[str]] = {}
         for path, key in self._database.execute(f"SELECT path, key {_LACKING}").fetchall():
             lacking.setdefault(path, set()).add(key)
         for path, keys in lacking.items():
-            if may_read(path):
-                yield from (chunk for chunk in read_chunks(root, path) if _key(chunk) in keys)
+            if may_read(path) and (chunks := read_chunks(root, path)):
+                texts = (outline(chunks), *(chunk.embedded_text for chunk in chunks))
+                yield from (text for text in texts if derive_id(text) in keys)
 
-    def put_vectors(self, chunks: Iterable[Chunk], vectors: Floats) -> None:
-        rows = zip(map(_key, chunks), (vector.tobytes() for vector in vectors.astype(np.float16)), strict=True)
+    def put_vectors(self, texts: Iterable[str], vectors: Floats) -> None:
+        rows = zip(map(derive_id, texts), (vector.tobytes() for vector in vectors.astype(np.float16)), strict=True)
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
 
     def _add(self, path: str, stamp: str, digest: str, chunks: Sequence[Chunk]) -> None:
-        run = self._database.execute
+        run, add_chunk = self._database.execute, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?)"
         file = run("INSERT INTO files VALUES (NULL, ?, ?, ?)", (path, stamp, digest)).lastrowid
         of_path, texts = _digests(redact(path)), [_digests(chunk.text) for chunk in chunks]
         starts = {chunk.name: chunk.line for chunk in reversed(chunks) if chunk.name}
         for chunk, text in zip(chunks, texts, strict=True):
             defines = name_digest(chunk.own_name) if starts.get(chunk.name) == chunk.line else None
-            id = run("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?)", (file, chunk.line, _key(chunk), defines)).lastrowid
+            id = run(add_chunk, (file, chunk.line, derive_id(chunk.embedded_text), defines)).lastrowid
             run("INSERT INTO chunk_terms (rowid, names, text) VALUES (?, ?, ?)", (id, _digests(chunk.name), text))
         if chunks:
+            run(add_chunk, (file, OUTLINE, derive_id(outline(chunks)), None))
             run("INSERT INTO file_terms (rowid, names, text) VALUES (?, ?, ?)", (file, of_path, " ".join(texts)))
 
     def _remove(self, file: int | None) -> None:
@@ -204,10 +209,6 @@ def _stamp(file: Path) -> str:
         return ""
     is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}" if is_settled else ""
-
-
-def _key(chunk: Chunk) -> str:
-    return derive_id(chunk.embedded_text)
 
 
 def _digests(text: str) -> str:

@@ -6,17 +6,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from betterdb.providers.models import Floats
-from betterdb.scout.index import Place, name_digest
+from betterdb.scout.index import OUTLINE, Place, name_digest
 
 _CHUNK_KEYWORDS = 0.2
 _FILE_KEYWORDS = 0.15
 _FILE_MEANING = 0.5
+_OUTLINE_MEANING = 0.4
 """The weights, beside 1 for the chunk's meaning. Standardized keyword scores reach far higher."""
 _DEFINES = 10.0
 """What is added for the definition of a name in the query."""
 _NAME = re.compile(r"^\w+$|\b\w*(?:_|[a-z][A-Z])\w*")
 """A query of one word, or a word that only code has."""
-_ASIDE_SHARE = 0.6
+_ASIDE_SHARE = 0.5
 _ASIDES = [
     (
         re.compile(r"(?:^|[/_.-])(?:tests?|testdata|specs?|fixtures|e2e)[/_.-]|[a-z]Tests?\.\w+$"),
@@ -39,7 +40,8 @@ def rank(
     cosines: Mapping[int, float],
 ) -> list[Place]:
     """Return the chunks, the best first. With no cosines, only those that share a word with the query."""
-    if not places:
+    outlines = {place.file: place.id for place in places if place.line == OUTLINE}
+    if not (places := [place for place in places if place.line != OUTLINE]):
         return []
     usual = float(np.mean(list(cosines.values()))) if cosines else 0.0
     meaning = _standardized([cosines.get(place.id, usual) for place in places])
@@ -48,6 +50,7 @@ def rank(
     scores = (
         meaning
         + _FILE_MEANING * (np.bincount(files, meaning) / np.bincount(files))[files]
+        + _OUTLINE_MEANING * _standardized([cosines.get(outlines.get(place.file, -1), usual) for place in places])
         + _CHUNK_KEYWORDS * _standardized([by_chunk.get(place.id, 0) for place in places])
         + _FILE_KEYWORDS * _standardized([by_file.get(place.file, 0) for place in places])
         + _DEFINES * np.array([place.defines in names for place in places])

@@ -159,8 +159,8 @@ class Scout:
         embedder = self._models.embedder(generation)
         with cache.opened() as index:
             index.use_embedder(_id(generation))
-            chunks = index.unembedded(root, lambda path: not self._switches.files_off(root, [path]))
-            for batch in batched(chunks, embedder.batch_size):
+            texts = index.unembedded(root, lambda path: not self._switches.files_off(root, [path]))
+            for batch in batched(texts, embedder.batch_size):
                 self._on_work()
                 _put_vectors(index, batch, embedder, generation.document_prefix)
 
@@ -175,13 +175,13 @@ class Scout:
                 _remove(file)
 
 
-def _put_vectors(index: CodeIndex, chunks: Sequence[Chunk], embedder: Embedder, prefix: str) -> None:
-    """Embed the chunks. One that the model refuses is left without a vector, and does not hold up the others."""
+def _put_vectors(index: CodeIndex, texts: Sequence[str], embedder: Embedder, prefix: str) -> None:
+    """Embed the texts. One that the model refuses is left without a vector, and does not hold up the others."""
     try:
-        index.put_vectors(chunks, embedder.embed([prefix + chunk.embedded_text for chunk in chunks]))
+        index.put_vectors(texts, embedder.embed([prefix + text for text in texts]))
     except ModelReplyError:
-        for chunk in chunks if len(chunks) > 1 else ():
-            _put_vectors(index, [chunk], embedder, prefix)
+        for text in texts if len(texts) > 1 else ():
+            _put_vectors(index, [text], embedder, prefix)
 
 
 def _await_vectors(index: CodeIndex, jobs: Collection[Future[Any]], on_progress: OnProgress, waits: bool) -> None:
@@ -206,7 +206,7 @@ def _cosines(
         return {}, [f"{_KEYWORDS_ONLY}. {error}"]
     if len(cosines) == total:
         return cosines, []
-    share = f"{len(cosines):,} of {total:,} chunks have their vector"
+    share = f"{len(cosines):,} of {total:,} vectors are made"
     share += "." if job.done() else " so far. `scout --wait` waits for the rest."
     return (cosines, [share]) if len(cosines) >= _ENOUGH_VECTORS * total else ({}, [f"{_KEYWORDS_ONLY}: {share}"])
 

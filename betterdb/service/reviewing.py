@@ -61,12 +61,11 @@ def review(context: Context, request: ReviewRequest) -> Iterator[Progress | Revi
     judged = {call.path for call in calls} - unjudged
     if judged:
         context.store.health.note_success("review")
-    if dropped:
-        notices.append(f"{dropped} finding(s) quoted no changed line or named no rule, and were dropped.")
     yield Review(
         findings=sorted(findings.values(), key=lambda each: (_LEVELS.index(each.level), each.path, each.line)),
         files=[replace(file, is_judged=file.path in judged) for file in files],
         model=chat.name,
+        dropped=dropped,
         error=error,
         notices=notices,
     )

@@ -85,10 +85,13 @@ def main() -> None:
             subprocess.run(["git", "checkout", "-q", "--detach", commit], cwd=root, check=True)
             with contextlib.chdir(root):
                 betterdb("start")
-                first = {"first answer": seconds("scout", "start"), "vectors": seconds("scout", "start", "--wait")}
+                first = {
+                    "first answer": seconds("scout", "start"),
+                    "then all vectors": seconds("scout", "start", "--wait"),
+                }
                 [file] = home.path.glob("scout/*.sqlite")
                 with contextlib.closing(CodeIndex(file)) as index:
-                    size = {"chunks": len(index.places()), "index": f"{file.stat().st_size / 2**20:.1f} MB"}
+                    size = {"vectors": len(index.places()), "index": f"{file.stat().st_size / 2**20:.1f} MB"}
                     for each in questions:
                         for method, paths in rankings(root, index, each["question"]).items():
                             top = list(dict.fromkeys(paths))[:TOP]

@@ -64,7 +64,7 @@ def test_a_finding_has_the_changed_line_and_one_that_quotes_none_is_dropped(pipe
         ("api/orders.py", 2, "should", "Check rights first.", True),
     ]
     assert [(file.path, file.is_judged) for file in review.files] == [("api/orders.py", True), ("db/x.py", False)]
-    assert review.notices[0].startswith("5 finding(s)")
+    assert review.dropped == 5 and "2 finding(s). It made 5 more" in report_lines(review)[0]
 
 
 @pytest.mark.parametrize(

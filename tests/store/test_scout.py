@@ -113,7 +113,7 @@ def test_keywords_answer_while_vectors_are_made(pipeline, service, shop, monkeyp
     assert service.ask("scout", query="refund", wait=True).notices == []
 
 
-@pytest.mark.parametrize(("fault", "notice"), [(ModelUnavailableError, "It is away"), (ModelReplyError, "1 of 2")])
+@pytest.mark.parametrize(("fault", "notice"), [(ModelUnavailableError, "It is away"), (ModelReplyError, "3 of 4")])
 def test_a_fault_of_the_embedder_is_named_and_passes(pipeline, service, monkeypatch, fault, notice):
     def embed(texts):
         if any("gateway" in text for text in texts):

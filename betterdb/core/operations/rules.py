@@ -80,6 +80,8 @@ class Review(Answer, frozen=True, kw_only=True):
     files: list[ReviewedFile]
     model: str | None
     """None if there is no chat model, and so nothing was judged."""
+    dropped: int = 0
+    """Findings that quoted no changed line, or named no given rule."""
     error: str = ""
     """Why it was not finished."""
     notices: list[str]
