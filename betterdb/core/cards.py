@@ -22,6 +22,12 @@ class Card(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Issues and pull requests, as `#123`, or as `owner/name#123` if the repository is another."""
     documents: tuple[str, ...] = ()
     """The paths of the plans and notes that it wrote."""
+    symbols: tuple[str, ...] = ()
+    """The functions, types and constants that it spoke of most, the most frequent first."""
+    prompts: int = 0
+    """How many the user gave."""
+    edited_at_ms: int = 0
+    """When it last changed a file."""
     written_by: str = ""
     """The chat model that wrote title, outcome and next. Empty if they are quoted from the conversation."""
     through: str = ""
@@ -63,6 +69,10 @@ class Material(msgspec.Struct, kw_only=True, omit_defaults=True):
     documents: list[str] = []
     edits: dict[str, int] = {}
     """How often each file was changed."""
+    edited_at_ms: int = 0
+    symbols: dict[str, int] = {}
+    """How many replies name each."""
+    prompts: int = 0
     rewound: list[tuple[int, int]] = []
     """The periods that were taken back."""
 

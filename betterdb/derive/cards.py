@@ -30,6 +30,7 @@ from betterdb.store.store import Store
 from betterdb.text.conclusions import commit_as_sentence
 
 _FILES_SHOWN = 20
+_SYMBOLS_SHOWN = 12
 _SUBJECTS_SEARCHED = 10
 
 
@@ -134,6 +135,9 @@ def _summary(
         commits=tuple(material.commits),
         references=_references(store, conversation, material.references),
         documents=tuple(material.documents),
+        symbols=tuple(name for name, replies in own.symbols.items() if replies > 1)[:_SYMBOLS_SHOWN],
+        prompts=own.prompts,
+        edited_at_ms=own.edited_at_ms,
         through=derive_id(own.last_turn, *(each.text for each in (*own.conclusions, *threads_of(own)))),
     )
     if old and (worded := old.card) and worded.written_by and worded.through == card.through:

@@ -18,6 +18,7 @@ from betterdb.text.conclusions import LONGEST, conclusions_in, outlasts_changes,
 from betterdb.text.references import references_in
 from betterdb.text.reply_cues import NOTED, OFFER, ROUTINE
 from betterdb.text.sentences import as_sentence
+from betterdb.text.symbols import symbols_in
 from betterdb.text.tasks import TASK_ADDED, TASK_ENDED
 from betterdb.text.terms import terms
 from betterdb.text.unfinished import breaks_off, finishes, left_to_do, noted_as_left
@@ -25,6 +26,7 @@ from betterdb.text.unfinished import breaks_off, finishes, left_to_do, noted_as_
 MOST_LISTED = 30
 _MOST_CONCLUSIONS = 24
 _MOST_FILES = 200
+_MOST_SYMBOLS = 100
 _PAGE = 200
 _TELLING_TERMS = 2
 _OVERTAKEN = 0.2
@@ -76,7 +78,9 @@ def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
         material.ended_at_ms = max(material.ended_at_ms, *(turn.said_at_ms for turn in said))
         material.last_turn = said[-1].id
     failed = {turn.call for turn in turns if turn.role == "error" and turn.call}
-    edited = [path for turn in said if turn.changes_files and turn.call not in failed for path in turn.files]
+    edits = [turn for turn in said if turn.changes_files and turn.call not in failed]
+    edited = [path for turn in edits for path in turn.files]
+    material.edited_at_ms = max([material.edited_at_ms, *(turn.said_at_ms for turn in edits)])
     material.edits = dict((Counter(material.edits) + Counter(edited)).most_common(_MOST_FILES))
     if any(turn.role == "todo" for turn in said):
         material.exchanges_since_tasks = 0
@@ -84,6 +88,7 @@ def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
         material.exchanges_since_tasks += 1
         if material.exchanges_since_tasks >= _IDLE_EXCHANGES:
             material.tasks = {}
+    _count_symbols(material, said)
     if talk := [turn for turn in said if turn.role != "todo"]:
         _add_talk(material, talk, len(edited))
 
@@ -105,6 +110,13 @@ def _turns_from(store: Store, conversation: str, start: int) -> Iterator[Turn]:
 def _note_rewinds(material: Material, exchange: Sequence[Turn]) -> None:
     if times := [turn.said_at_ms for turn in exchange if turn.is_taken_back]:
         material.rewound = [*material.rewound, (min(times), max(times))][-MOST_LISTED:]
+
+
+def _count_symbols(material: Material, said: Sequence[Turn]) -> None:
+    """Among equals the latest come first, so that a full count still takes in new names."""
+    replies = (turn.text for turn in reversed(said) if turn.role == "assistant")
+    named = Counter(name for reply in replies for name in symbols_in(reply))
+    material.symbols = dict((named + Counter(material.symbols)).most_common(_MOST_SYMBOLS))
 
 
 def _add_annotation(material: Material, turn: Turn) -> None:
@@ -154,6 +166,7 @@ def _add_talk(material: Material, talk: Sequence[Turn], edits: int) -> None:
     is_command = len(talk) == 1 and talk[0].text.startswith("/")  # such as /exit, which gets no reply
     if is_command:
         return
+    material.prompts += len(prompts)
     material.is_answered = talk[-1].role == "assistant" and not breaks_off(talk[-1].text)
     weight = 0.5 + min(0.25 * math.log2(1 + edits), 0.6) + min(0.08 * math.log2(1 + actions), 0.3)
     is_first_change = 0 < edits == sum(material.edits.values())

@@ -35,7 +35,7 @@ _SETS_WORK_ASIDE = re.compile(r"\bgit stash(?! (?:pop|apply|list))")
 _PROSE_FILE = re.compile(r"(?i)\.(?:md|mdx|rst)$")
 _NO_REASON = re.compile(
     r"(?i)^(?:(?:now|also|next|first|ok(?:ay)?),? )*(?:let me|let's|i'll|i will|i need to) (?:also )?"
-    r"(?:fix|check|run|re-?run|look|read|see|verify|try|update the todo)\b"
+    r"(?:continue|fix|check|run|re-?run|look|read|see|verify|try|update the todo)\b"
     r"|^(?:perfect|great|good|done|excellent|i see)\W*$|\b(?:tests?|lint\w*|build) (?:now )?(?:pass|succeed)"
     r"|^there(?:'s| is| are) (?:an?|some) (?:\w+ )?(?:errors?|issues?)\W*$"
 )

@@ -13,7 +13,7 @@ from betterdb.core.strings import count_tokens, one_line
 from betterdb.derive.mistakes import mistake_id, mistakes_in, runs_in
 from betterdb.recall.cards import cards_of
 from betterdb.recall.injectable import is_in_force, may_inject
-from betterdb.recall.recent_work import may_inject_card, open_next_step, says_the_same
+from betterdb.recall.recent_work import injectable_card, open_next_step, says_the_same
 from betterdb.recall.tool_answers import fit
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
@@ -60,7 +60,8 @@ def handoff(store: Store, conversations: Sequence[Conversation], tokens: int = H
     reported = next(
         (store.turns.last(each.pk, _TURNS_READ) for each in ordered if each.is_subagent and not each.source), []
     )
-    cards = [each for each in cards_of(store, [each.pk for each in own]) if _may_quote(store, each)]
+    stored = cards_of(store, [each.pk for each in own])
+    cards = list(filter(None, (each if each.is_headless else injectable_card(store, each) for each in stored)))
     said = [turn for turn in talk if turn.role in ("user", "assistant", "delegator") and ERASED not in turn.text]
     lines = [
         *_goal(cards, said),
@@ -72,10 +73,6 @@ def handoff(store: Store, conversations: Sequence[Conversation], tokens: int = H
         *_next_steps(store, cards, talk),
     ]
     return _assemble(lines, tokens)
-
-
-def _may_quote(store: Store, card: Memory) -> bool:
-    return card.is_headless or may_inject_card(store, card)
 
 
 def _standing_turns(store: Store, conversation: str) -> list[Turn]:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from betterdb.core.annotations import is_recap, stored_parent
-from betterdb.core.ids import derive_id
-from betterdb.core.records import ERASED, LOCAL_OWNER, Batch, Turn
+from betterdb.core.records import ERASED, Batch, Turn
 from betterdb.store.catalog import Conversation
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
+from betterdb.store.turns import main_conversation
 
 
 def of_erased_parents(store: Store, transaction: Transaction, turns: Sequence[Turn], owner: str) -> set[str]:
@@ -33,8 +33,7 @@ def admit_annotations(
     sources = {turn.conversation for turn in repeated.values()} - {origin.conversation}
     store.turns.note_sources(transaction, origin.conversation, sources)
     if origin.is_subagent:
-        main = derive_id(origin.client, origin.session_id, origin.session_id)
-        main = main if origin.owner == LOCAL_OWNER else derive_id(origin.owner, main)
+        main = main_conversation(origin.client, origin.session_id, origin.owner)
         store.turns.note_sources(transaction, main, {origin.conversation} - {main})
     spoken = [turn for turn in new if turn.role != "annotation" and not batch.is_for_annotations]
     offered = [turn for turn in new if turn.role == "annotation"]

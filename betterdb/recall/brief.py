@@ -14,6 +14,7 @@ from betterdb.recall.facts import current_facts
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import fit_to_budget, memory_item
 from betterdb.recall.reading import open_threads
+from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 from betterdb.text.fact_wording import plain_form
 
@@ -27,6 +28,7 @@ _LINES_FIRST = 5
 """So many conversations come ahead of the facts. The others get the room that is left."""
 _THREADS_SHOWN = 6
 _THREAD_MS = 7 * DAY_MS
+_THREAD_CONVERSATIONS = 5
 _LINE_CHARS = 240
 _PINNED_CHARS = 1_000
 
@@ -51,13 +53,13 @@ def brief(
     cards = recent_work.recent_cards(store, others, branch, set(changed_files))
     next_step = recent_work.shown_next_step(store, cards[0]) if cards else ""
     opening = [recent_work.opening_item(card, next_step, branch) for card in cards[:1]]
-    lines = [recent_work.line_item(card, latest_ms) for card in cards[1:]]
+    lines = recent_work.line_items(cards[1:], latest_ms, "".join(item.text for item in opening))
     pinned = [each for each in store.memories.pinned(visibility) if may_inject(store.memories, each)]
     pins = [_counted(store, visibility, each, _PINNED, _PINNED_CHARS) for each in pinned]
     facts = [
         each for each in current_facts(store, visibility) if not (each.awaits_confirmation or each.is_pinned_by_user)
     ]
-    threads = _live_threads(store, visibility, latest_ms, next_step)
+    threads = _live_threads(store, visibility, ours, branch, next_step)
     sections = {
         "Warnings": [],
         _THREADS: [memory_item(each, "brief: open threads", section=_THREADS, chars=_LINE_CHARS) for each in threads],
@@ -114,18 +116,32 @@ def _counted(store: Store, visibility: Visibility, memory: Memory, section: str,
     return replace(fact_item(store, visibility, memory, why, section=section, chars=chars), stands_for=1)
 
 
-def _live_threads(store: Store, visibility: Visibility, latest_ms: int, next_step: str) -> list[Memory]:
-    """Return the open threads that the opening card does not name: the latest conversation's first, in their order.
-
-    A task list is seldom ticked off to its end. Once work has gone on without it for a week, it is left out.
-    """
+def _live_threads(
+    store: Store, visibility: Visibility, latest: Sequence[Conversation], branch: str, next_step: str
+) -> list[Memory]:
+    """Return the open threads that the opening card does not name: the latest conversation's first, in their order."""
     live = (
         each
         for each in in_order(open_threads(store, visibility))
-        if (not each.conversation or each.created_at_ms >= latest_ms - _THREAD_MS)
-        and not recent_work.says_the_same(next_step, each.text)
+        if not (_is_left_behind(each, latest, branch) or recent_work.says_the_same(next_step, each.text))
     )
     return _first_allowed(store, live, _THREADS_SHOWN)
+
+
+def _is_left_behind(thread: Memory, latest: Sequence[Conversation], branch: str) -> bool:
+    """Say whether work has gone on without a captured thread.
+
+    A task list is seldom ticked off to its end, and a closing question that got no answer was declined.
+    """
+    if not thread.conversation or not latest:
+        return False
+    if thread.created_at_ms < latest[0].last_said_at_ms - _THREAD_MS:
+        return True
+    is_on_branch = branch not in recent_work.LASTING_BRANCHES and thread.branch == branch
+    since = [each for each in latest if each.last_said_at_ms > thread.created_at_ms and each.pk != thread.conversation]
+    if thread.text.endswith(("?", "？")):
+        return len(since) > 1
+    return len(since) >= _THREAD_CONVERSATIONS and not is_on_branch
 
 
 def in_order(threads: Sequence[Memory]) -> list[Memory]:

@@ -41,6 +41,7 @@ def shown_cards(store: Store, memories: Sequence[Memory]) -> list[ConversationCa
             references=card.references,
             files=memory.files,
             documents=card.documents,
+            symbols=card.symbols,
             resume=clients[memory.client].resume_command(memory.session_id) if memory.client in clients else "",
             written_by=card.written_by,
         )

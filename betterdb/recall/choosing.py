@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -16,6 +16,7 @@ from betterdb.recall.recent_work import LASTING_BRANCHES
 from betterdb.store.keyword_reader import KeywordReader, Match, rarity
 from betterdb.store.keyword_schema import conversation_number
 from betterdb.store.store import Store
+from betterdb.store.turns import main_conversation
 from betterdb.text.prompt_cues import Cues, telling_terms
 from betterdb.text.terms import terms
 
@@ -29,6 +30,9 @@ _ON_BRANCH = 12
 _PRIOR_CONVERSATIONS = 5
 """Added to their number: a word that both of two conversations use is not proved common."""
 _PRIOR_MEMORIES = 20
+_UNMISTAKABLE_DIGITS = 4
+_FEW_CONVERSATIONS = 3
+"""A number of so many digits that only so few conversations use means the issue, with or without its sign."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class InHand:
     """What it was given, in its brief and at its prompts."""
     compacted_at_ms: int = 0
     """What it said before then may have left its context."""
+    client: str = ""
 
     @property
     def is_at_start(self) -> bool:
@@ -73,7 +78,10 @@ class PromptMatch:
         self.matches: dict[str, Match] = reader.search(cues.terms, self.usages, _RECORDS, _MATCHES)
         own_cards = reader.locate([[f"session:{in_hand.session_id}"]], _CARDS, 5)
         self.own = {int(each.conversation, 16) for each in own_cards}
-        """The numbers of the conversation in hand."""
+        """The numbers of the conversation in hand, and of those that it was forked from, which it holds whole."""
+        if not in_hand.compacted_at_ms:
+            main = main_conversation(in_hand.client, in_hand.session_id, visibility.owner)
+            self.own |= {int(each, 16) for each in store.turns.sources(main)}
         self.new_terms = {
             term
             for term, use in self.usages.items()
@@ -90,9 +98,15 @@ class PromptMatch:
         """Drop the session id and the transcript's path from what a teammate shared. They stay its owner's."""
         return memory if memory.owner == self.visibility.owner else replace(memory, session_id="", source="")
 
+    def is_in_hand(self, memory: Memory) -> bool:
+        return conversation_number(memory) in self.own or "" != memory.session_id == self.in_hand.session_id
+
     def share_of(self, held: Collection[str]) -> float:
         """Return how much of the prompt these terms are, with rare terms weighing more."""
         return sum(weight for term, weight in self.weights.items() if term in held) / (sum(self.weights.values()) or 1)
+
+    def share_held_by(self, memory: Memory) -> float:
+        return self.share_of(set(terms(f"{memory.text} {memory.context}")))
 
     @cached_property
     def latest_cards(self) -> list[Memory]:
@@ -128,7 +142,7 @@ def rate_conversations(match: PromptMatch) -> list[Rated]:
             by_passage.setdefault(each.conversation, each.bm25)
     cards = _candidates(match, by_new_words, by_passage)
     by_card = {card.id: sum(rarities.get(term, 0) for term in set(terms(card.text))) for card in cards}
-    names = {card.id: _names_of(card) & cues.names if cues.names else set() for card in cards}
+    names = {card.id: _file_names(card) & cues.files if cues.files else set() for card in cards}
     name_counts = Counter(name for each in names.values() for name in each)
     best_passage, best_card = max(by_passage.values(), default=0), max(by_card.values(), default=0)
     rated = []
@@ -145,7 +159,8 @@ def rate_conversations(match: PromptMatch) -> list[Rated]:
             "new words": math.log1p(by_new_words.get(number, 0)),
             "best passage": by_passage.get(number, 0) / (best_passage + 1),
             "card": by_card[card.id] / (best_card + 3),
-            "anchors": math.log1p(_anchor_score(match, number) + sum(1 / name_counts[each] for each in names[card.id])),
+            "anchor": max([_rarest_anchor(match, number), *(0.5 / name_counts[each] for each in names[card.id])]),
+            "size": math.log1p(card.card.prompts if card.card else 0),
         }
         rated.append(Rated(card, features))
     return sorted(rated, key=lambda each: -each.chance)
@@ -156,7 +171,7 @@ def _candidates(match: PromptMatch, *scores: Mapping[int, float]) -> list[Memory
     best = {number for each in scores for number in sorted(each, key=each.__getitem__, reverse=True)[:_BY_WORDS]}
     unread = best.union(match.on_branch) - set(map(conversation_number, match.latest_cards))
     cards = (*match.latest_cards, *match.read([card_id(f"{number:016x}") for number in sorted(unread)]))
-    others = (card for card in cards if card.card and card.session_id != match.in_hand.session_id)
+    others = (card for card in cards if card.card and not match.is_in_hand(card))
     worth_rating = (card for card in others if not (card.is_headless or _is_false_start(card, match.cues)))
     return sorted(worth_rating, key=lambda card: -card.created_at_ms)
 
@@ -184,13 +199,28 @@ def _relative_size(reader: KeywordReader, number: int) -> float:
     return reader.conversation_size(number) * reader.conversations / max(1, reader.size)
 
 
-def _anchor_score(match: PromptMatch, number: int) -> float:
-    """Count the prompt's anchors that a conversation holds. One that several hold is divided among them."""
-    holders = (match.usages[term].by_conversation or {} for term in match.cues.anchors & match.usages.keys())
-    return sum(1 / len(each.keys() - match.own) for each in holders if number in each and number not in match.own)
+def _rarest_anchor(match: PromptMatch, number: int) -> float:
+    """Rate the best of the prompt's new anchors that a conversation holds: near 1 if it alone does, and often.
+
+    A sum would let a long paste match whatever conversation has most code.
+    """
+    uses = (match.usages[term].by_conversation or {} for term in match.cues.anchors & match.new_terms)
+    return max((each[number] / (each[number] + 2) / len(each) for each in uses if number in each), default=0)
 
 
-def _names_of(memory: Memory) -> set[str]:
+def _file_names(memory: Memory) -> set[str]:
     assert memory.card
-    files = (PurePosixPath(path).name for path in (*memory.files, *memory.card.documents))
-    return {*files, *(f"#{each.partition('#')[2]}" for each in memory.card.references)}
+    return {PurePosixPath(path).name for path in (*memory.files, *memory.card.documents)}
+
+
+def on_the_same_issue(match: PromptMatch, rated: Sequence[Rated]) -> list[Rated]:
+    """Return those that name an issue or pull request which the prompt is the first in its conversation to name."""
+    numbers = match.cues.references & match.new_terms
+    long = (match.usages[each].by_conversation or {} for each in numbers if len(each) >= _UNMISTAKABLE_DIGITS)
+    mentioning = {number for holders in long if len(holders) <= _FEW_CONVERSATIONS for number in holders}
+    return [
+        each
+        for each in rated
+        if conversation_number(each.card) in mentioning
+        or (each.card.card and numbers.intersection(name.partition("#")[2] for name in each.card.card.references))
+    ]

@@ -27,6 +27,8 @@ _FEW_MENTIONS = 5
 """If more facts name an action, it is a subject of the project, and a mere mention says nothing."""
 _SHARED_TERMS = 0.5
 """Of the shorter of a prompt and a derived note. A long prompt shares a few words with many notes by chance."""
+_ERROR_QUOTED = 0.6
+_ECHOED = 0.7
 
 
 def facts_for_prompt(searcher: Searcher, prompt: str, visibility: Visibility, session_id: str) -> list[ContextItem]:
@@ -62,13 +64,24 @@ def _matching(
     text = _ADDRESS.sub("", prompt[:_QUERY_CHARS])
     query = Query(text, visibility, _CANDIDATES, Filters(kinds=NOTE_KINDS), timeout_s=_EMBED_TIMEOUT_S)
     asked, is_question = subject_terms(text), _QUESTION.match(text) is not None
+    has_mistake = False  # one failure is often captured several times, as it is fixed file by file
     for each in searcher.search(query).ranked:
         note = each.memory
+        is_captured_mistake = note.kind == "mistake" and bool(note.made_by) and not note.pinned
+        if (is_captured_mistake and has_mistake) or (note.awaits_confirmation and _is_echoed(note, text)):
+            continue
         is_close = each.relevant and (
             not note.made_by or bool(note.pinned) or _is_about(note, asked, is_question=is_question)
         )
         if is_close and _is_from_elsewhere(note, session_id) and searcher.may_inject(note):
+            has_mistake |= is_captured_mistake
             yield note, each.score
+
+
+def _is_echoed(note: Memory, prompt: str) -> bool:
+    """Say whether the prompt says it again, word for word or nearly."""
+    pairs = set(itertools.pairwise(note.text.casefold().split()))
+    return len(pairs.intersection(itertools.pairwise(prompt.casefold().split()))) > _ECHOED * len(pairs)
 
 
 def _is_from_elsewhere(note: Memory, session_id: str) -> bool:
@@ -89,4 +102,4 @@ def _names_its_error(mistake: Memory, asked: set[str]) -> bool:
     """Say whether a prompt repeats a line of the error. The same command or file fails for many reasons."""
     error = _COMMAND_OR_PATH.sub("", mistake.text.partition("\nFix:")[0])
     lines = map(subject_terms, error.splitlines())
-    return any(len(asked & said) >= max(2, _SHARED_TERMS * len(said)) for said in lines)
+    return any(len(asked & said) >= max(2, _ERROR_QUOTED * len(said)) for said in lines)

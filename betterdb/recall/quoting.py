@@ -10,8 +10,9 @@ from betterdb.core.records import BY_REQUEST, Filters, Memory, Turn
 from betterdb.recall.choosing import PromptMatch
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.recent_work import given_key
-from betterdb.text.conclusions import LONGEST, conclusions_in
+from betterdb.text.conclusions import LONGEST, conclusions_in, outlasts_changes
 from betterdb.text.prompt_cues import telling_terms
+from betterdb.text.reply_cues import ROUTINE
 from betterdb.text.sentences import Sentence, as_sentence, sentences_in
 
 _WEIGHED = 40
@@ -20,7 +21,9 @@ _FACT_CHARS = 150
 _STATED = 0.7
 _PER_RANK = 0.15
 _SAME = 0.6
+_OVERTAKEN = 0.6
 _CARRIED = 0.8
+_ANSWER_FLOOR = 0.25
 _STANDS_ALONE = 0.3
 _REPORT = 0.8
 """What `conclusions_in` gives at least to a sentence that reports a result or a finding."""
@@ -33,8 +36,14 @@ _FRAGMENT = re.compile(r"^\(|^(?:`[^`]*`\W*)+$| -;|:$")
 _ASKS_WHY = re.compile(r"(?i)\b(?:why|caused?|reason|wrong|missing)\b")
 _REASON = re.compile(r"(?i)\b(?:because|since|so|causes?d?|reason|due to|the (?:issue|problem|bug))\b")
 _NEXT_STEP = re.compile(r"(?:Now|Next|[A-Z][a-z]+ing)\b")
+_GOING_ON = re.compile(r"(?:Now|Next),? [a-z]+ing\b|I['’]ve (?:launched|started)\b")
+_NO_SUBJECT = re.compile(r"(?:(?!This|Thus|Tests|Its)[A-Z][a-z]+[^su]s|Used|Called|Can|Must|Should|Just) (?!are|were)")
+_ITEM_WORDS = 7
 _PROPOSAL = re.compile(r"(?:Add|Create|Store|Use|Update|Remove|Replace|Move|Make|Look|Check|Detect|Show|Keep|Pass) ")
 """In a list, an order is an option or a step of a plan, and may never have been carried out."""
+_SMALL_TALK = re.compile(
+    r"(?i)(?:you(?:['’]re| are| raise)|good|great|excellent|perfect|i see|thanks)\b[^,:—–-]{0,30}$"
+)
 _ASKS = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|^(?:please|let['’]?s|what|why|how)\b")
 
 
@@ -68,17 +77,35 @@ class _Said:
     """The agent said it briefly between two steps of its work."""
     place: int
 
+    @property
+    def is_users(self) -> bool:
+        return self.turn is not None and self.turn.role == "user"
+
+    def quoted(self, text: str, score: float) -> Quote:
+        order = self.turn.said_at_ms if self.turn else 0, self.place
+        if self.is_users:
+            return Quote(f"User: {text}", self.terms, score, order, self.passage)
+        return Quote(text, self.terms, score, order, None)
+
 
 def best_quotes(
-    match: PromptMatch, passages: Sequence[Memory], retired: Sequence[Memory], known: str, most: int, *, least: float
+    match: PromptMatch,
+    passages: Sequence[Memory],
+    retired: Sequence[Memory],
+    known: str,
+    most: int,
+    *,
+    least: float,
+    edited_at_ms: int,
 ) -> list[Quote]:
     """Return the best sentences of one conversation's passages, in the order in which they were said.
 
     They add to what `known` says, hold at least the share `least` of the prompt, and state no `retired` fact.
+    One on how things stood before the last edit, at `edited_at_ms`, says so and counts for less.
     """
     said = sorted(_sentences(match, passages), key=lambda each: -each.bearing)
     top = said[0].bearing if said else 0
-    weighed = (_quote(match, each, top) for each in said[:_WEIGHED] if each.bearing >= least)
+    weighed = (_quote(match, each, top, edited_at_ms) for each in said[:_WEIGHED] if each.bearing >= least)
     sources = dict(each for each in weighed if each)
     allowed: dict[str, bool] = {}
     chosen: list[Quote] = []
@@ -113,25 +140,27 @@ def answering_quotes(
         before, earlier = scored[-1] if scored else (0.0, said)
         carried = _CARRIED * before if earlier.passage is said.passage else 0
         scored.append((max(said.bearing, carried), said))
-    chosen: dict[str, Quote] = {}
+    least = _ANSWER_FLOOR * max((score for score, _ in scored), default=0)
+    chosen: list[Quote] = []
     for score, said in sorted(scored, key=lambda each: -each[0]):
-        quote = _as_answer(said, score)
-        if quote and score > 0 and len(quote.text) <= chars and not any(_is_source_of(said, each) for each in retired):
-            chars -= 0 if quote.key in chosen else len(quote.text)
-            chosen.setdefault(quote.key, quote)
-    return sorted(chosen.values(), key=lambda each: each.order)
+        text = as_sentence(f"{said.sentence.text} {said.sentence.list_start}")
+        if score <= least or not _may_answer(said) or any(_is_source_of(said, each) for each in retired):
+            continue
+        # The line that introduces a list holds its first items.
+        if len(text) <= chars and not any(text[:-1] in each.text for each in chosen):
+            held = [each for each in chosen if each.text[:-1] in text]
+            chars += sum(len(each.text) for each in held) - len(text)
+            chosen = [*(each for each in chosen if each not in held), said.quoted(text, score)]
+    return sorted(chosen, key=lambda each: each.order)
 
 
-def _as_answer(said: _Said, score: float) -> Quote | None:
-    """Return a sentence as part of an answer, unless it is a request, narration or a fragment."""
+def _may_answer(said: _Said) -> bool:
+    """Say whether a sentence can be part of an answer: it is no request, narration, small talk or fragment."""
     text = f"{said.sentence.text} {said.sentence.list_start}".strip()
-    is_user = said.turn is not None and said.turn.role == "user"
-    if _FRAGMENT.search(text) or _NOT_AN_ANSWER.search(text) or len(text) > LONGEST or not said.terms:
-        return None
-    order = (said.turn.said_at_ms if said.turn else 0, said.place)
-    if not is_user:
-        return Quote(as_sentence(text), said.terms, score, order, None)
-    return None if _ASKS.search(text) else Quote(f"User: {as_sentence(text)}", said.terms, score, order, said.passage)
+    if _FRAGMENT.search(text) or _NOT_AN_ANSWER.search(text) or len(text) > LONGEST or _SMALL_TALK.match(text):
+        return False
+    has_substance = any(not term.isdigit() or said.is_reply for term in said.terms - ROUTINE)
+    return has_substance and not (said.is_users and _ASKS.search(text))
 
 
 def _sentences(match: PromptMatch, passages: Sequence[Memory]) -> Iterator[_Said]:
@@ -177,20 +206,19 @@ def _prose(passage: Memory, turns: dict[str, Turn]) -> Iterator[tuple[Turn | Non
             yield turn, f"```\n{text}" if starts_in_code else text
 
 
-def _quote(match: PromptMatch, said: _Said, top: float) -> tuple[Quote, _Said] | None:
+def _quote(match: PromptMatch, said: _Said, top: float, edited_at_ms: int) -> tuple[Quote, _Said] | None:
     """Return a sentence as it can stand alone, unless it is narration, a question or a fragment."""
     sentence, cues = said.sentence, match.cues
     whole = f"{sentence.text} {sentence.list_start}".strip()
-    is_user = said.turn is not None and said.turn.role == "user"
     # The user's words are mostly requests and pasted logs. They count where the prompt asks what was said.
     is_asked = cues.is_question or cues.recalls
-    if _FRAGMENT.search(whole) or (is_user and (not is_asked or _ASKS.search(whole))):
+    if _FRAGMENT.search(whole) or (said.is_users and (not is_asked or _ASKS.search(whole))):
         return None
     is_step = said.turn is not None and len(said.turn.text) <= _PASSING_CHARS and _NEXT_STEP.match(whole)
-    if not is_asked and (is_step or (sentence.is_item and _PROPOSAL.match(whole))):
+    if _GOING_ON.match(whole) or (not is_asked and (is_step or (sentence.is_item and _PROPOSAL.match(whole)))):
         return None
     found = conclusions_in(whole, "", "")
-    if found and found[0].score >= (_REPORT if said.is_in_passing else _STANDS_ALONE):
+    if found and found[0].score >= (_REPORT if said.is_in_passing else _STANDS_ALONE) and _is_clause(said):
         text, worth = found[0].text, found[0].score
     elif is_asked and _is_plain_answer(said):
         text, worth = as_sentence(whole), 0.0
@@ -198,18 +226,23 @@ def _quote(match: PromptMatch, said: _Said, top: float) -> tuple[Quote, _Said] |
         return None
     score = said.bearing / (top or 1) + (0.3 if is_asked else 0.8) * worth + 0.1 * min(2, len(_NAME.findall(text)))
     score += 0.3 if _ASKS_WHY.search(cues.text) and cues.is_question and _REASON.search(text) else 0
-    score -= 0.2 if is_user or sentence.list_start else 0
-    order = (said.turn.said_at_ms if said.turn else 0, said.place)
-    if is_user:
-        return Quote(f"User: {text}", said.terms, score, order, said.passage), said
-    return Quote(text, said.terms, score, order, None), said
+    score -= 0.2 if said.is_users or sentence.list_start or sentence.is_item else 0
+    if said.turn and said.turn.said_at_ms < edited_at_ms and not outlasts_changes(text):
+        text, score = f"{text} (Before later edits.)", score * _OVERTAKEN
+    return said.quoted(text, score), said
+
+
+def _is_clause(said: _Said) -> bool:
+    """Say whether it makes sense outside its list. "Used by the parser" needs the line above it."""
+    text = said.sentence.text
+    return not said.sentence.is_item or not (
+        _NO_SUBJECT.match(text) or len(text.split()) < _ITEM_WORDS * text.isascii()
+    )
 
 
 def _is_plain_answer(said: _Said) -> bool:
     """Say whether it answers the question, though it is too terse for a conclusion or is an instruction."""
-    text = said.sentence.text
-    is_whole = bool(said.terms) and len(text) <= LONGEST and not (said.is_in_passing or _NOT_AN_ANSWER.search(text))
-    return is_whole and (said.is_reply or said.bearing >= _ANSWERS)
+    return _may_answer(said) and not said.is_in_passing and (said.is_reply or said.bearing >= _ANSWERS)
 
 
 def _adds_nothing(quote: Quote, covered: Collection[frozenset[str]]) -> bool:

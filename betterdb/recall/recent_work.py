@@ -1,6 +1,7 @@
 """The brief's opening: the card of the work in hand, and a line for each of the last few other conversations."""
 
 import itertools
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from betterdb.core.ids import derive_id
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import BY_REQUEST, Memory, Visibility
-from betterdb.core.strings import one_line
+from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import DAY_MS, MINUTE_MS, to_day
 from betterdb.git.changed_files import MAIN_BRANCHES
 from betterdb.recall.cards import cards_of
@@ -22,11 +23,15 @@ LASTING_BRANCHES = ("", "HEAD", *MAIN_BRANCHES, "dev", "development", "next", "s
 """All kinds of work happen on them, so they say nothing of the subject."""
 
 _CONVERSATIONS_READ = 100
-_CARDS_READ = 30
+_CARDS_READ = 50
 _LINES = 13
+_LINES_TOKENS = 700
 _LINE_CHARS = 160
 _TITLE_CHARS = 48
 _OUTCOME_CHARS = 360
+_SYMBOLS_ON_CARD, _SYMBOLS_IN_LINE = 6, 3
+_SIZE_WEIGHT = 0.7
+"""People come back to a long conversation for longer: one of ten prompts counts as about three times as recent."""
 _NEXT_CHARS = 180
 _NEXT_STEP_MS = 7 * DAY_MS
 _HOUR_MS = 60 * MINUTE_MS
@@ -47,13 +52,30 @@ def latest_of_person(store: Store, visibility: Visibility) -> list[Conversation]
         most *= 4
 
 
-def may_inject_card(store: Store, card: Memory) -> bool:
-    """Say whether a card may come unasked. One that was archived only for idleness may."""
-    return card.archived != BY_REQUEST and may_inject(store.memories, replace(card, archived=""))
+def injectable_card(store: Store, memory: Memory) -> Memory | None:
+    """Return a card as it may come unasked, if it may. One that was archived only for idleness may.
+
+    It loses the sentences that repeat something replaced, so that one change of mind hides no whole conversation.
+    """
+    if memory.archived == BY_REQUEST:
+        return None
+    if may_inject(store.memories, replace(memory, archived="")):
+        return memory
+    if not (memory.card and (replaced := store.memories.replaced(memory.conversation))):
+        return None
+
+    def standing(text: str) -> str:
+        return " ".join(
+            each for each in _SENTENCE_END.split(text) if not any(repeats(each, old.text) for old in replaced)
+        )
+
+    card = replace(memory.card, outcome=standing(memory.card.outcome), next=standing(memory.card.next))
+    rest = replace(memory, card=card, text="\n".join((card.title, card.outcome, card.next)))
+    return rest if card.outcome and may_inject(store.memories, replace(rest, archived="")) else None
 
 
 def recent_cards(store: Store, latest: Sequence[Conversation], branch: str, changed: Collection[str]) -> list[Memory]:
-    """Return the card to open with, then the latest others. `changed` holds the files that are not committed."""
+    """Return the card to open with, then those likeliest to be revisited. `changed` holds the uncommitted files."""
     on_branch = [each for each in latest if each.branch == branch]
     cards = cards_of(store, list(dict.fromkeys(each.pk for each in (*latest[:_CARDS_READ], *on_branch[:_LINES]))))
     if branch in MAIN_BRANCHES:
@@ -61,9 +83,15 @@ def recent_cards(store: Store, latest: Sequence[Conversation], branch: str, chan
     else:
         ranked = sorted(cards, key=lambda card: card.branch != branch)
     opening = list(itertools.islice(_allowed(store, ranked), 1))
-    in_order = cards if branch in LASTING_BRANCHES else ranked
-    others = _allowed(store, [card for card in in_order if card not in opening and _has_a_line(card, latest[0])])
-    return [*opening, *itertools.islice(others, _LINES)]
+    others = [card for card in cards if card.id not in {each.id for each in opening} and _has_a_line(card, latest[0])]
+    remoteness = {card.id: _remoteness(card, ago) for ago, card in enumerate(others)}
+    others.sort(key=lambda card: (branch in LASTING_BRANCHES or card.branch != branch, remoteness[card.id]))
+    return [*opening, *itertools.islice(_allowed(store, others), _LINES)]
+
+
+def _remoteness(memory: Memory, conversations_ago: int) -> float:
+    assert memory.card
+    return math.log(conversations_ago + 2) - _SIZE_WEIGHT * math.log1p(memory.card.prompts)
 
 
 def _has_a_line(memory: Memory, latest: Conversation) -> bool:
@@ -73,7 +101,7 @@ def _has_a_line(memory: Memory, latest: Conversation) -> bool:
 
 
 def _allowed(store: Store, cards: Sequence[Memory]) -> Iterator[Memory]:
-    return (card for card in cards if may_inject_card(store, card))
+    return filter(None, (injectable_card(store, card) for card in cards))
 
 
 def open_next_step(store: Store, memory: Memory) -> str:
@@ -101,17 +129,42 @@ def opening_item(memory: Memory, next_step: str, branch: str) -> ContextItem:
         shown_outcome(memory),
         next_step and f"Next: {next_step}",
     )
-    text, parts = "\n  ".join(filter(None, lines)), (given_key(shown_outcome(memory)),)
+    text = "\n  ".join(filter(None, lines))
+    symbols = _symbols_beyond(text, memory)[:_SYMBOLS_ON_CARD]
+    text, parts = text + code_line(symbols), tuple(map(given_key, (shown_outcome(memory), *symbols)))
     return ContextItem(memory.id, text, "brief: the work in hand", "Where the work stands", parts=parts)
 
 
-def line_item(memory: Memory, latest_ms: int) -> ContextItem:
+def code_line(symbols: Sequence[str]) -> str:
+    return f"\n  Code: {', '.join(symbols)}" if symbols else ""
+
+
+def _symbols_beyond(text: str, memory: Memory) -> list[str]:
+    return [each for each in memory.card.symbols if each not in text] if memory.card else []
+
+
+def line_items(cards: Sequence[Memory], latest_ms: int, said: str) -> list[ContextItem]:
+    """Write a line for each card, without what `said` or a line above it holds. Forks and amends repeat each other."""
+    items: list[ContextItem] = []
+    for card in cards:
+        items.append(_line_item(card, latest_ms, said))
+        said += items[-1].text
+        if sum(count_tokens(item.text) for item in items) > _LINES_TOKENS:
+            return items[:-1]
+    return items
+
+
+def _line_item(memory: Memory, latest_ms: int, said: str) -> ContextItem:
     assert memory.card
-    title = _in_words(memory.card.title, _TITLE_CHARS)
-    text = f"{title} → {_in_sentences(_conclusion(memory), _LINE_CHARS - len(title))}"
+    title, conclusion = _in_words(memory.card.title, _TITLE_CHARS), _conclusion(memory)
+    unsaid = " ".join(each for each in _SENTENCE_END.split(conclusion) if each.rstrip(".") not in said)
+    text = f"{title} → {_in_sentences(unsaid or conclusion, _LINE_CHARS - len(title))}"
+    symbols = _symbols_beyond(said + text, memory)[:_SYMBOLS_IN_LINE]
+    text += f" (code: {', '.join(symbols)})" if symbols else ""
     label = f"[{_session(memory)}, {_age(latest_ms - memory.card.ended_at_ms)}]"
     section = f"Other conversations (age as of {to_day(latest_ms)})"
-    parts = (given_key(shown_outcome(memory)),) if shown_outcome(memory) in text else ()
+    parts: tuple[str, ...] = (given_key(shown_outcome(memory)),) if shown_outcome(memory) in text else ()
+    parts = (*parts, *map(given_key, symbols))
     return ContextItem(memory.id, f"- {label} {text}", "brief: a recent conversation", section, parts=parts)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from betterdb.core import limits
-from betterdb.core.records import ERASED, Record, Turn
+from betterdb.core.ids import derive_id
+from betterdb.core.records import ERASED, LOCAL_OWNER, Record, Turn
 from betterdb.store import keys
 from betterdb.store.database import StorePart, Transaction, texts
 
@@ -119,6 +120,12 @@ class Turns(StorePart):
 
     def _load(self, *command: str | int) -> list[Turn]:
         return list(self.get(texts(self._database.call(*command))).values())
+
+
+def main_conversation(client: str, session_id: str, owner: str) -> str:
+    """Return the id of a session's own conversation, for a client that names the transcript after the session."""
+    main = derive_id(client, session_id, session_id)
+    return main if owner == LOCAL_OWNER else derive_id(owner, main)
 
 
 def _annotations_of(conversation: str) -> str:

@@ -27,6 +27,7 @@ def facts(card: ConversationCard) -> list[str]:
         "Commits": some_of(commits, "; "),
         "Issues and pull requests": some_of(card.references),
         "Files": some_of(card.files),
+        "Code": some_of(card.symbols),
         "Documents": some_of(card.documents),
         "Resume": card.resume,
         "Written by": card.written_by,

@@ -44,9 +44,9 @@ _OPENER = re.compile(
 )
 _LEANS = re.compile(
     r"(?i)^(?:it|its|this(?! (?:branch|pr|commit)\b)|that|these|those|they|both|so|but|and|however|then|same|the same"
-    r"|which|otherwise|meanwhile|there['’]s also|the (?:other|remaining|rest)|all (?:\d+|three|four))\b|\b(?:them"
-    r"|above|option \w)\b|^(?:i )?\w+ it\b|^fixed by\b|^fixed (?:in|—)|\b(?:these|two|the following) (?:changes|files"
-    r"|fixes)\b"
+    r"|which|otherwise|meanwhile|at that point|there['’]s also|the (?:other|remaining|rest)|all (?:\d+|three|four))\b"
+    r"|\b(?:them|above|option \w)\b|^(?:i )?\w+ it\b|^fixed by\b|^fixed (?:in|—)"
+    r"|\b(?:these|two|the following) (?:changes|files|fixes)\b"
 )
 _PASSING = re.compile(
     r"(?i)\b(?:currently|right now|at the moment|for now|so far|still (?:out|running)|waiting (?:on|for)"

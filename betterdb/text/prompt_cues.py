@@ -29,7 +29,7 @@ _FUNCTION_WORDS = re.compile(
 _CHARS = 2_000
 _SHORT_CHARS = 400
 _STEERING_WORDS = 10
-_ADDRESS = re.compile(r"\bhttps?://\S*/(?=[^\s/])")
+_ADDRESS = re.compile(r"\bhttps?://\S*/(?:(?:issues|pull|merge_requests)/\d\S*)|\bhttps?://\S*/(?=[^\s/])")
 """All but the last part. Every link into one repository begins alike, and would pass for the same subject."""
 _FILE = re.compile(r"(?<![\w.-])[\w.-]*\w\.[a-z]{1,5}\b")
 _ANCHOR = re.compile(r"\b(?:(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,40}|\w+_\w+|\w*[a-z][A-Z]\w+|\d{4,6})\b", re.ASCII)
@@ -43,10 +43,14 @@ _RECALLS = re.compile(
     r"(?i)\b(?:last (?:time|week|night)|(?:our|in the) last session|the other day"
     r"|(?:previous|earlier|other|last) (?:conversation|chat)"
     r"|(?:previous|earlier) session we|(?:as|like|what) (?:we |you |i )?(?:discussed|agreed|decided|did before)"
-    r"|(?:like|same as) before|remind me|(?:you|we) (?:remember|recall)|remember (?:when|how|what|why)"
+    r"|(?:like|same as) before|remind me|(?:^|(?:do|don['’]t|if|as|can) )(?:you|we) (?:remember|recall)"
+    r"|remember (?:when|how|what|why)"
+    r"|we(?: already|['’]ve| have)? \w+ed (?:this|that|it) (?:previously|earlier|before|yesterday)"
     r"|(?:like|from|as) yesterday|did (?:we|you|i) \w+ yesterday)\b|в прошлый раз|мы обсуждали|上次|前回|지난번|ครั้งที่แล้ว"
     r"|letztes mal|la última vez|la dernière fois"
 )
+_ONCE_MORE = re.compile(r"(?i)\b(?:(?:tell|show|explain|help) (?:to )?me (?:understand )?|explain )again\b")
+"""Unless the prompt names a subject, it means what was said a moment ago."""
 _QUESTION = re.compile(r"(?i)[?？؟]\W*$|^\W*(?:what|which|why|how|where|when|who)\b")
 _REQUEST = re.compile(r"(?i)\b(?:can|could|would|should|shall) (?:you|we|i)\b|\b(?:what|how) about\b|\byou think\b")
 _PAST_TENSE = re.compile(
@@ -73,8 +77,10 @@ class Cues:
     """Those that tell of its subject."""
     anchors: frozenset[str]
     """The terms of its identifiers, hashes and long numbers."""
-    names: frozenset[str]
-    """The files that it names, without their folders, and its issues and pull requests, as `#123`."""
+    files: frozenset[str]
+    """The files that it names, without their folders."""
+    references: frozenset[str]
+    """The numbers of the issues and pull requests that it names."""
     only_steers: bool
     continues: bool
     """It says to go on with earlier work."""
@@ -92,22 +98,24 @@ class Cues:
 def cues_in(prompt: str) -> Cues:
     prompt = prompt[:_CHARS].strip()
     text = _ADDRESS.sub("", prompt)
-    numbers = {f"#{each.partition('#')[2]}" for each in references_in(prompt)}
+    numbers = frozenset(each.partition("#")[2] for each in references_in(prompt))
     subject = telling_terms(_RECALLS.sub(" ", " ".join((text, *sorted(numbers)))))
     anchors = frozenset(term for each in _ANCHOR.findall(" ".join((text, *numbers))) for term in terms(each)[:1])
-    names = frozenset(numbers.union(_FILE.findall(text)))
-    is_short, recalls = len(text) <= _SHORT_CHARS, bool(_RECALLS.search(text))
+    files = frozenset(_FILE.findall(text))
+    is_short = len(text) <= _SHORT_CHARS
     is_question = is_short and bool(_QUESTION.search(text)) and not _REQUEST.search(text)
     goes_on = bool(_GOES_ON.match(text)) and len(text.split()) <= _STEERING_WORDS and not is_question
     points_at_hand, has_own_subject = bool(_AT_HAND.search(text)), len(set(subject)) >= OWN_SUBJECT_TERMS
+    recalls = bool(_RECALLS.search(text) or (has_own_subject and _ONCE_MORE.search(text)))
     is_past_question = is_question and bool(_PAST_TENSE.search(text)) and (has_own_subject or not points_at_hand)
     is_bare = all(term in _STEERING_TERMS or term.isdigit() for term in subject)
     return Cues(
         text=text,
         terms=subject,
         anchors=anchors,
-        names=names,
-        only_steers=(is_bare or goes_on) and not (anchors or names or recalls),
+        files=files,
+        references=numbers,
+        only_steers=(is_bare or goes_on) and not (anchors or files or numbers or recalls),
         continues=is_short and bool(_CONTINUES.search(text)),
         recalls=recalls,
         is_short=is_short,

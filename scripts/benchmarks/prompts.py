@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import fmean
 
 from coding import Question, read_questions
+from replay import plain
 from workbench import CachedEmbedder, betterdb, data_folder, in_process, ingest, print_table
 
 from betterdb.clients.installers.entries import hook_command
@@ -25,10 +26,14 @@ WARM_UP_S = 5
 
 def measure(injected: Callable[[str], str], groups: Mapping[str, list[Question]]) -> dict[str, float]:
     """For answerable questions, the share that gets something. For all others, the share that gets nothing."""
-    return {
-        name: fmean(bool(injected(each.question)) == bool(each.evidence) for each in questions)
+    said = {each.question: injected(each.question) for questions in groups.values() for each in questions}
+    shares = {
+        name: fmean(bool(said[each.question]) == bool(each.evidence) for each in questions)
         for name, questions in groups.items()
     }
+    answerable = [each for questions in groups.values() for each in questions if each.evidence]
+    told = (any(plain(text) in plain(said[each.question]) for text in each.evidence) for each in answerable)
+    return shares | {"holds the evidence": fmean(told)}
 
 
 def main() -> None:

@@ -77,7 +77,7 @@ class Score:
             spoke=int(names_any),
             useful=int(any(each in injected for each in prompt.helps)),
             pointed=int(is_pointed),
-            told=int(is_pointed and any(_plain(key) in _plain(given) for key in prompt.keys)),
+            told=int(is_pointed and any(plain(key) in plain(given) for key in prompt.keys)),
             intruded=int(names_any and not prompt.helps),
             asides=int(bool(injected) and not names_any),
         )
@@ -96,7 +96,7 @@ class Score:
         )
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return " ".join(text.replace("\n  > ", " ").replace("`", "").replace("*", "").casefold().split())
 
 
@@ -188,7 +188,7 @@ class Player:
     def features(self, conversation: Conversation, prompt: Prompt) -> dict[str, dict[str, float]]:
         """Return the features of each conversation that the prompt might revisit."""
         project, cues = self.context.store.catalog.find(self.location), cues_in(prompt.text)
-        in_hand = InHand(conversation.session_id, conversation.branch, conversation.prompts)
+        in_hand = InHand(conversation.session_id, conversation.branch, conversation.prompts, client="claude-code")
         if project is None or (cues.only_steers and not in_hand.is_at_start):
             return {}
         visibility = Visibility(project=project.pk)

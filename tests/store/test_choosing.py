@@ -213,3 +213,53 @@ def test_a_teams_server_knows_what_was_given_and_shows_only_ones_own(pipeline, h
 
     assert ask("local", item.keys) == []
     assert ask("someone") == []
+
+
+def test_an_issue_brings_the_conversation_that_named_it_however_plain_the_prompt(pipeline, talk, history):
+    talk("triage", "Sort the backlog", "I reviewed the backlog. Ticket 7301 was put off because it needs a new schema.")
+
+    assert "needs a new schema" in pipeline.injected("Look at https://git.example/shop/web/issues/7301", prompts=5)
+    assert "[coupons" in pipeline.injected("What about #4812?", prompts=5)
+    assert pipeline.injected("Look at https://git.example/shop/web/pull/4813/files") == ""
+
+
+def test_a_fork_is_not_told_of_the_conversation_that_it_holds(pipeline, history, tmp_path):
+    original = (tmp_path / "coupons.jsonl").read_text()
+    (tmp_path / "fork.jsonl").write_text(original.replace('"coupons"', '"fork"'))
+    pipeline.ingest(tmp_path / "fork.jsonl", "shop")
+    fork = {"session_id": "fork", "client": "claude-code"}
+
+    assert pipeline.injected(ABOUT_COUPONS, **fork) == ""
+    assert "[coupons" in pipeline.injected(ABOUT_COUPONS, compacted_at_ms=pipeline.now_ms, **fork)
+
+
+def test_again_asks_for_an_earlier_conversation_only_with_a_subject(pipeline, history):
+    asked = "Can you tell me again how the sweeper job purges expired coupons nightly?"
+
+    assert "[coupons" in pipeline.injected(asked, prompts=7)
+    assert pipeline.injected("Can you explain again what the cause was?", prompts=7) == ""
+
+
+def test_an_answer_holds_no_small_talk_list_numbers_or_repeats(pipeline, talk):
+    reply = (
+        "Good question. Refunds are retried in two cases:\n- The bank timed out\n- The ledger was locked\n\n"
+        "**2. Limits**: Refunds are retried three times. All tests pass."
+    )
+    talk("refunds", "When are refunds retried?", reply)
+
+    answer = pipeline.injected("When were refunds retried?")
+
+    assert answer.count("The bank timed out") == answer.count("three times") == 1
+    assert not any(each in answer for each in ("Good question", "> 2.", "tests pass"))
+
+
+def test_a_sentence_from_before_later_edits_says_so(pipeline, history, tmp_path):
+    edit = tool_use("Edit", {"file_path": "/work/shop/sweeper.py", "old_string": "a", "new_string": "b"})
+    later = {"sessionId": "coupons", "timestamp": "2026-03-01T11:00:00Z"}
+    pipeline.ingest(append(tmp_path / "coupons.jsonl", [user("Change it") | later, edit | later]), "shop")
+    pipeline.extract()
+
+    injected = pipeline.injected(f"{ABOUT_COUPONS} Expired coupons may meet the sweeper job.")
+
+    assert "by the sweeper job. (Before later edits.)" in injected
+    assert "from the payment page.\n" in injected

@@ -12,6 +12,7 @@ from tests.support.transcripts import SESSION, append, assistant, user
     [
         ("What do we use for the invoice queue?", True),
         ("Switch the invoice queue from Kafka to RabbitMQ", True),
+        ("Let's use Kafka instead of RabbitMQ for the invoice queue, please.", False),
         ("invoice", False),
         ("fix the queue", False),
     ],

@@ -29,6 +29,8 @@ class ConversationCard(Answer, frozen=True, kw_only=True):
     references: tuple[str, ...]
     files: tuple[str, ...]
     documents: tuple[str, ...]
+    symbols: tuple[str, ...]
+    """The functions, types and constants that it spoke of most."""
     resume: str
     """The command that resumes it in its own client. Empty if there is none."""
     written_by: str

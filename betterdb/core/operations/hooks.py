@@ -83,6 +83,7 @@ class RecallRequest(InProject, frozen=True, kw_only=True):
     """What a hook needs."""
 
     session_id: str = ""
+    client: str = ""
     branch: str = ""
     changed_files: ChangedFiles = ()
     wants_brief: bool = False

@@ -47,6 +47,8 @@ class SavedWithNotices(Saved, frozen=True, kw_only=True):
 class RelatedFact(Answer, frozen=True, kw_only=True):
     id: str
     text: str
+    is_suggested: bool = False
+    """It awaits confirmation."""
 
 
 class Remembered(SavedWithNotices, frozen=True, kw_only=True):

@@ -80,7 +80,10 @@ def related_in(context: Context, visibility: Visibility, text: str, timeout_s: f
     if visibility.project == PROFILE_ID and not context.store.catalog.project(PROFILE_ID):
         return []
     found = related_facts(context.searcher, text, visibility, timeout_s)[:_RELATED]
-    return [RelatedFact(id=each.id, text=one_line(each.text, _RELATED_CHARS)) for each in found]
+    return [
+        RelatedFact(id=each.id, text=one_line(each.text, _RELATED_CHARS), is_suggested=each.awaits_confirmation)
+        for each in found
+    ]
 
 
 @handles(operations.RELATED_FACTS, "server")

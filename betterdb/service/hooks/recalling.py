@@ -44,6 +44,7 @@ def recall_at(
         request = replace(
             request,
             session_id=session.id,
+            client=session.client,
             prompts=session.prompts,
             shown=frozenset(session.shown if prompt else ()),
             compacted_at_ms=session.compacted_at_ms,
@@ -79,6 +80,8 @@ def _recall(context: Context, visibility: Visibility | None, request: RecallRequ
     if not request.prompt:
         return Recalled(opening, [])
     shown = request.shown.union(*(item.keys for item in fit_brief(opening)))
-    in_hand = InHand(request.session_id, request.branch, request.prompts, shown, request.compacted_at_ms)
+    in_hand = InHand(
+        request.session_id, request.branch, request.prompts, shown, request.compacted_at_ms, request.client
+    )
     keywords = context.indexes.keywords
     return Recalled(opening, for_prompt(context.searcher, keywords, request.prompt, visibility, in_hand))

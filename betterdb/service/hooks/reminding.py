@@ -50,4 +50,4 @@ def _replaceable(context: Context, location: ProjectLocation, text: str) -> list
         elif project := context.store.catalog.find(location):
             found += related_in(context, Visibility(project=project.pk), text, _EMBED_TIMEOUT_S)
         found += related_in(context, PROFILE, text, _EMBED_TIMEOUT_S)
-    return found
+    return [each for each in found if not each.is_suggested]
