@@ -1,7 +1,7 @@
 """Ids. They are derived from what they name, so that repeating a step stores nothing twice."""
 
-import hashlib
 import re
+from _blake2 import blake2b  # `hashlib` has this very function, but takes long to load OpenSSL
 
 _ID = re.compile(r"[0-9a-f]{16}")
 
@@ -9,7 +9,7 @@ _ID = re.compile(r"[0-9a-f]{16}")
 def derive_id(*parts: object) -> str:
     """Return 64 bits in hex: short enough to show to a model, and safe in any key or filter."""
     joined = "\x1f".join(map(str, parts)).encode(errors="replace")
-    return hashlib.blake2b(joined, digest_size=8).hexdigest()
+    return blake2b(joined, digest_size=8).hexdigest()
 
 
 def is_id(text: str) -> bool:

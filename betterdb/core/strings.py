@@ -5,7 +5,8 @@ import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+# The patterns beyond ASCII are compiled at their first use, as that is slow and every command imports this module.
+_SURROGATE = r"[\ud800-\udfff]"
 # Direction controls, zero-width spaces, fillers, invisible operators, annotation marks and tag characters.
 _INVISIBLE = (
     "\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0"
@@ -15,12 +16,10 @@ _FLAGS = "|".join(
     "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
     for region in ("gbeng", "gbsct", "gbwls")
 )
-_FLAG_OR_INVISIBLE = re.compile(f"({_FLAGS})|[{_INVISIBLE}]")
+_FLAG_OR_INVISIBLE = f"({_FLAGS})|[{_INVISIBLE}]"
 _SHAPING = "\u180b-\u180f\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef"
 # Joiners and variation selectors shape the character before them. After ASCII, or in a long run, they only hide things.
-_IDLE_SHAPING = re.compile(
-    f"(?<=[0-9#*])(\ufe0f)(?=\u20e3)|(?<![^\\x00-\\x7f])[{_SHAPING}]+|([{_SHAPING}]{{2}})[{_SHAPING}]+"
-)
+_IDLE_SHAPING = f"(?<=[0-9#*])(\ufe0f)(?=\u20e3)|(?<![^\\x00-\\x7f])[{_SHAPING}]+|([{_SHAPING}]{{2}})[{_SHAPING}]+"
 
 
 def printable(text: str) -> str:
@@ -28,7 +27,7 @@ def printable(text: str) -> str:
     text = _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
     if text.isascii():
         return text
-    return _IDLE_SHAPING.sub(r"\1\2", _FLAG_OR_INVISIBLE.sub(r"\1", _SURROGATE.sub("\ufffd", text)))
+    return re.sub(_IDLE_SHAPING, r"\1\2", re.sub(_FLAG_OR_INVISIBLE, r"\1", re.sub(_SURROGATE, "\ufffd", text)))
 
 
 def shorten(text: str, chars: int) -> str:

@@ -1,21 +1,21 @@
-"""Starts and stops the service."""
+"""Starts and stops the service. What only that needs is imported late, as most commands find it running."""
 
 import contextlib
 import os
-import signal
 import socket
-import struct
-import subprocess
 import sys
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from betterdb.core.errors import BetterDBError
 from betterdb.host import service_info
-from betterdb.host.children import python_module
 from betterdb.host.files import full_disk, is_locked, locked
 from betterdb.host.home import Home
 from betterdb.host.waiting import wait_until
+
+if TYPE_CHECKING:
+    import subprocess
 
 _START_S = 600
 """The first start downloads Valkey, and a large store takes a while to load."""
@@ -60,6 +60,8 @@ def connect_or_start(home: Home) -> socket.socket:
 
 def stop(home: Home) -> bool:
     """End the service and its children, and return whether one was running."""
+    import signal
+
     if not (home.path / "run").is_dir() or not is_locked(lock := service_info.lock_file(home)):
         return False
     pid = None
@@ -97,7 +99,7 @@ def _service_pid(home: Home) -> int | None:
         connection.settimeout(1)
         try:
             connection.connect(str(home.service_socket))
-            return int(struct.unpack_from("i", connection.getsockopt(*_PEER_PID, 12))[0])
+            return int.from_bytes(connection.getsockopt(*_PEER_PID, 12)[:4], sys.byteorder)
         except OSError:
             return service_info.living_pid(home)
 
@@ -120,7 +122,11 @@ def stop_if(home: Home, condition: Callable[[], bool]) -> None:
                 stop(home)
 
 
-def _spawn(home: Home) -> subprocess.Popen[bytes]:
+def _spawn(home: Home) -> "subprocess.Popen[bytes]":
+    import subprocess
+
+    from betterdb.host.children import python_module
+
     with (home.folder("logs") / "service.out").open("wb") as output:
         return subprocess.Popen(
             python_module("betterdb.service"),

@@ -1,5 +1,6 @@
 """The Python API."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
@@ -10,6 +11,7 @@ import msgspec
 
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import Kind
+from betterdb.core.messages import encode_item
 from betterdb.core.operations.base import AnswerT, Operation, Request
 from betterdb.core.operations.forget import FORGET, ForgetRequest
 from betterdb.core.operations.ingest import INGEST, IngestResult
@@ -49,8 +51,6 @@ class MemoryStore:
 
         Send the new ones, or the whole list again. Return whether they can be searched already.
         """
-        from betterdb.core.messages import encode_item  # every command imports this module, and would start later
-
         listed = [messages] if isinstance(messages, Mapping | str) else messages
         raw = encode_item(list(listed) if isinstance(listed, Iterable) else listed, {"session": _session(session_id)})
         is_off = agent_caller("/").is_off
@@ -138,6 +138,4 @@ def _many(values: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def _warn(remark: str) -> None:
-    import logging  # every command imports this module, and would start later
-
     logging.getLogger("betterdb").warning(remark)

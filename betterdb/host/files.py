@@ -4,8 +4,6 @@ import contextlib
 import errno
 import fcntl
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -22,7 +20,8 @@ _LEAST_FREE_BYTES = 2 * 2**20
 def full_disk(folder: Path) -> StoreUnavailableError | None:
     """Return the error to report if the folder's disk is full, or all but full."""
     with contextlib.suppress(OSError):
-        if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+        disk = os.statvfs(folder)
+        if disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES:
             return full_disk_error(folder)
     return None
 
@@ -80,7 +79,8 @@ def replacing(
 
     `check` is called at the last moment, and may raise to leave `path` as it is.
     """
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
+    temporary = path.parent / f".{os.urandom(8).hex()}.tmp"
+    descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:
             os.fchmod(descriptor, mode)
@@ -90,9 +90,9 @@ def replacing(
                 sync_to_disk(descriptor)
         if check:
             check()
-        Path(temporary).replace(path)
+        temporary.replace(path)
     finally:
-        Path(temporary).unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
     if durable:
         folder = os.open(path.parent, os.O_RDONLY)
         try:

@@ -1,7 +1,6 @@
-"""Keeps the service and the workers quick to start, and small while they wait."""
+"""Keeps commands, the service and the workers quick to start, and small while they wait."""
 
 import contextlib
-import ctypes
 import gc
 import sys
 from collections.abc import Iterator
@@ -11,9 +10,9 @@ _UNUSED_EXTRAS = ("rich", "opentelemetry")
 
 
 @contextlib.contextmanager
-def lean_imports() -> Iterator[None]:
+def lean_imports(*also_unused: str) -> Iterator[None]:
     """Import without libraries' unused extras, and without the garbage collector, which would find nothing."""
-    hidden = [name for name in _UNUSED_EXTRAS if name not in sys.modules]
+    hidden = [name for name in (*_UNUSED_EXTRAS, *also_unused) if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes an import fail
     gc.disable()
     try:
@@ -27,6 +26,8 @@ def lean_imports() -> Iterator[None]:
 
 def release_memory() -> None:
     """Give freed memory back to the system. glibc keeps it otherwise, and other C libraries have no such call."""
+    import ctypes  # commands import this module too
+
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

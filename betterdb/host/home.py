@@ -3,8 +3,8 @@
 import json
 import os
 import stat
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
@@ -13,10 +13,9 @@ from betterdb.core.settings import PREFIX, Settings, parse_settings
 _SOCKET_FOLDER_BYTES = 85
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(NamedTuple):
     path: Path
-    must_exist: bool = field(default=False, compare=False)
+    must_exist: bool = False
     """For the service, which must not leave an empty data folder behind where one was moved away."""
 
     @classmethod

@@ -83,8 +83,8 @@ def test_on_a_full_disk_the_brief_still_comes_and_the_disk_is_named_once(context
         return responder.respond(b"claude-code\0%f\0\0\0\0%b" % (time.time() + 600, event.encode())).decode()
 
     with monkeypatch.context() as patch:
-        patch.setattr(files.shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
-        patch.setattr(files.tempfile, "mkstemp", no_room)
+        patch.setattr(files.os, "statvfs", lambda _: SimpleNamespace(f_bavail=0, f_frsize=4096))
+        patch.setattr(files, "replacing", no_room)
         patch.setattr(Path, "touch", no_room)
         patch.setattr(context.receipts, "add", no_room)
         brief = fire("SessionStart", source="startup")

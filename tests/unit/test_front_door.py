@@ -84,3 +84,17 @@ def test_a_request_is_built_from_the_arguments_of_the_same_names():
     request = build_request(SEARCH, arguments, query="why not")
 
     assert request == SearchRequest(folder=str(Path.cwd()), query="why not", tags=("ops",))
+
+
+def test_a_search_starts_without_the_modules_that_are_slow_to_import(tmp_path):
+    script = """
+import contextlib, sys
+from betterdb.cli.main import main
+with contextlib.suppress(SystemExit):
+    main()
+print(*sys.modules)
+"""
+    loaded = set(run(tmp_path, "-c", script, "search", "--help").stdout.splitlines()[-1].split())
+
+    assert "betterdb.frontends.connection" in loaded
+    assert not loaded & {"betterdb.core.operations.table", "ctypes", "hashlib", "inspect", "subprocess", "tempfile"}

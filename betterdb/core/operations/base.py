@@ -1,6 +1,5 @@
 """What all operations are made of. A request's constraints are the API's input checks."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -76,8 +75,7 @@ RequestT = TypeVar("RequestT", bound=Request)
 AnswerT = TypeVar("AnswerT")
 
 
-@dataclass(frozen=True)
-class Operation(Generic[RequestT, AnswerT]):
+class Operation(msgspec.Struct, Generic[RequestT, AnswerT], frozen=True):
     """One row of the table of operations. Its route is POST /v1/NAME."""
 
     name: str
