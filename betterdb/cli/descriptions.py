@@ -1,5 +1,6 @@
 """Answers in words, for the commands of several modules."""
 
+from betterdb.core.operations.failed import FailedItem
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.ingest import IngestResult
 from betterdb.core.strings import one_line
@@ -27,6 +28,11 @@ def describe_learned(result: IngestResult) -> list[str]:
             "\n`betterdb conversations --all` lists them, and `betterdb show ID` opens one.",
         ]
     return lines
+
+
+def describe_failed(item: FailedItem) -> str:
+    session = f", session {item.session_id}" if item.session_id else ""
+    return f"{item.id} ({item.lane}{session}): {item.error}"
 
 
 def describe_row(hit: Hit) -> str:

@@ -1,7 +1,8 @@
 """Run and check the service: the items that were set aside."""
 
 from betterdb.cli.common import Arguments, Commands, add_command, add_limit, ask, report
-from betterdb.core.operations.failed import FAILED, FailedItem, FailedItems
+from betterdb.cli.descriptions import describe_failed
+from betterdb.core.operations.failed import FAILED, FailedItems
 
 
 def register(commands: Commands) -> None:
@@ -20,11 +21,6 @@ def failed(arguments: Arguments) -> None:
     answer = ask(arguments, FAILED)
     left_out = answer.total - len(answer.items) if answer.outcome == "listed" else 0
     report(arguments, answer, *_lines(answer), notices=[f"{left_out} more are not shown."] if left_out else [])
-
-
-def describe_failed(item: FailedItem) -> str:
-    session = f", session {item.session_id}" if item.session_id else ""
-    return f"{item.id} ({item.lane}{session}): {item.error}"
 
 
 def _lines(answer: FailedItems) -> list[str]:

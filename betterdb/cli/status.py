@@ -4,7 +4,7 @@ import os
 import sys
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, number_between, report
-from betterdb.cli.failed import describe_failed
+from betterdb.cli.descriptions import describe_failed
 from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Operation, Request
 from betterdb.core.operations.status import REPLAY, STATUS, Status
