@@ -18,6 +18,7 @@ SERVER_FIXTURES = {"valkey_server", "module_server", "product", "shared_product"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+OUTSIDE_VARIABLES = ("BETTERDB_", "CLAUDE", "CODEX", "GEMINI", "OPENCODE", "COPILOT", "OLLAMA", "XDG_CONF", "XDG_DATA")
 
 
 def pytest_addoption(parser):
@@ -56,7 +57,7 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, closed_port() as nobody:
         patch.setenv("XDG_CACHE_HOME", str(cache_folder().parent))
         for name in list(os.environ):
-            if name.startswith(("BETTERDB_", "CLAUDE", "CODEX", "GEMINI", "OLLAMA")) and "_TEST_" not in name:
+            if name.startswith(OUTSIDE_VARIABLES) and "_TEST_" not in name:
                 patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("BETTERDB_OLLAMA_URL", f"http://127.0.0.1:{nobody.getsockname()[1]}")

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from betterdb.cli.common import Arguments, Commands, add_command, add_limit, add_project, ask, report
+from betterdb.core.ids import short_session_id
 from betterdb.core.operations.hooks import BRIEF, LOG, RATE, SWITCH
 
 
@@ -37,7 +38,7 @@ def log(arguments: Arguments) -> None:
     answer = ask(arguments, LOG)
     lines = []
     for each in answer.injections:
-        source = f"{each.client} {each.session_id[:8]}"
+        source = f"{each.client} {short_session_id(each.session_id)}"
         lines.append(f"{each.at}  {source}  {each.event}  {each.tokens} tokens  {each.folder}")
         for item in each.items:
             text = "(no longer stored)" if item.text is None else item.text

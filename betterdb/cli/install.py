@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -16,7 +17,6 @@ from betterdb.clients.installers.entries import PLUGIN
 from betterdb.clients.table import known_clients
 from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.operations.ingest import INGEST, IngestResult
-from betterdb.host.files import modified_at
 from betterdb.host.home import Home
 
 
@@ -140,7 +140,13 @@ def _noting_failure(change: SetupChange, outcome: Outcome) -> Iterator[None]:
 
 def _import(arguments: Arguments, clients: Sequence[Client], outcome: Outcome) -> None:
     """Offer to ingest the clients' past conversations. The newest go first, as the user may not wait for the end."""
-    files = sorted((file for client in clients for file in client.past_transcripts()), key=modified_at, reverse=True)
+    times: dict[Path, float] = {}
+    for client in clients:
+        try:
+            times |= client.past_transcripts()
+        except InputError as error:
+            outcome.errors.append(str(error))
+    files = sorted(times, key=times.__getitem__, reverse=True)
     folders = {client.name: str(client.folder) for client in clients if client.memory_files()}
     also = ", and your agents' own memory files" if folders else ""
     if not (files or folders) or not (arguments.yes or confirm(f"Import {len(files)} past conversations{also}?")):

@@ -8,6 +8,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from betterdb.core.decoding import Json
+from betterdb.host.files import modified_at
+
+OUR_NAME = "betterdb-memory"
+"""That of our MCP server, and of each file in a client's folder that is wholly ours."""
+SKILLS = Path(__file__).with_name("skills")
+SKILLS_COMMAND = '"${CLAUDE_PLUGIN_ROOT}/scripts/betterdb"'
+"""How the skills run our program, until `install` adapts them."""
+
 Moment = Literal["start", "prompt", "reply", "end", "tool", "result", "failure"]
 """What an event means to us. `tool` comes before a tool runs, and `result` or `failure` after it."""
 
@@ -49,20 +58,39 @@ class Client:
     folder: Path
     transcripts: tuple[str, ...]
     """Patterns under `folder`. Claude Code's subagents are found from their parent's file."""
+    transcripts_folder: Path | None = None
+    """Where the patterns apply, if not under `folder`."""
+    database_module: str = ""
+    """If the patterns find databases: the module whose `DATABASE` lists their conversations."""
+    plans: str
+    """A regular expression for the paths where its agent writes plans."""
     memory_module: str = ""
     """The module whose `MEMORY_FORMAT` reads the client's own memory files."""
     first_step: str
     """What the user has to do before the hooks run."""
     hooks_file: Path
+    hooks_script: Path | None = None
+    """If `hooks_file` is a script and not settings: its source, with the line `const COMMAND = ""` to fill in."""
     events: dict[str, Moment]
     edit_tools: tuple[str, ...]
     shell_tool: str
     tool_aliases: dict[str, str] = field(default_factory=dict)
     """Tools that no hook is registered for, each with the tool that it is treated as."""
+    as_standard: Callable[[Json], Json] = lambda payload: payload
+    """Rewrites a hook's payload into Claude Code's fields. It may add a `default_transcript_path`."""
     servers_file: Path
     servers_key: str = "mcpServers"
     server_options: dict[str, Any] = field(default_factory=dict)
     server_variables: dict[str, str] = field(default_factory=dict)
+    server_variables_key: str = "env"
+    has_arguments_in_command: bool = False
+    """A server's `command` is a list that includes its arguments."""
+    text_only_mcp_name: str = ""
+    """Its name as an MCP client, if it would show its model structured content in place of the text, or beside it."""
+    agent_variable: str
+    """It is set for the commands that its agent runs."""
+    session_variable: str = ""
+    """It holds the session's id, for those commands."""
     resume: str = ""
     """The command that resumes a conversation, less its session id."""
     timeout_per_s: int = 1
@@ -91,8 +119,14 @@ class Client:
     def memory_files(self) -> list[Path]:
         return import_module(self.memory_module).MEMORY_FORMAT.files_in(self.folder) if self.memory_module else []
 
-    def past_transcripts(self) -> list[Path]:
-        return [file for pattern in self.transcripts for file in self.folder.glob(pattern) if file.is_file()]
+    def past_transcripts(self) -> dict[Path, float]:
+        """Return its conversations, each with the time of its last change. A damaged database is an `InputError`."""
+        folder = self.transcripts_folder or self.folder
+        files = [file for pattern in self.transcripts for file in folder.glob(pattern) if file.is_file()]
+        if not self.database_module:
+            return {file: modified_at(file) for file in files}
+        conversations = import_module(self.database_module).DATABASE.conversations
+        return {path: changed_at for file in files for path, changed_at in conversations(file).items()}
 
 
 def folder_from(variable: str) -> Path | None:

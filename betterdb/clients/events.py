@@ -54,6 +54,7 @@ def parse_event(client: str, payload: object, *, off: str, launched_in: str) -> 
     """Return None for anything that is not an event we act on."""
     if not isinstance(payload, dict) or client not in CLIENTS:
         return None
+    payload = CLIENTS[client].as_standard(payload)
     name = _text(payload.get("hook_event_name"))
     session_id = _text(payload.get("conversation_id") or payload.get("session_id"))
     if name.lower() not in MOMENTS or not session_id:

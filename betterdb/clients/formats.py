@@ -1,5 +1,6 @@
 """What a transcript format is: a way to recognize it, and a way to turn its records into messages."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from betterdb.clients.client import SKILLS, SKILLS_COMMAND
+from betterdb.clients.databases import DatabaseFormat
 from betterdb.clients.own_commands import runs_our_program
 from betterdb.clients.work import Work
 from betterdb.core.decoding import Json
@@ -20,6 +23,7 @@ _OUR_TOOLS = tuple(
     if name.startswith("tools/") and operation.request is not Request  # a resource, such as `status`, is no tool
 )
 _OUR_SKILL = re.compile(r"\s*\[?[/$]betterdb[-:]")
+_OUR_SKILL_BY_NAME = re.compile(r'\s*(?:Use the skill tool to invoke|The user explicitly invoked) the "/?betterdb-')
 _OUR_CALLS_KEPT = 50
 
 
@@ -91,7 +95,7 @@ class TranscriptState(msgspec.Struct, kw_only=True):
     def prompt(self, text: str, time: object = None) -> Message:
         """Return a prompt as a message. One that calls our skill names what to recall or forget, and is emptied."""
         role: Role = "delegator" if self.is_subagent else "user"
-        return Message(role=role, text="" if _OUR_SKILL.match(text) else text, time=time)
+        return Message(role=role, text="" if calls_our_skill(text) else text, time=time)
 
 
 class BadRecordError(ValueError):
@@ -113,6 +117,8 @@ class TranscriptFormat:
     recognizes: Callable[[Json], bool]
     messages: Callable[[Json, TranscriptState], Iterable[Message]]
     """Reads one record. May raise `BadRecordError`, or any error that a wrong shape causes."""
+    database: DatabaseFormat | None = None
+    """For a client that keeps its conversations in SQLite. It needs a `replay`."""
     replay: Callable[[Iterator[Json]], Iterable[Json]] | None = None
     """For a client that rewrites or amends its file, which is then read whole: gives the records that stand."""
     has_ids: bool = True
@@ -124,6 +130,8 @@ class TranscriptFormat:
     """Its keys are made from whole records, so a rewrite of a record's wrapping changes them."""
     taken_back: Callable[[Iterator[Json]], TakenBack] | None = None
     """Reads all records. It is called only after `messages` has set the state's `may_have_taken_back`."""
+    removes_taken_back: bool = False
+    """The client deletes what its user takes back."""
     work: Callable[[Json, TranscriptState], Iterable[Work]] | None = None
     """Reads a record for annotations, after `messages`. It changes no state, as a record may be read again."""
 
@@ -132,6 +140,22 @@ def is_our_call(tool: str, command: object) -> bool:
     """Whether a tool or a shell command is ours. These quote memories, in their arguments and in their output."""
     is_our_tool = "betterdb" in tool.lower() or (tool.startswith("mcp") and tool.endswith(_OUR_TOOLS))
     return is_our_tool or (isinstance(command, str) and runs_our_program(command))
+
+
+def calls_our_skill(prompt: str) -> bool:
+    return _OUR_SKILL.match(prompt) is not None or is_our_skill(prompt)
+
+
+def is_our_skill(prompt: str) -> bool:
+    """Whether a prompt is what a client put in place of the command for one of our skills: its text, or an order."""
+    return _OUR_SKILL_BY_NAME.match(prompt) is not None or prompt.lstrip().startswith(_skill_openings())
+
+
+@functools.cache
+def _skill_openings() -> tuple[str, ...]:
+    """Return the first line of each, up to where `install` fills in our command."""
+    bodies = (file.read_text("utf-8").split("---\n", 2)[2].lstrip() for file in SKILLS.glob("*/SKILL.md"))
+    return tuple(body.replace(SKILLS_COMMAND, "BETTERDB_HOME=\n").partition("\n")[0] for body in bodies)
 
 
 def todo_list(tasks: list[Json], name: str, tool: str) -> Message:

@@ -22,7 +22,7 @@ _COLD_START_S = 4.0
 """How long a session start waits for a service that is starting, if no brief is cached."""
 _STDIN_S = 0.7
 _SESSION_FIELDS = ("session_id", "conversation_id", "transcript_path", "cwd", "workspace_roots", "source")
-_NOTED_FIELDS = ("hook_event_name", *_SESSION_FIELDS, "agent_id", "agent_transcript_path")
+_NOTED_FIELDS = ("hook_event_name", *_SESSION_FIELDS, "agent_id", "parent_agent_id", "agent_transcript_path")
 _NOTICE = "<betterdb-memory>\nTell the user once: BetterDB Memory {}\n</betterdb-memory>"
 _NOT_RUNNING = "is not answering. `betterdb doctor` says why."
 _FULL_DISK = "captures nothing for now: the disk that holds {} is full. Free some space."
@@ -67,9 +67,9 @@ def answer(client: str, event_name: str, text: str) -> bytes:
     """Return text to inject, in the client's own form only: Codex discards an answer with a key it does not know."""
     import json
 
-    flat = {"additional_context": text}
+    key = {"cursor": "additional_context", "copilot": "additionalContext"}.get(client)
     nested = {"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}}
-    return json.dumps(flat if client == "cursor" else nested, ensure_ascii=False).encode() if text else b""
+    return json.dumps({key: text} if key else nested, ensure_ascii=False).encode() if text else b""
 
 
 def _variable(name: bytes) -> bytes:

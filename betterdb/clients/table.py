@@ -4,7 +4,7 @@ from importlib import import_module
 
 from betterdb.clients.client import Client
 
-CLIENT_PACKAGES = ("claude_code", "codex", "gemini", "cursor")
+CLIENT_PACKAGES = ("claude_code", "codex", "gemini", "cursor", "opencode", "copilot")
 """Each has `describe()`, and `FORMAT` in its `transcript.py`, which only the service imports."""
 
 

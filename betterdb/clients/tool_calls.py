@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from betterdb.clients.codex.transcript import PATCHED_FILE
 from betterdb.clients.events import CLIENTS, Event
 from betterdb.clients.formats import is_our_call, text_of
 from betterdb.clients.gemini.transcript import FAILED_EXIT, SHELL_NOISE
+from betterdb.clients.work import PATCHED_FILE
 from betterdb.core import limits
 from betterdb.core.decoding import decode_json
 from betterdb.core.redaction import redact
@@ -60,11 +60,13 @@ def _outcome(event: Event, command: str) -> tuple[str, bool]:
     response = event.payload.get("tool_response") or event.payload.get("tool_output")
     if event.client.has_json_tool_output and isinstance(response, str) and response.startswith("{"):
         response = decode_json(response.encode(errors="replace")) or response
-    if not isinstance(response, dict):  # Codex gives the output and no exit status
+    if not isinstance(response, dict):  # only the output is known
         output = printable(text_of(response))
         return output, is_check(command) and shows_failure(output)
     parts = (text_of(response.get(key)) for key in ("llmContent", "output", "stdout", "stderr"))
     output = printable("\n".join(filter(None, parts)))
     has_failed = bool(response.get("error") or response.get("exitCode") or (command and FAILED_EXIT.search(output)))
     output = SHELL_NOISE.sub("", output) if "llmContent" in response else output
+    if status := response.get("exitCode"):
+        output = f"Exit code {status}\n{output}"  # as transcripts give it, so that the same error is recognized
     return output, has_failed or (may_hide_failure(command) and shows_failure(output))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from betterdb.core.decoding import Json
 
+PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _PATCH_SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
 _HUNK = re.compile(r"^@@.*\n?", re.MULTILINE)
 

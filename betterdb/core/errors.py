@@ -43,3 +43,7 @@ class AccessError(BetterDBError):
 
 class RateLimitError(OutageError):
     """A team's server asks the caller to slow down."""
+
+
+class NotATranscriptError(InputError):
+    """A file is in no format that we know."""

@@ -12,6 +12,11 @@ def derive_id(*parts: object) -> str:
     return blake2b(joined, digest_size=8).hexdigest()
 
 
+def short_session_id(session_id: str) -> str:
+    """Return the start of a session's id, as it is shown: eight characters, not counting OpenCode's prefix `ses_`."""
+    return session_id[: 12 if session_id.startswith("ses_") else 8]
+
+
 def is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
 

@@ -138,6 +138,8 @@ class Batch(Record, frozen=True, kw_only=True):
     """Where to count this batch once it is stored, for a caller that waits."""
     is_for_annotations: bool = False
     """Its transcript was read before. Only the annotations of stored turns are taken from it."""
+    removed: tuple[str, ...] = ()
+    """The ids of earlier turns that were taken back, and that the transcript no longer holds."""
 
 
 class Span(Record, frozen=True, array_like=True):

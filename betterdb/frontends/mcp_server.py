@@ -8,6 +8,7 @@ from mcp.server.mcpserver.exceptions import ResourceError, ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field, WithJsonSchema
 
+from betterdb.clients.table import known_clients
 from betterdb.core.errors import BetterDBError
 from betterdb.core.kinds import KINDS, TRAITS, Kind
 from betterdb.core.operations import search
@@ -38,8 +39,7 @@ _SAVED_KINDS = [kind for kind in KINDS if TRAITS[kind].agent_saves]
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _DESTROYS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
-_TEXT_ONLY_CLIENTS = ("claude-code", "codex-mcp-client")
-"""Given structured content, these show their model the JSON in place of the text."""
+_TEXT_ONLY_CLIENTS = {client.text_only_mcp_name for client in known_clients().values()} - {""}
 
 
 def _client_name(context: Context) -> str:

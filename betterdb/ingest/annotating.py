@@ -1,6 +1,7 @@
 """Makes the annotations of a transcript's records. `core/annotations.py` lists them."""
 
 import itertools
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -9,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from betterdb.clients.git_output import checkouts_made, commits_made, pull_requests_opened
+from betterdb.clients.table import known_clients
 from betterdb.clients.work import Call, Edit, Note, Result, Work
 from betterdb.core import annotations, limits
 from betterdb.core.ids import derive_id
@@ -24,6 +26,7 @@ _FIRST_STEP = 1_000
 """Annotations come after all else at their position, and use up none of its steps."""
 _WAITING = 50
 _EDIT_CHARS = 50_000
+_PLANS = re.compile("|".join(client.plans for client in known_clients().values()))
 
 
 class Waiting(msgspec.Struct, array_like=True):
@@ -180,7 +183,7 @@ class Annotator:
         if derive_id(path) in self._state.documents:
             return True
         is_outside = locations.is_absolute(path)
-        if documents.is_in_plans(f"/{path}") and (is_outside or not origin.location.is_repository):
+        if _PLANS.search(f"/{path}") and (is_outside or not origin.location.is_repository):
             return documents.is_note_or_script(path, edit.new)
         if not is_outside or edit.old is not None or not documents.is_note_or_script(path, edit.new):
             return False

@@ -13,9 +13,10 @@ from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.times import Clock, wall_clock
 from betterdb.host.files import write_atomically
 from betterdb.ingest.arrival import without_future_times
+from betterdb.ingest.cursors import ReadCounts, ReadCursor
 from betterdb.ingest.lineage import Lineages
 from betterdb.ingest.moving import split_by_project
-from betterdb.ingest.reader import READER_VERSION, ReadCounts, ReadCursor, TranscriptReader
+from betterdb.ingest.reader import READER_VERSION, TranscriptReader
 
 
 class Capture:
@@ -94,7 +95,7 @@ class Capture:
         state.has_gaps |= any(turn.id not in here for turn in batch.turns if turn.role != "annotation")
         if state.has_gaps or not state.is_whole:
             parts = [without_recaps(part) for part in parts]
-        return [_without_circumstances(part) for part in parts if part.turns or part.ended]
+        return [_without_circumstances(part) for part in parts if part.turns or part.ended or part.removed]
 
 
 def without_recaps(batch: Batch) -> Batch:
@@ -109,9 +110,10 @@ def _without_circumstances(batch: Batch) -> Batch:
 def _batches(reading: TranscriptReader, ended: bool, clock: Clock) -> Iterator[tuple[Batch | None, ReadCursor]]:
     for turns, cursor in reading.batches():
         is_end = cursor.has_ended = ended and cursor.stamp == reading.stamp
-        origin = reading.cursor.origin if turns or is_end else None
+        origin = reading.cursor.origin if turns or is_end or reading.removed else None
         dated = without_future_times(turns, clock(), reading.file_time_ms)
-        yield (Batch(format=1, origin=origin, turns=dated, ended=is_end) if origin else None), cursor
+        batch = Batch(format=1, origin=origin, turns=dated, ended=is_end, removed=reading.removed) if origin else None
+        yield batch, cursor
     cursor = reading.cursor
     if ended and cursor.stamp == reading.stamp and cursor.origin and not cursor.has_ended:  # nothing new but the end
         cursor.has_ended = True

@@ -3,19 +3,13 @@
 import contextlib
 import copy
 import functools
-import itertools
-import os
 from collections import Counter
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
 
 from betterdb.clients.formats import BadRecordError, Message, TakenBack, TranscriptFormat, TranscriptState
-from betterdb.clients.plain import PLAIN
-from betterdb.clients.table import CLIENT_PACKAGES
 from betterdb.clients.work import Work
 from betterdb.core import limits
 from betterdb.core.decoding import Json
@@ -27,81 +21,21 @@ from betterdb.core.redaction import redact
 from betterdb.core.strings import printable, shorten
 from betterdb.core.times import parse_time
 from betterdb.git import locations
-from betterdb.host.json_lines import (
-    COMPRESSED,
-    DECOMPRESSION_ERRORS,
-    Line,
-    line_number,
-    marked_encoding,
-    open_bytes,
-    read_lines,
-)
+from betterdb.host.json_lines import COMPRESSED, Line, line_number
 from betterdb.ingest.annotating import AnnotationState, Annotator
+from betterdb.ingest.cursors import ReadCounts, ReadCursor
 from betterdb.ingest.lineage import CopyRun, Lineage, Lineages, Trace, merge_traces
-
-_CLIENT_FORMATS = [import_module(f"betterdb.clients.{package}.transcript").FORMAT for package in CLIENT_PACKAGES]
-FORMATS: dict[str, TranscriptFormat] = {format.client: format for format in (*_CLIENT_FORMATS, PLAIN)}
+from betterdb.ingest.transcript_sources import FORMATS, Source, open_source
 
 READER_VERSION = 1
 """Raise it when the same transcript gives more than before: `ingest` then reads known ones again."""
 
-_RECORDS_TO_RECOGNIZE = 200
 _BATCH_TURNS = 500
 _BATCH_CHARS = 250_000
-_SEAM_BYTES = 1024
 _GENERATIONS = 50
 _TEXT_LIMITS = {"action": limits.COMMAND_CHARS, "error": limits.ERROR_CHARS}
 
 _redact_name = functools.lru_cache(100)(redact)  # the same few come with every turn
-
-
-class NotATranscriptError(InputError):
-    """The file is in no format that we know."""
-
-
-class ReadCursor(msgspec.Struct, kw_only=True):
-    """Everything needed to go on reading a transcript. It holds no talk."""
-
-    state: TranscriptState = msgspec.field(name="heading")
-    version: int = 0
-    """That of the reader which began at the file's start."""
-    client: str = ""
-    origin: Origin | None = None
-    stamp: tuple[int, int] = (0, 0)
-    """The file's size and time when it was last read to its end."""
-    offset: int = 0
-    seam: str = ""
-    """A digest of the bytes before the offset, to notice a file that was replaced."""
-    position: int = 0
-    step: int = 0
-    exchange: int = 0
-    exchange_chars: int = 0
-    said_at_ms: int = 0
-    first_turn: str = ""
-    last_turn: str = ""
-    has_ended: bool = False
-    sent: list[str] = []
-    """For a file that is read whole each time: a digest of each turn, so that only changes are passed on."""
-    private_keys: set[str] = set()
-    """Hashes of what was said in private so far, here or in an ancestor."""
-    copy_run: CopyRun | None = None
-    is_traced: bool = False
-    """Its lineage has heard of every turn from the first on."""
-    annotations: AnnotationState = msgspec.field(default_factory=AnnotationState)
-
-
-class ReadCounts(msgspec.Struct):
-    """What could not be kept as it was."""
-
-    skipped_lines: int = 0
-    shortened: int = 0
-    bad_times: int = 0
-    first_skip: str = ""
-    """Where the first skipped line is, and why it was skipped."""
-    bad_bytes: int = 0
-    """Bytes that are not UTF-8, and were read as U+FFFD."""
-    first_bad_bytes: str = ""
-    """The line and file of the first."""
 
 
 class TranscriptReader:
@@ -127,6 +61,8 @@ class TranscriptReader:
         self.cursor = copy.deepcopy(cursor) or ReadCursor(state=TranscriptState(path=printable(str(path))))
         self.stamp = (0, 0)
         """Only the last batch's cursor has this stamp."""
+        self.removed: tuple[str, ...] = ()
+        """The ids of turns that the client deleted, as they were taken back. They go with the last batch."""
         self._project = project
         self._fallback = fallback
         self.file_time_ms = 0
@@ -147,39 +83,31 @@ class TranscriptReader:
 
     def batches(self) -> Iterator[tuple[list[Turn], ReadCursor]]:
         """Yield turns, with the cursor to save once they are handed off. The last batch may be empty."""
-        try:
-            with open_bytes(self.path) as file:
-                yield from self._read(file)
-        except OSError as error:
-            raise InputError(f"Could not read {self.path}: {error.strerror}. Check the path and its rights.") from error
-        except DECOMPRESSION_ERRORS as error:
-            raise InputError(
-                f"Could not read {self.path}: it is cut off or no Zstandard file. Copy it again."
-            ) from error
-        except InputError as error:
-            raise type(error)(f"Could not read {self.path}: {error}.") from error
+        with open_source(self.path) as source:
+            yield from self._read(source)
 
-    def _read(self, file: BinaryIO) -> Iterator[tuple[list[Turn], ReadCursor]]:
-        status = os.fstat(file.fileno())
-        stamp = self.stamp = (status.st_size, status.st_mtime_ns)
+    def _read(self, source: Source) -> Iterator[tuple[list[Turn], ReadCursor]]:
+        stamp = self.stamp = source.stamp
+        former_layout = self.cursor.state.layout
         if stamp == self.cursor.stamp:
             return
-        self.file_time_ms = max(0, status.st_mtime_ns // 10**6)
-        if self.cursor.offset == 0 or self.cursor.seam != self._seam(file):
+        self.file_time_ms = max(0, stamp[1] // 10**6)
+        if self.cursor.offset == 0 or self.cursor.seam != source.seam(self.cursor.offset):
             self.cursor = ReadCursor(
                 state=TranscriptState(path=self.cursor.state.path),
                 version=READER_VERSION,
                 sent=self.cursor.sent,
                 is_traced=True,
                 annotations=AnnotationState(is_whole=True),
+                removals=self.cursor.removals.anew(),
             )
-        format = FORMATS.get(self.cursor.client) or _recognize(file)
+        format = FORMATS.get(self.cursor.client) or source.recognize()
         if format is None:
             return
         self.cursor.client = format.client
         work_at = functools.partial(self._work_at, format)
         annotator = Annotator(self.cursor.annotations, work_at, self._without_echoes, self._relative)
-        lines: Iterator[Line] = map(self._count_bad_bytes, read_lines(file, self.cursor.offset))
+        lines: Iterator[Line] = map(self._count_bad_bytes, source.lines(self.cursor.offset))
         if format.replay:
             lines = (Line(record, None) for record in format.replay(self._valid_records(lines)))
         turns: list[Turn] = []
@@ -187,26 +115,28 @@ class TranscriptReader:
         resume: ReadCursor | None = None  # set from the first line on that reading cannot resume after
         for line in lines:
             if line.end is None and resume is None:
-                resume = self._checkpoint(file)
+                resume = self._checkpoint(source)
             for turn, is_left_out in self._annotated_turns(line, format, annotator):
                 self._turns_read += 1
+                if format.removes_taken_back:
+                    self.cursor.removals.note(turn)
                 if (line.end is not None or self._has_changed(turn)) and not is_left_out:
                     turns.append(turn)
                     chars += len(turn.text)
             self.cursor.offset = line.end or self.cursor.offset
             if len(turns) >= _BATCH_TURNS or chars >= _BATCH_CHARS:
                 self._save_lineages()
-                yield turns, resume or self._checkpoint(file)
+                yield turns, resume or self._checkpoint(source)
                 turns, chars = [], 0
         if self.cursor.annotations.early_titles and (blank := self._blank_annotation()):
             turns += annotator.early_titles(blank)
-        done = resume or self._checkpoint(file)
+        done = resume or self._checkpoint(source)
         cursor = self.cursor
         if cursor.origin and cursor.is_traced and (cursor.state.lineage or not cursor.state.is_subagent):
             self._news.setdefault(cursor.state.lineage or cursor.origin.session_id, Lineage()).stamp = stamp
         self._save_lineages()
         if cursor.state.may_have_taken_back and format.taken_back and self._taken_back is None:
-            found = format.taken_back(line.record for line in read_lines(file) if line.record is not None)
+            found = format.taken_back(line.record for line in source.lines() if line.record is not None)
             for again in self._read_again(found):
                 unsent = {turn.id: turn for turn in (*turns, *again)}
                 turns = list(unsent.values())
@@ -214,8 +144,11 @@ class TranscriptReader:
                     yield turns, done
                     turns = []
             done = msgspec.structs.replace(done, state=msgspec.structs.replace(done.state, may_have_taken_back=False))
-        ends = {"first_turn": cursor.first_turn, "last_turn": cursor.last_turn}
-        yield turns, msgspec.structs.replace(done, stamp=stamp, origin=cursor.origin, sent=cursor.sent, **ends)
+        removed = cursor.removals.take()
+        self.removed = removed if cursor.state.layout == former_layout else ()  # another may just hold less
+        latest = {name: getattr(cursor, name) for name in ("origin", "sent", "first_turn", "last_turn", "removals")}
+        state = msgspec.structs.replace(done.state, layout=cursor.state.layout)
+        yield turns, msgspec.structs.replace(done, stamp=stamp, state=state, **latest)
 
     def _read_again(self, taken_back: TakenBack) -> Iterator[list[Turn]]:
         """Yield the turns that were taken back, marked so. The cursor is too small to list them."""
@@ -231,10 +164,6 @@ class TranscriptReader:
             )
             yield from ([turn for turn in turns if turn.is_taken_back] for turns, _ in reader.batches())
 
-    def _seam(self, file: BinaryIO) -> str:
-        """A compressed file does not grow, and has no bytes at an offset to compare."""
-        return derive_id(*self.stamp) if self.path.suffix == COMPRESSED else _digest_before(file, self.cursor.offset)
-
     def _count_bad_bytes(self, line: Line) -> Line:
         if line.bad_bytes:
             if not self.counts.bad_bytes:
@@ -243,8 +172,8 @@ class TranscriptReader:
             self.counts.bad_bytes += line.bad_bytes.total
         return line
 
-    def _checkpoint(self, file: BinaryIO) -> ReadCursor:
-        self.cursor.seam = self._seam(file)
+    def _checkpoint(self, source: Source) -> ReadCursor:
+        self.cursor.seam = source.seam(self.cursor.offset)
         return copy.deepcopy(self.cursor)
 
     def _valid_records(self, lines: Iterator[Line]) -> Iterator[Json]:
@@ -296,8 +225,8 @@ class TranscriptReader:
     def _work_at(self, format: TranscriptFormat, offset: int) -> list[Work]:
         if format.replay:
             return self._header_work
-        with open_bytes(self.path) as file:
-            return self._work(next((line.record for line in read_lines(file, offset)), None), format)
+        with open_source(self.path) as source:
+            return self._work(next((line.record for line in source.lines(offset)), None), format)
 
     def _blank_annotation(self) -> Turn | None:
         """Return an annotation with no id or text at the latest position, if there is one."""
@@ -438,8 +367,8 @@ class TranscriptReader:
         """Bring an ancestor's lineage up to date. None of its turns are passed on."""
         descendants = (*self._descendants, self.path)
         with contextlib.suppress(OSError, ValueError, InputError):
-            status = path.stat()
-            is_traced = self._lineages.get(self.cursor.client, name).stamp == (status.st_size, status.st_mtime_ns)
+            with open_source(path) as source:
+                is_traced = self._lineages.get(self.cursor.client, name).stamp == source.stamp
             if not is_traced and path not in descendants:
                 reader = TranscriptReader(
                     path, None, project=None, fallback=self._fallback, lineages=self._lineages, descendants=descendants
@@ -559,26 +488,3 @@ class TranscriptReader:
 
 def _place_in_file(position: int, step: int) -> str:
     return f"{position}.{step}" if step else str(position)
-
-
-def _digest_before(file: BinaryIO, offset: int) -> str:
-    size = min(offset, _SEAM_BYTES)
-    return derive_id(os.pread(file.fileno(), size, 0), os.pread(file.fileno(), size, offset - size))
-
-
-def _recognize(file: BinaryIO) -> TranscriptFormat | None:
-    """Return the file's format, or None while it holds no whole record."""
-    lines = 0
-    for line in itertools.islice(read_lines(file), _RECORDS_TO_RECOGNIZE):
-        lines += 1
-        for format in FORMATS.values():
-            if line.record is not None and format.recognizes(line.record):
-                return format
-    file.seek(0)
-    start = file.read(64)
-    text = start.decode(marked_encoding(start), errors="ignore").rstrip("\0").lstrip()
-    if lines or text[:1] not in ("", "{", "[") or "\0" in text:
-        raise NotATranscriptError(
-            'it is no transcript of a known client, nor UTF-8 JSON with "role" and "content". See docs/transcripts.md'
-        )
-    return None

@@ -142,6 +142,9 @@ def store_batch(store: Store, transaction: Transaction, batch: Batch, changed: S
     copies = store.turns.get([id for turn in batch.turns for id in turn.other_ids])
     repeated = stored | copies | {turn.id: turn for turn in twins.values()}
     new = admit_annotations(store, transaction, batch, known, new, repeated)
+    removed = _removed(store, transaction, batch)
+    stored |= {turn.id: turn for turn in removed}
+    amended += removed
     if batch.is_for_annotations:
         amended = []
     if known and batch.origin.client in _CLIENTS_WITHOUT_IDS:
@@ -273,6 +276,12 @@ def _amended(stored: Turn, turn: Turn) -> Turn:
         is_taken_back=stored.is_taken_back or turn.is_taken_back,
         is_headless=stored.is_headless or turn.is_headless,
     )
+
+
+def _removed(store: Store, transaction: Transaction, batch: Batch) -> list[Turn]:
+    """Return the stored turns that a batch takes back, marked so. What a fork removes still stands in its parent."""
+    stored = store.turns.get(list(batch.removed), transaction).values() if batch.removed else ()
+    return [replace(turn, is_taken_back=True) for turn in stored if turn.conversation == batch.origin.conversation]
 
 
 def _is_headless(store: Store, known: Conversation | None, turns: Sequence[Turn], *, has_amended: bool) -> bool:

@@ -162,7 +162,7 @@ class Switches:
                 return None
             moved_to = (turns[0].circumstances or at_start).folders[0]
             origin = replace(origin, location=locations.locate(moved_to))
-        return replace(batch, origin=origin, turns=turns) if turns or batch.ended else None
+        return replace(batch, origin=origin, turns=turns) if turns or batch.ended or batch.removed else None
 
     def _open(self, reach: Reach, value: str) -> list[Switch]:
         names = {value, resolve_pattern(value)} - {""} if reach == "pattern" else {value}

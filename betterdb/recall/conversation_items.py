@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from betterdb.core.ids import short_session_id
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory
 from betterdb.core.strings import one_line
@@ -84,7 +85,7 @@ def conversation_item(match: PromptMatch, choice: Choice, most: int, stated: str
         heading = recent_work.card_line(memory, outcome, next_step, latest_ms)
     else:
         where = "earlier in this conversation" if is_own else to_day(source.created_at_ms)
-        heading = f"- [{one_line(source.session_id, 40)[:8] or f'shared by {source.shared_by}'}, {where}]"
+        heading = f"- [{short_session_id(one_line(source.session_id, 40)) or f'shared by {source.shared_by}'}, {where}]"
     section = f"Earlier conversations (age as of {to_day(latest_ms)})" if memory else ""
     text = _with_quotes(heading, quotes)
     if memory and not is_answer:

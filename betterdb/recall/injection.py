@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from betterdb.core.ids import short_session_id
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory
 from betterdb.core.strings import count_tokens, one_line
@@ -41,7 +42,11 @@ def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None
 
 def source_of(memory: Memory) -> str:
     """Say where a memory comes from, for its label."""
-    source = f"{memory.client} {one_line(memory.session_id, 40)[:8]}" if memory.session_id else memory.source or "saved"
+    source = (
+        f"{memory.client} {short_session_id(one_line(memory.session_id, 40))}"
+        if memory.session_id
+        else memory.source or "saved"
+    )
     if memory.is_saved_by_agent:
         source = f"saved by an agent, {source.strip()}" if memory.session_id else "saved by an agent"
     return f"shared by {memory.shared_by}" if memory.shared_by else source

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from betterdb.core.ids import derive_id
+from betterdb.core.ids import derive_id, short_session_id
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import BY_REQUEST, Memory, Visibility
 from betterdb.core.strings import count_tokens, one_line
@@ -206,7 +206,7 @@ def _conclusion(memory: Memory) -> str:
 
 
 def _session(memory: Memory) -> str:
-    return one_line(memory.session_id, 40)[:8]
+    return short_session_id(one_line(memory.session_id, 40))
 
 
 def _age(ms: int) -> str:

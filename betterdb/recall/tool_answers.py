@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from betterdb.core.ids import short_session_id
 from betterdb.core.operations.base import ToolAnswer
 from betterdb.core.operations.conversations import ConversationCard, Conversations, WholeSession
 from betterdb.core.operations.hits import Hit
@@ -37,7 +38,7 @@ def _card_data(cards: Sequence[ConversationCard]) -> list[dict[str, Any]]:
 
 
 def heading(hit: Hit) -> str:
-    source = f"{hit.client} {hit.session_id[:8]}" if hit.session_id else hit.source or "saved"
+    source = f"{hit.client} {short_session_id(hit.session_id)}" if hit.session_id else hit.source or "saved"
     source = f"shared by {hit.author}" if hit.author else source
     source = f"saved by an agent, {source}".removesuffix(", saved") if hit.is_saved_by_agent else source
     labels = (day_of(hit.created_at), hit.kind, one_line(hit.project, 60), one_line(hit.branch, 60), source)
@@ -129,13 +130,15 @@ def assemble_cards(found: Conversations, budget: int, *, has_query: bool) -> Too
 
 def _card_rows(cards: Sequence[ConversationCard], tokens: int) -> list[str]:
     """Write each card within `tokens`, after its id. Day, project and branch stand above it where they change."""
-    starts = Counter(session_id[:8] for session_id in {card.session_id for card in cards})
+    starts = Counter(short_session_id(session_id) for session_id in {card.session_id for card in cards})
     is_roomy = tokens >= _ROOMY_CARD_TOKENS
     rows, previous = [], ""
     for card in cards:
         labels = (day_of(card.ended_at), card.project, card.branch if is_roomy else "")
         place = " · ".join(one_line(each, 60) for each in labels if each)
-        session_id = card.session_id[:8] if starts[card.session_id[:8]] == 1 else card.session_id
+        session_id = (
+            short_session_id(card.session_id) if starts[short_session_id(card.session_id)] == 1 else card.session_id
+        )
         ending = f" Next: {fit(card.next, tokens // 4)}" if card.next and is_roomy else ""
         ending += f" ({', '.join(card.references[:3])})" if card.references and is_roomy else ""
         title = fit(card.title, tokens // 3 if card.outcome else tokens // 2)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-_PLANS = re.compile(r"/\.(?:claude|cursor|codex|gemini)/(?:tmp/.+/)?plans/")
 _SCRATCH = re.compile(
     r"^(?:/private)?(?:/var)?/tmp/|^(?:/private)?/var/folders/|/appdata/local/temp/|^[a-z]:/(?:windows/)?te?mp/"
     r"|/scratch(?:pad)?/|/\.gemini/tmp/"
@@ -18,11 +17,6 @@ _SECRET_OR_CONFIG = re.compile(
     r"|cookies?)(?:[._-](?:local|dev|prod|test))?$"
 )
 _REPLACE, _WITH = "[edit: replace]\n", "\n[with]\n"
-
-
-def is_in_plans(path: str) -> bool:
-    """Say whether a file is in a client's folder of plans."""
-    return _PLANS.search(path) is not None
 
 
 def is_in_scratch(path: str) -> bool:

@@ -1,5 +1,6 @@
 """Writes the answer of `why` for a person or an agent."""
 
+from betterdb.core.ids import short_session_id
 from betterdb.core.operations.why import TracedConversation, Why
 from betterdb.core.strings import one_line
 from betterdb.core.times import day_of
@@ -20,7 +21,7 @@ def report_lines(why: Why) -> list[str]:
 
 def conversation_lines(conversation: TracedConversation) -> list[str]:
     lines = [
-        f"{conversation.session_id[:8]}  {day_of(conversation.ended_at)}  {conversation.title}",
+        f"{short_session_id(conversation.session_id)}  {day_of(conversation.ended_at)}  {conversation.title}",
         f"  {conversation.confidence.capitalize()}: {'; '.join(conversation.evidence)}.",
     ]
     for passage in conversation.passages:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from workbench import print_table
 
+from betterdb.core.errors import NotATranscriptError
 from betterdb.core.records import ProjectLocation, Turn
 from betterdb.derive.decisions import decision_in
 from betterdb.derive.mistakes import mistakes_in, runs_in
-from betterdb.ingest.reader import NotATranscriptError, TranscriptReader
+from betterdb.ingest.reader import TranscriptReader
 from betterdb.ingest.transcript_files import find_transcripts
 
 LABELS = Path(__file__).with_name("labels") / "capture.csv"

@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 from workbench import data_folder, in_process
 
+from betterdb.core.errors import NotATranscriptError
 from betterdb.core.records import Memory, ProjectLocation
 from betterdb.derive.extracting import extract_next
-from betterdb.ingest.reader import NotATranscriptError
 from betterdb.ingest.storing import store_next
 from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.recall.cards import cards_of

@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 import structlog
 
+from betterdb.core.errors import NotATranscriptError
 from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.search import SearchRequest
 from betterdb.core.records import LOCAL_OWNER, Filters, Generation, Memory, ProjectLocation, Visibility
@@ -26,7 +27,6 @@ from betterdb.derive.storing_mistakes import mistakes_next
 from betterdb.frontends import launcher
 from betterdb.host.home import Home
 from betterdb.ingest.embedding import embed_next
-from betterdb.ingest.reader import NotATranscriptError
 from betterdb.ingest.storing import store_next
 from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.providers.builtin import BuiltinEmbedder

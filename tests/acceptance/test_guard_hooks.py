@@ -61,6 +61,7 @@ def test_an_edit_gets_its_must_rules_once_in_each_context_and_other_edits_nothin
         ("codex", "PreToolUse", "apply_patch", {"command": "*** Begin Patch\n*** Update File: src/db/a.py\n"}),
         ("gemini", "AfterTool", "replace", {"file_path": "src/db/a.py"}),
         ("cursor", "preToolUse", "Write", {"path": "src/db/a.py"}),
+        ("copilot", "PreToolUse", "Edit", "*** Begin Patch\n*** Update File: src/db/a.py\n"),
     ],
 )
 def test_each_client_gets_rules_at_its_nearest_event_and_never_a_permission(agent, client, event, tool, given):
@@ -70,6 +71,16 @@ def test_each_client_gets_rules_at_its_nearest_event_and_never_a_permission(agen
     answer = json.dumps(eventually(lambda: run_hook(agent.product, payload, client)))
 
     assert SQL in answer and "permission" not in answer.lower()
+
+
+def test_rules_are_not_spent_on_an_edit_that_failed(agent):
+    def after_edit(response):
+        origin = {"session_id": agent.session, "cwd": str(agent.folder), "hook_event_name": "AfterTool"}
+        call = {"tool_name": "replace", "tool_input": {"file_path": "src/db/a.py"}, "tool_response": response}
+        return run_hook(agent.product, json.dumps(origin | call).encode(), "gemini")
+
+    assert after_edit({"llmContent": "No match.", "error": {"message": "No match."}}) is None
+    assert SQL in json.dumps(eventually(lambda: after_edit({"llmContent": "Changed."})))
 
 
 def test_more_rules_than_fit_are_announced_and_come_with_later_edits(agent, shop):

@@ -216,7 +216,7 @@ def test_settings_are_checked_and_saved_privately(product):
 
 
 def test_a_client_that_was_moved_by_its_variable_is_found(product, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR", "COPILOT_HOME"):
         monkeypatch.setenv(name, str(product.folder))
     moved = [client for client in known_clients().values() if client.name != "cursor"]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from betterdb.clients.installers import changes
 from betterdb.clients.installers.checks import check_clients
 from betterdb.clients.table import known_clients
 from betterdb.host.home import Home
+from tests.support.opencode import OpenCode, prompt
 from tests.support.transcripts import append, user
 
 
@@ -135,3 +137,27 @@ def test_the_plugin_counts_as_installed_and_the_typescript_versions_hooks_are_na
     assert desk.checks() == []
     update(client.hooks_file, hooks={"Stop": [{"hooks": [{"command": "/home/dev/.betterdb/bin/session-end"}]}]})
     assert desk.checks() == ["typescript"]
+
+
+def test_opencodes_plugin_is_checked_like_any_hooks(desk):
+    client = desk.install("opencode", fired=False)
+    database = OpenCode(client.transcripts_folder / "opencode.db", 2)
+    assert desk.checks() == []
+    database.save("ses_1", [prompt("Hello", int(time.time() * 1000) + 1000)])
+    assert desk.checks() == ["hooks-silent"]
+    desk.fire(client)
+    assert desk.checks() == []
+    client.hooks_file.write_text(client.hooks_file.read_text().replace("BACKSTOP_MS", "OLDER_NAME"))
+    assert desk.checks() == ["hooks-stale"]
+    client.hooks_file.unlink()
+    assert desk.checks() == ["hooks-missing"]
+    desk.install("opencode")
+    database.path.write_bytes(database.path.read_bytes()[:5000])
+    assert desk.checks() == ["settings"]
+
+
+def test_opencodes_server_stays_in_its_file_when_the_other_appears(desk):
+    client = desk.install("opencode")
+    (client.folder / "opencode.jsonc").write_text("{}")
+
+    assert known_clients()["opencode"].servers_file == client.servers_file == client.folder / "opencode.json"

@@ -15,6 +15,9 @@ def describe() -> Client:
         folder=folder,
         transcripts=("projects/*/*.jsonl",),
         memory_module=f"{__name__}.memory_files",
+        plans=r"/\.claude/plans/",
+        agent_variable="CLAUDECODE",
+        session_variable="CLAUDE_CODE_SESSION_ID",
         resume="claude --resume",
         first_step="Start a new conversation in Claude Code.",
         hooks_file=folder / "settings.json",
@@ -23,6 +26,7 @@ def describe() -> Client:
         shell_tool="Bash",
         tool_aliases={"PowerShell": "Bash"},
         servers_file=(moved or Path.home()) / ".claude.json",
+        text_only_mcp_name="claude-code",
         server_options={"type": "stdio", "alwaysLoad": True},  # or the tools hide behind a search
         needs_braces=True,  # Cursor runs these hooks too
         hooks_switch=(folder / "settings.json", "disableAllHooks", True),

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from betterdb.clients.client import STANDARD_EVENTS, Client, RegisteredHook, folder_from
+from betterdb.clients.codex.exit_status import with_exit_status
 from betterdb.clients.installers.documents import nested, read_document
 
 
@@ -21,13 +22,18 @@ def describe() -> Client:
             "archived_sessions/**/rollout-*.jsonl.zst",
         ),
         memory_module=f"{__name__}.memory_files",
+        plans=r"/\.codex/plans/",
+        agent_variable="CODEX_SANDBOX",
+        session_variable="CODEX_THREAD_ID",
         resume="codex resume",
         first_step="Start Codex and trust the hooks in /hooks: until then it skips them without a word.",
         hooks_file=folder / "hooks.json",
         events={name: moment for name, moment in STANDARD_EVENTS.items() if moment != "failure"},
         edit_tools=("apply_patch",),
         shell_tool="Bash",
+        as_standard=with_exit_status,
         servers_file=folder / "config.toml",
+        text_only_mcp_name="codex-mcp-client",
         servers_key="mcp_servers",
         server_options={"startup_timeout_sec": 60},  # on a busy machine, a start can outlast its default
         hooks_switch=(folder / "config.toml", "features.hooks", False),

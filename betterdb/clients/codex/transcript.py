@@ -21,7 +21,7 @@ from betterdb.clients.formats import (
     text_of,
     todo_list,
 )
-from betterdb.clients.work import Call, Edit, Note, Result, Work, diff_edits, patch_edits
+from betterdb.clients.work import PATCHED_FILE, Call, Edit, Note, Result, Work, diff_edits, patch_edits
 from betterdb.core import annotations
 from betterdb.core.decoding import Json, decode_json
 from betterdb.core.strings import cut_blocks
@@ -29,7 +29,6 @@ from betterdb.core.times import parse_time
 from betterdb.git.repository import normalize_remote
 
 _IDE_REQUEST = "## My request for Codex:"
-PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 _REJECTED_PATCH = "apply_patch verification failed"
 _UNCOUNTED_COMMAND = re.compile(r"""betterdb["']? (?:search|remember|show|list|forget|log|brief)\b""")

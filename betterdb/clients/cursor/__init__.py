@@ -13,6 +13,8 @@ def describe() -> Client:
         programs=("cursor", "cursor-agent"),
         folder=folder,
         transcripts=("projects/*/agent-transcripts/**/*.jsonl",),
+        plans=r"/\.cursor/plans/",
+        agent_variable="CURSOR_AGENT",
         resume="cursor-agent --resume",
         first_step="Restart Cursor, and start a new conversation.",
         hooks_file=folder / "hooks.json",

@@ -9,9 +9,8 @@ from pathlib import Path, PurePath
 
 import msgspec
 
-from betterdb.clients.codex.transcript import PATCHED_FILE
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of
-from betterdb.clients.work import Call, Result, Work, call_of, patch_edits
+from betterdb.clients.work import PATCHED_FILE, Call, Result, Work, call_of, patch_edits
 from betterdb.core.decoding import Json
 from betterdb.core.ids import derive_id
 

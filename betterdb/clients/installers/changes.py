@@ -11,9 +11,9 @@ from pathlib import Path
 
 import msgspec
 
-from betterdb.clients.client import Client
+from betterdb.clients.client import OUR_NAME, SKILLS, SKILLS_COMMAND, Client
 from betterdb.clients.installers import entries
-from betterdb.clients.installers.documents import SettingsDocument, read_document, replace_file, rewritten
+from betterdb.clients.installers.documents import SettingsDocument, replace_file, rewritten
 from betterdb.clients.installers.entries import hook_command
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
@@ -21,9 +21,6 @@ from betterdb.core.settings import Settings
 from betterdb.host.children import python_module
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
-
-_PLUGIN_SKILLS = Path(__file__).parent.with_name("skills")
-_PLUGIN_COMMAND = '"${CLAUDE_PLUGIN_ROOT}/scripts/betterdb"'
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,7 @@ class OwnFiles:
     what: str
     files: dict[Path, bytes | None]
     """None for one that is to go."""
+    afterwards: Callable[[], None] = lambda: None
 
     def is_needed(self) -> bool:
         return any((file.read_bytes() if file.exists() else None) != wanted for file, wanted in self.files.items())
@@ -67,6 +65,7 @@ class OwnFiles:
             else:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(file, wanted, mode=0o644)
+        self.afterwards()
 
 
 SetupChange = SettingsEdit | OwnFiles
@@ -78,7 +77,7 @@ def is_present(client: Client) -> bool:
 
 def uses_plugin(client: Client) -> bool:
     try:
-        return entries.has_plugin(read_document(client.hooks_file))
+        return entries.has_plugin(entries.read_hooks(client))
     except InputError:
         return False
 
@@ -96,7 +95,9 @@ def installed_file(client: Client, home: Home) -> Path:
 def _note_installation(client: Client, home: Home) -> None:
     fired_file(client, home).unlink(missing_ok=True)  # it says nothing of the new hooks
     home.folder("hooks")
-    earlier = [derive_id(file) for file in client.past_transcripts()]
+    earlier = []
+    with contextlib.suppress(InputError):  # the import reports it
+        earlier = [derive_id(path) for path in client.past_transcripts()]
     write_atomically(installed_file(client, home), msgspec.json.encode(earlier), durable=False)
 
 
@@ -104,8 +105,8 @@ def skill_files(client: Client, home: Home) -> dict[Path, bytes]:
     """Adapt the plugin's skills to a client's own folder. All skills share that, so ours get a prefix."""
     command = f"BETTERDB_HOME={shlex.quote(str(home.path))} {shlex.join(python_module('betterdb'))}"
     files = {}
-    for source in sorted(_PLUGIN_SKILLS.glob("*/SKILL.md")):
-        text = source.read_text("utf-8").replace("name: ", "name: betterdb-", 1).replace(_PLUGIN_COMMAND, command)
+    for source in sorted(SKILLS.glob("*/SKILL.md")):
+        text = source.read_text("utf-8").replace("name: ", "name: betterdb-", 1).replace(SKILLS_COMMAND, command)
         path = client.folder / "skills" / f"betterdb-{source.parent.name}" / source.name
         files[path] = text.encode(errors="surrogateescape")
     return files
@@ -122,8 +123,10 @@ def installing(client: Client, home: Home) -> list[SetupChange]:
             document.setdefault("version", 1)
         entries.set_hooks(document, hooks)
 
+    file, what = client.hooks_file, f"on {', '.join(hooks)}, run {command}"
+    script = entries.script_running(client.hooks_script, command) if client.hooks_script else None
     return [
-        SettingsEdit(client.hooks_file, f"on {', '.join(hooks)}, run {command}", add_hooks, afterwards),
+        OwnFiles(file, what, {file: script}, afterwards) if script else SettingsEdit(file, what, add_hooks, afterwards),
         SettingsEdit(client.servers_file, f"register the MCP server {entries.SERVER}", add_server),
         OwnFiles(client.folder / "skills", f"write {', '.join(file.parent.name for file in skills)}", dict(skills)),
     ]
@@ -132,10 +135,20 @@ def installing(client: Client, home: Home) -> list[SetupChange]:
 def uninstalling(client: Client, home: Home) -> list[SetupChange]:
     remove_server = partial(entries.set_server, client=client, wanted=None)
     return [
-        SettingsEdit(client.hooks_file, "remove our hooks", lambda document: entries.set_hooks(document, {})),
+        _removing_hooks(client),
         SettingsEdit(client.servers_file, f"remove the MCP server {entries.SERVER}", remove_server),
         OwnFiles(client.folder / "skills", "remove our skills", dict.fromkeys(skill_files(client, home))),
     ]
+
+
+def _removing_hooks(client: Client) -> SetupChange:
+    """A file that is named after us goes whole, unless the user has added hooks to it."""
+    file, what = client.hooks_file, "remove our hooks"
+    with contextlib.suppress(InputError):  # the edit reports it
+        document = entries.read_hooks(client)
+        if file.stem == OUR_NAME and entries.our_hooks(document) == list(entries.registered_hooks(document)):
+            return OwnFiles(file, what, {file: None})
+    return SettingsEdit(file, what, lambda document: entries.set_hooks(document, {}))
 
 
 def saving_settings(home: Home) -> SetupChange:

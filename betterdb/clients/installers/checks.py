@@ -31,7 +31,7 @@ def require_data_folder(home: Home) -> None:
     for client in known_clients().values():
         hooks = []
         with contextlib.suppress(InputError):
-            hooks = entries.our_hooks(read_document(client.hooks_file))
+            hooks = entries.our_hooks(entries.read_hooks(client))
         if any(f" {shlex.quote(str(home.path))} " in hook.command for hook in hooks):
             raise InputError(
                 f"The data folder {home.path} is gone, so nothing is captured. If it was moved, run `betterdb install` "
@@ -59,7 +59,7 @@ def check_clients(home: Home) -> Diagnosis:
 def rival_findings(client: Client) -> list[Finding]:
     """Look for the TypeScript version, whose installer and uninstaller both remove our hooks."""
     try:
-        commands = [hook.command for hook in entries.registered_hooks(read_document(client.hooks_file))]
+        commands = [hook.command for hook in entries.registered_hooks(entries.read_hooks(client))]
         server = entries.find_server(read_document(client.servers_file), client)
     except InputError:
         return []
@@ -80,7 +80,7 @@ def rival_findings(client: Client) -> list[Finding]:
 
 def _is_set_up(client: Client, home: Home) -> bool:
     with contextlib.suppress(InputError):
-        if entries.our_hooks(read_document(client.hooks_file)) or uses_plugin(client):
+        if entries.our_hooks(entries.read_hooks(client)) or uses_plugin(client):
             return True
         if entries.is_our_server(entries.find_server(read_document(client.servers_file), client)):
             return True
@@ -89,11 +89,14 @@ def _is_set_up(client: Client, home: Home) -> bool:
 
 def _hook_findings(client: Client, home: Home) -> Iterator[Finding]:
     """Yield the first reason why the hooks do not run, if any: those after it follow from it."""
-    settings = read_document(client.hooks_file)
+    settings = entries.read_hooks(client)
     hooks, reinstall = entries.our_hooks(settings), _REINSTALL.format(client.name)
     registered = {hook.event for hook in hooks}
     missing = [event for event in client.events if event not in registered]
     stale = next(filter(None, (_staleness(hook.command, home) for hook in hooks)), None)
+    if hooks and client.hooks_script and not stale:
+        is_current = client.hooks_file.read_bytes() == entries.script_running(client.hooks_script, hooks[0].command)
+        stale = None if is_current else "are not those of this version"
     if missing and not entries.has_plugin(settings):
         problem = f"{client.title} has no hook of ours for {', '.join(missing)}."
         yield Finding(check="hooks-missing", problem=problem, remedy=reinstall)
@@ -134,8 +137,8 @@ def _had_a_chance(client: Client, home: Home) -> bool:
     record = installed_file(client, home)
     installed_at, earlier = modified_at(record) or modified_at(client.hooks_file), read_json(record, set[str]) or set()
     return any(
-        modified_at(file) >= installed_at + (_SILENCE_S if derive_id(file) in earlier else 0)
-        for file in client.past_transcripts()
+        changed_at >= installed_at + (_SILENCE_S if derive_id(path) in earlier else 0)
+        for path, changed_at in client.past_transcripts().items()
     )
 
 
@@ -143,16 +146,16 @@ def _silence(client: Client, home: Home) -> str | None:
     fired_at = modified_at(fired_file(client, home))
     if not fired_at:
         return "have never fired"
-    if max(map(modified_at, client.past_transcripts()), default=0) > fired_at + _SILENCE_S:
+    if max(client.past_transcripts().values(), default=0) > fired_at + _SILENCE_S:
         return f"have not fired since {to_day(int(fired_at * 1000))}, though it was used after that"
     return None
 
 
 def _server_findings(client: Client) -> Iterator[Finding]:
-    settings = read_document(client.hooks_file)
+    settings = entries.read_hooks(client)
     server = entries.find_server(read_document(client.servers_file), client)
     if entries.has_plugin(settings) or not entries.our_hooks(settings):
         return
-    if server is None or (entries.is_our_server(server) and not shutil.which(str(server.get("command")))):
+    if server is None or (entries.is_our_server(server) and not shutil.which(entries.server_command(server)[0])):
         problem = f"{client.title} has no MCP server of ours that it can start."
         yield Finding(check="mcp-server", problem=problem, remedy=_REINSTALL.format(client.name))

@@ -16,7 +16,7 @@ SettingsDocument = MutableMapping[str, Any]
 
 def read_document(path: Path) -> SettingsDocument:
     """Parse a settings file. One that is missing or blank is an empty document."""
-    return _parse(path, _read(path))
+    return _parse(path, read_bytes(path))
 
 
 def nested(value: object, *keys: str) -> Any:
@@ -28,7 +28,7 @@ def nested(value: object, *keys: str) -> Any:
 
 def rewritten(path: Path, change: Callable[[SettingsDocument], None]) -> bytes | None:
     """Return the file's content after `change`, or None if that changes nothing."""
-    raw = _read(path)
+    raw = read_bytes(path)
     document = _parse(path, raw)
     try:
         change(document)
@@ -68,7 +68,8 @@ def _back_up(path: Path) -> Path:
     return backup
 
 
-def _read(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
+    """Return a file's content. One that is missing is empty."""
     try:
         return path.read_bytes()
     except FileNotFoundError:

@@ -1,5 +1,6 @@
 """Our entries in a client's settings: what they are, how to know them, and how to put them in and take them out."""
 
+import json
 import re
 import shlex
 import sys
@@ -7,15 +8,17 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from betterdb.clients.client import Client, RegisteredHook
-from betterdb.clients.installers.documents import SettingsDocument, nested
+from betterdb.clients.client import OUR_NAME, Client, RegisteredHook
+from betterdb.clients.installers.documents import SettingsDocument, nested, read_bytes, read_document
 from betterdb.clients.table import known_clients
+from betterdb.core.decoding import decode_json
 from betterdb.host.home import Home
 
-SERVER = "betterdb-memory"
+SERVER = OUR_NAME
 PLUGIN = f"{SERVER}@betterdb"
 
 _OUR_HOOK = re.compile(r"betterdb[/\\]clients[/\\]relay\.py")
+_SCRIPT_COMMAND = re.compile(r'^const COMMAND = ("(?:\\.|[^"\\])*")', re.MULTILINE)
 
 
 def hook_entries(client: Client, command: str) -> dict[str, list[Any]]:
@@ -38,6 +41,19 @@ def registered_hooks(document: SettingsDocument) -> Iterator[RegisteredHook]:
 
 def our_hooks(document: SettingsDocument) -> list[RegisteredHook]:
     return [hook for hook in registered_hooks(document) if _OUR_HOOK.search(hook.command)]
+
+
+def read_hooks(client: Client) -> SettingsDocument:
+    """Return a client's hooks file as settings. A script counts as running its command on each event."""
+    if client.hooks_script is None:
+        return read_document(client.hooks_file)
+    found = _SCRIPT_COMMAND.search(read_bytes(client.hooks_file).decode(errors="replace"))
+    command = decode_json(found[1].encode()) if found else None
+    return {"hooks": hook_entries(client, command)} if isinstance(command, str) else {}
+
+
+def script_running(source: Path, command: str) -> bytes:
+    return _SCRIPT_COMMAND.sub(lambda _: f"const COMMAND = {json.dumps(command)}", source.read_text("utf-8")).encode()
 
 
 def set_hooks(document: SettingsDocument, wanted: Mapping[str, list[Any]]) -> None:
@@ -63,7 +79,10 @@ def server_entry(client: Client, home: Home) -> dict[str, Any]:
     """Return our MCP server's entry. It names the data folder, as some clients pass on almost no environment."""
     variables = {"BETTERDB_HOME": str(home.path), **client.server_variables}
     arguments = ["-I", "-m", "betterdb", "mcp"]
-    return {"command": sys.executable, "args": arguments, **client.server_options, "env": variables}
+    start: dict[str, Any] = {"command": sys.executable, "args": arguments}
+    if client.has_arguments_in_command:
+        start = {"command": [sys.executable, *arguments]}
+    return {**start, **client.server_options, client.server_variables_key: variables}
 
 
 def find_server(document: SettingsDocument, client: Client) -> Any:
@@ -71,10 +90,17 @@ def find_server(document: SettingsDocument, client: Client) -> Any:
     return nested(document, client.servers_key, SERVER)
 
 
+def server_command(entry: object) -> list[str]:
+    """Return the program that an entry starts, and its arguments."""
+    command, arguments = nested(entry, "command"), nested(entry, "args")
+    words = command if isinstance(command, list) else [command, *(arguments if isinstance(arguments, list) else ())]
+    return [str(word) for word in words]
+
+
 def is_our_server(entry: object) -> bool:
     """Tell our entry from the TypeScript version's, which has the same name but takes no arguments."""
-    command, arguments = nested(entry, "command"), nested(entry, "args")
-    return isinstance(arguments, list) and arguments[-1:] == ["mcp"] and "betterdb" in f"{command} {arguments}"
+    words = server_command(entry)
+    return words[1:][-1:] == ["mcp"] and "betterdb" in " ".join(words)
 
 
 def set_server(document: SettingsDocument, client: Client, wanted: Mapping[str, Any] | None) -> None:
@@ -84,8 +110,9 @@ def set_server(document: SettingsDocument, client: Client, wanted: Mapping[str, 
         if wanted:
             section(document, client.servers_key)[SERVER] = wanted
     elif is_our_server(entry) and wanted:
-        entry.update({name: value for name, value in wanted.items() if name != "env" and entry.get(name) != value})
-        section(entry, "env").update(wanted["env"])
+        key = client.server_variables_key
+        entry.update({name: value for name, value in wanted.items() if name != key and entry.get(name) != value})
+        section(entry, key).update(wanted[key])
     elif is_our_server(entry):
         del document[client.servers_key][SERVER]
         if not document.get(client.servers_key):

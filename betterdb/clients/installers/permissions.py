@@ -58,7 +58,7 @@ def disallowing(client: Client, home: Home) -> list[SetupChange]:
 def _is_connected(client: Client) -> bool:
     with contextlib.suppress(InputError):
         has_server = entries.is_our_server(entries.find_server(read_document(client.servers_file), client))
-        return uses_plugin(client) or (has_server and bool(entries.our_hooks(read_document(client.hooks_file))))
+        return uses_plugin(client) or (has_server and bool(entries.our_hooks(entries.read_hooks(client))))
     return False
 
 

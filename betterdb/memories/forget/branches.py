@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from betterdb.core.batching import batched
 from betterdb.core.records import Memory
 from betterdb.host.files import read_json, write_atomically
-from betterdb.ingest.reader import ReadCursor
+from betterdb.ingest.cursors import ReadCursor
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 

@@ -18,7 +18,7 @@ from betterdb.core.records import Batch, ProjectLocation, Record
 from betterdb.core.times import DAY_MS
 from betterdb.host.files import read_json, write_atomically
 from betterdb.ingest.capture import Capture, without_recaps
-from betterdb.ingest.reader import ReadCursor
+from betterdb.ingest.cursors import ReadCursor
 from betterdb.store.store import Store
 
 _REPORTED_MS = 7 * DAY_MS

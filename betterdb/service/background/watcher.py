@@ -7,16 +7,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from betterdb.core.errors import InputError
+from betterdb.core.errors import InputError, NotATranscriptError
 from betterdb.core.records import Batch, ProjectLocation
 from betterdb.core.times import DAY_MS, MINUTE_MS, Clock
 from betterdb.git import locations
 from betterdb.git.repository import find_repository
 from betterdb.host.events import log_fault
 from betterdb.ingest.capture import Capture
-from betterdb.ingest.reader import NotATranscriptError
 from betterdb.ingest.spool import Spool
-from betterdb.ingest.transcript_files import find_transcripts
+from betterdb.ingest.transcript_files import find_transcripts, is_transcript_there
 from betterdb.service.hooks.sessions import Session, Sessions
 
 _LAG_S = 1.5
@@ -79,7 +78,7 @@ class Watcher:
         """Read what is new in its transcripts now. A failure is kept in `errors`."""
         named = map(Path, (session.transcript, *sorted(session.subagent_transcripts)))
         try:
-            if not (paths := [path for path in named if path.is_absolute() and path.is_file()]):
+            if not (paths := [path for path in named if is_transcript_there(path)]):
                 return  # not written yet, or deleted since
             fallback = locations.locate(session.folder or str(paths[0].parent))
             self._read_all([path.resolve() for path in paths], fallback, ended=session.has_ended)

@@ -11,7 +11,7 @@ import msgspec
 
 from betterdb.clients.plain import PLAIN
 from betterdb.clients.table import known_clients
-from betterdb.core.errors import BetterDBError, InputError
+from betterdb.core.errors import BetterDBError, InputError, NotATranscriptError
 from betterdb.core.lanes import LANES, RESIDENT, WORKERS
 from betterdb.core.operations.base import Progress
 from betterdb.core.operations.conversations import ConversationCard, Conversations, ConversationsRequest
@@ -19,7 +19,7 @@ from betterdb.core.operations.ingest import INGEST, IngestRequest, IngestResult
 from betterdb.core.records import LOCAL_OWNER, Batch, Origin, ProjectLocation
 from betterdb.core.times import SECOND_MS, to_iso
 from betterdb.git import locations
-from betterdb.ingest.reader import NotATranscriptError, ReadCounts
+from betterdb.ingest.cursors import ReadCounts
 from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.memories.same_repository import join_same_repositories
 from betterdb.service import problems
@@ -174,7 +174,7 @@ class Ingestion:
                 (others if is_stray else self._errors).append(str(error))
         if not self._counts:
             place = named[0] if named else "the request"
-            reasons = self._errors or others or [f"There are no transcripts (.jsonl or .json) in {place}."]
+            reasons = self._errors or others or [f"There are no transcripts (.jsonl, .json or .db) in {place}."]
             self._no_transcript = reasons[0]
             if self._errors or not is_about_clients:
                 raise InputError(reasons[0])

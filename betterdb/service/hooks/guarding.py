@@ -70,9 +70,11 @@ class Guard:
 
     def _at_edit(self, event: Event, session: Session, home: ProjectLocation, call: ToolCall) -> list[ContextItem]:
         """Return the rules and advice for an edit: before it or, if they were not delivered then, after it."""
+        if call.error is not None:  # Gemini CLI drops what a hook adds to an error, and it would count as shown
+            return []
         named = (absolute(event.text("cwd") or session.folder, path) for path in call.files)
         targets = self._switched_on(session, named)
-        if event.moment != "tool" and targets and call.error is None:
+        if event.moment != "tool" and targets:
             for path in map(str, targets):
                 session.loops.setdefault(event.agent, Loops()).edited(path)
                 session.edited = [*(each for each in session.edited if each != path), path][-_FILES_IN_PLAY:]

@@ -1,13 +1,15 @@
 """Gets a failure, and what was done about it, into the store while the conversation goes on."""
 
-import os
+from pathlib import Path
 
+from betterdb.clients.databases import is_database
 from betterdb.clients.events import Event
 from betterdb.clients.tool_calls import ToolCall
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Batch, Origin, ProjectLocation, Role, Turn
 from betterdb.core.redaction import redact
 from betterdb.git import locations
+from betterdb.ingest.transcript_files import is_transcript_there
 from betterdb.service.context import Context
 from betterdb.service.hooks.sessions import Session
 
@@ -19,7 +21,8 @@ def report(
 
     `is_news` says that a command failed, or passed after failing.
     """
-    if event.client.has_results_in_transcript and os.path.isfile(session.transcript):  # noqa: PTH113 (never raises)
+    path = Path(session.transcript)  # a hook has no time to look into a database
+    if event.client.has_results_in_transcript and (is_database(path.parent) or is_transcript_there(path)):
         if is_news:
             context.watcher.look_at(session)
         return

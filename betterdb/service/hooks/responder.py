@@ -12,6 +12,7 @@ import msgspec
 
 from betterdb.clients.claude_code.transcript import typed_text
 from betterdb.clients.events import Event, parse_event
+from betterdb.clients.formats import is_our_skill
 from betterdb.clients.relay import answer
 from betterdb.core.decoding import decode_json
 from betterdb.core.errors import BetterDBError
@@ -229,6 +230,6 @@ class Responder:
 def _typed_prompt(event: Event) -> str:
     """Return what the user typed, without the brief that Gemini CLI adds or Claude Code's notifications."""
     prompt = redact(event.text("prompt")[:_PROMPT_CHARS]).replace("<hook_context>", "").replace("</hook_context>", "")
-    prompt = typed_text(prompt)
+    prompt = "" if is_our_skill(prompt) else typed_text(prompt)
     is_command = prompt.startswith("/") and "/" not in prompt.split()[0][1:]
     return prompt.partition(" ")[2] if is_command else prompt

@@ -52,6 +52,7 @@ class Session(msgspec.Struct, kw_only=True):
         """Keep the files that an event names. For a subagent, Claude Code names the parent's and Codex its own."""
         if not (event.text("agent_id") and self.transcript):
             self.transcript = event.transcript or self.transcript
+        self.transcript = self.transcript or event.text("default_transcript_path")
         named = {event.transcript, event.text("agent_transcript_path")} - {"", self.transcript}
         self.subagent_transcripts = self.subagent_transcripts | named  # a new set, as the watcher reads the old one
 

@@ -57,5 +57,6 @@ def confine_batch(store: Store, owner: str, batch: Batch) -> Batch:
         batch,
         origin=replace(batch.origin, conversation=conversation, owner=owner, location=location),
         turns=tuple(replace(turn, id=own_id(owner, turn.id), conversation=conversation) for turn in batch.turns),
+        removed=tuple(own_id(owner, id) for id in batch.removed),
         receipt=own_id(owner, batch.receipt) if batch.receipt else "",
     )

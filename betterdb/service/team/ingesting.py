@@ -99,7 +99,7 @@ class TeamIngestion(Ingestion):
     def _upload(self, batch: Batch) -> None:
         annotations = [turn for turn in batch.turns if turn.role == "annotation"]
         ends = {turn.id for turn in (*batch.turns[:1], *batch.turns[-1:], *annotations[:1])}
-        is_marked = any(turn.is_taken_back or turn.is_headless for turn in batch.turns)
+        is_marked = batch.removed or any(turn.is_taken_back or turn.is_headless for turn in batch.turns)
         if batch.ended or is_marked or not all(self._ask(team.HAS_TURN, team.HasTurnRequest(id=id)) for id in ends):
             self._ask(team.PUSH, team.PushRequest(batch=replace(batch, receipt=self._receipt)))
             self._uploaded += 1
