@@ -82,8 +82,6 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
 
     settled: Material
     """From the turns before the open exchange."""
-    counts: tuple[int, int]
-    """How many turns and annotations those are. If the store has more, some came late."""
-    first_open_turn: str
-    first_open_position: int
+    open_position: int = 0
+    """Where the open exchange begins."""
     whole: Material

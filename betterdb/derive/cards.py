@@ -84,8 +84,9 @@ def update_parents(
 
 
 def drop_draft(store: Store, transaction: Transaction, conversation: Conversation) -> None:
-    """Drop what was gathered from turns that have lost words. The lane then gathers it again from what is left."""
+    """Drop what was gathered from turns that have lost words. The lanes then gather it again from what is left."""
     store.drafts.drop(transaction, conversation)
+    store.bookmarks.drop(transaction, conversation.pk)
     if conversation.is_subagent:
         update_parents(store, transaction, conversation)
 

@@ -1,6 +1,6 @@
 """Stores memories that are derived from single turns: mistakes and decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -46,11 +46,19 @@ def is_users_choice(memory: Memory) -> bool:
     return bool(memory.pinned or memory.archived == BY_REQUEST or memory.author or memory.links)
 
 
+def stored_derived(
+    store: Store, transaction: Transaction, conversation: str, ids: Iterable[str] | None
+) -> dict[str, Memory]:
+    """Return these of a conversation's derived memories, or with None all of them."""
+    if ids is None:
+        return {memory.id: memory for memory in store.memories.derived(conversation, transaction)}
+    return store.memories.get(list(ids), transaction)
+
+
 def replace_derived(
-    store: Store, transaction: Transaction, conversation: str, made_by: str, new: Sequence[Memory]
+    store: Store, transaction: Transaction, made_by: str, old: Mapping[str, Memory], new: Sequence[Memory]
 ) -> None:
-    """Replace what `made_by` derived from a conversation. Memories keep their state, and a user's rewrite stays."""
-    old = {memory.id: memory for memory in store.memories.derived(conversation, transaction)}
+    """Replace what `made_by` derived among `old`. Memories keep their state, and a user's rewrite stays."""
     forgotten = store.memories.forgotten([memory.id for memory in new])
     wanted = {memory.id: memory for memory in new if memory.id not in forgotten}
     put = [memory for id, memory in wanted.items() if id not in old]

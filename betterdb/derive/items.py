@@ -29,7 +29,7 @@ def item_id(conversation: str, kind: Kind, text: str) -> str:
 
 
 def summary_parts(store: Store, conversation: str, transaction: Transaction | None = None) -> list[Memory]:
-    derived = store.memories.derived(conversation, transaction)
+    derived = store.memories.derived(conversation, transaction, all=False)
     return [memory for memory in derived if memory.made_by.startswith((EXTRACTOR, MODEL))]
 
 

@@ -1,10 +1,9 @@
 """Gathers what a card is made from, one exchange at a time."""
 
-import copy
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -27,7 +26,6 @@ MOST_LISTED = 30
 _MOST_CONCLUSIONS = 24
 _MOST_FILES = 200
 _MOST_SYMBOLS = 100
-_PAGE = 200
 _TELLING_TERMS = 2
 _OVERTAKEN = 0.2
 """What is left of the worth of a sentence on how things stand, once files have changed."""
@@ -45,23 +43,19 @@ _REPORT_CHARS = 600
 
 def read_draft(store: Store, conversation: str, old: Draft | None) -> Draft:
     """Bring a draft up to date by reading its open exchange and what follows. Without one, read every turn."""
-    if old and old.counts != _counts_before(store, conversation, old.first_open_turn, old.first_open_position):
-        old = None  # turns came late
-    settled = copy.deepcopy(old.settled) if old else Material()
+    settled = _copy(old.settled) if old else Material()
     exchange: list[Turn] = []
     first: Turn | None = None
-    for turn in _turns_from(store, conversation, old.counts[0] if old else 0):
+    for turn in store.turns.since(conversation, old.open_position if old else 0, annotations=True):
         if turn.role != "annotation" and (first is None or turn.exchange != first.exchange):
             if first:
                 add_exchange(settled, exchange)
                 exchange = []
             first = turn
         exchange.append(turn)
-    whole = copy.deepcopy(settled)
+    whole = _copy(settled)
     add_exchange(whole, exchange)
-    id, position = (first.id, first.position) if first else ("", 0)
-    counts = _counts_before(store, conversation, id, position)
-    return Draft(settled=settled, counts=counts, first_open_turn=id, first_open_position=position, whole=whole)
+    return Draft(settled=settled, open_position=first.position if first else 0, whole=whole)
 
 
 def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
@@ -97,14 +91,9 @@ def listed(old: Iterable[str], new: Iterable[str]) -> list[str]:
     return list(dict.fromkeys((*old, *new)))[:MOST_LISTED]
 
 
-def _counts_before(store: Store, conversation: str, turn: str, position: int) -> tuple[int, int]:
-    return store.turns.count_before(conversation, turn), store.turns.count_annotations(conversation, position)
-
-
-def _turns_from(store: Store, conversation: str, start: int) -> Iterator[Turn]:
-    while page := store.turns.page(conversation, start, _PAGE, annotations=True):
-        yield from page
-        start += _PAGE
+def _copy(material: Material) -> Material:
+    """Only the tasks are ever changed in place."""
+    return replace(material, tasks=dict(material.tasks))
 
 
 def _note_rewinds(material: Material, exchange: Sequence[Turn]) -> None:

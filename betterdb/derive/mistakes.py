@@ -1,8 +1,11 @@
 """Finds a conversation's mistakes in its turns: what failed, how often, and what made it pass."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
 
 from betterdb.core.ids import derive_id
 from betterdb.core.records import ERASED, Turn
@@ -18,7 +21,7 @@ _STEPS_SHOWN = 4
 _TRIES = 4
 """A command that could not start counts as replaced by a like one only if that is among the next few."""
 _CALLS_AHEAD = 50
-"""Past this only a rerun is looked for, which keeps a long conversation quick to read."""
+"""Past this only a rerun is looked for."""
 _COULD_NOT_START = re.compile(
     r"(?i)command not found|no such file|not found: |unrecognized|unknown (?:option|command)|missing script"
     r"|configured to use|pathspec|ambiguous argument"
@@ -50,21 +53,44 @@ class ToolRun:
     failure: Failure | None
     steps: list[CommandStep]
 
+    @property
+    def has_passed(self) -> bool:
+        return bool(self.steps) and not self.error and not hides_verdict(self.action.text)
 
-@dataclass
-class Mistake:
+
+class FailedRun(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What is needed to tell whether a later run bears on one that failed."""
+
+    id: str
+    position: int
+    steps: list[CommandStep]
+    may_be_replaced: bool = False
+    """It could not start, and few commands have been tried since."""
+
+    def may_be_settled_by(self, run: ToolRun) -> bool:
+        return self.may_be_replaced or covers(run.steps, self.steps)
+
+
+class Mistake(msgspec.Struct, omit_defaults=True):
     failure: Failure
-    run: ToolRun
+    action: Turn
     """Where it was last seen, or where it was last fixed."""
     times: int = 0
     fix: str = ""
-    changed: list[str] = field(default_factory=list)
-    is_open: bool = True
+    changed: tuple[str, ...] = ()
+    failed: FailedRun | None = None
+    """The agent's run that last met it, until a run that passes settles it."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.failed is not None
 
     def text(self, times: int) -> str:
-        action = self.run.action
-        what = f"`{one_line(action.text, _COMMAND_CHARS)}`" if action.text else f"{action.tool} {action.files[0]}"
-        what = "What the user ran" if action.role == "user" else what
+        action = self.action
+        if action.role == "user":
+            what = "What the user ran"
+        else:
+            what = f"`{one_line(action.text, _COMMAND_CHARS)}`" if action.text else f"{action.tool} {action.files[0]}"
         seen = f" ({times} times)" if times > 1 else ""
         return f"{what} failed{seen}: {self.failure.essence}" + (f"\n{FIX}{self.fix}" if self.fix else "")
 
@@ -73,36 +99,60 @@ def mistake_id(conversation: str, signature: str) -> str:
     return derive_id(conversation, "mistake", signature)
 
 
+def errors_in(turns: Sequence[Turn]) -> Iterator[tuple[Turn | None, Turn]]:
+    """Yield each error after its action, if that is among the turns. Some servers use a call's id again."""
+    actions: dict[str, Turn] = {}
+    for turn in turns:
+        if turn.role == "action":
+            actions[turn.call] = turn
+        elif turn.role == "error" and turn.call:
+            yield actions.get(turn.call), turn
+
+
 def runs_in(turns: Sequence[Turn], *, has_ended: bool) -> Iterator[ToolRun]:
     """Yield the calls with a known outcome. One with no error passed, unless it still runs or the user refused it."""
-    errors = {turn.call: turn for turn in turns if turn.role == "error" and turn.call}
+    errors = {action.id: error for action, error in errors_in(turns) if action}
     for at, turn in enumerate(turns):
         if turn.role != "action" or ERASED in turn.text or not (turn.text or turn.files):
             continue
-        if error := errors.get(turn.call):
+        if error := errors.get(turn.id):
             failure = None if ERASED in error.text else failure_of(turn.text, error.text)
             yield ToolRun(turn, error, failure, steps_of(turn.text))
         elif turns[at + 1].role != "user" if at + 1 < len(turns) else has_ended:
             yield ToolRun(turn, None, None, steps_of(turn.text))
 
 
-def mistakes_in(turns: Sequence[Turn], runs: Sequence[ToolRun]) -> list[Mistake]:
-    """Return the mistakes, in the order in which they first came up."""
-    mistakes: dict[str, Mistake] = {}
-    last_seen: dict[str, int] = {}
-    for at, run in enumerate(runs):
+def mistakes_in(
+    turns: Sequence[Turn], runs: Sequence[ToolRun], known: Mapping[str, Mistake] | None = None, start: int = 0
+) -> dict[str, Mistake]:
+    """Return the mistakes by signature, in the order in which they first came up.
+
+    `known` are those of the runs before `runs[start]`. Each can be settled only if `runs` reach back to its failure.
+    """
+    mistakes = dict(known or {})
+    places = {run.action.id: at for at, run in enumerate(runs[:start])}
+    last_seen = {
+        id: places[each.failed.id] for id, each in mistakes.items() if each.failed and each.failed.id in places
+    }
+    mistakes |= {signature: replace(mistakes[signature]) for signature in last_seen}
+    for at, run in enumerate(runs[start:], start):
         if run.failure:
-            mistake = mistakes.setdefault(run.failure.signature, Mistake(run.failure, run))
-            mistake.times += 1
-            mistake.is_open = True
-            mistake.run = mistake.run if mistake.fix else run
+            old = mistakes.get(run.failure.signature) or Mistake(run.failure, run.action)
+            could_not_start = bool(run.steps and _COULD_NOT_START.search(old.failure.essence))
+            failed = FailedRun(run.action.id, run.action.position, run.steps, could_not_start)
+            action = old.action if old.fix else run.action
+            mistakes[run.failure.signature] = replace(old, times=old.times + 1, action=action, failed=failed)
             last_seen[run.failure.signature] = at
-        elif run.steps and not run.error and not hides_verdict(run.action.text):
+        elif run.has_passed:
             for signature, seen in list(last_seen.items()):
                 may_settle = at - seen <= _CALLS_AHEAD or covers(run.steps, runs[seen].steps)
                 if may_settle and _settle(mistakes[signature], runs[seen : at + 1], turns):
                     del last_seen[signature]
-    return list(mistakes.values())
+    for signature, seen in last_seen.items():
+        mistake = mistakes[signature]
+        if mistake.failed and sum(bool(run.steps) for run in runs[seen + 1 :]) >= _TRIES:
+            mistake.failed = replace(mistake.failed, may_be_replaced=False)
+    return mistakes
 
 
 def _settle(mistake: Mistake, runs: Sequence[ToolRun], turns: Sequence[Turn]) -> bool:
@@ -119,7 +169,7 @@ def _settle(mistake: Mistake, runs: Sequence[ToolRun], turns: Sequence[Turn]) ->
     is_wider = is_rerun and passed.steps != failed.steps and not _COULD_NOT_START.search(mistake.failure.essence)
     if is_reworded and not is_wider and not (is_rerun and parts):
         parts.append(f"ran `{one_line(passed.action.text, _COMMAND_CHARS)}` instead")
-    mistake.is_open = False
+    mistake.failed = None
     is_bypassed = bool(set(_BYPASS.findall(passed.action.text)) - set(_BYPASS.findall(failed.action.text)))
     is_bypassed |= is_check(failed.action.text) and any(
         _SETS_WORK_ASIDE.search(run.action.text) for run in (*work, passed)
@@ -127,7 +177,7 @@ def _settle(mistake: Mistake, runs: Sequence[ToolRun], turns: Sequence[Turn]) ->
     if parts and not is_bypassed:  # passing by itself teaches nothing, and skipping the checks teaches the wrong thing
         end = passed if rerun is None else between[rerun]
         mistake.fix = "; ".join(parts) + "." + reason_given(turns, failed.action.position, end.action.position)
-        mistake.run, mistake.changed = failed, changed
+        mistake.action, mistake.changed = failed.action, tuple(changed)
     return True
 
 

@@ -1,12 +1,13 @@
 """Finds the failures that the user pasted into prompts, and what fixed them."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from betterdb.core.records import ERASED, Turn
 from betterdb.derive.mistakes import Mistake, ToolRun, reason_given, work_done
 from betterdb.text.commands import hides_verdict, only_reads
-from betterdb.text.failures import pasted_failure
+from betterdb.text.failures import Failure, pasted_failure
 from betterdb.text.outcomes import is_check
 
 _OPENING_CHARS = 200
@@ -17,19 +18,25 @@ _WORKS = re.compile(r"(?i)\b(?:works|worked|working now|fixed it|(?:is|that's) f
 _CLAIMS_FIX = re.compile(r"(?i)(?<!not )(?<!n't )\b(?:fixed|resolved|the (?:fix|cause))\b")
 
 
-def pasted_mistakes(turns: Sequence[Turn], runs: Sequence[ToolRun]) -> list[Mistake]:
-    """Return one mistake for each pasted error. Only what followed its last pasting can have fixed it."""
-    mistakes: dict[str, Mistake] = {}
+def pasted_mistakes(
+    turns: Sequence[Turn], runs: Sequence[ToolRun], known: Mapping[str, Mistake], before: float = math.inf
+) -> dict[str, Mistake]:
+    """Add to the `known` one mistake for each error pasted `before` a position. Only its last pasting can be fixed."""
+    mistakes = dict(known)
     prompts = [turn for turn in turns if turn.role == "user"]
     for at, prompt in enumerate(prompts):
-        if prompt.is_users_standing_word and ERASED not in prompt.text and (failure := pasted_failure(prompt.text)):
+        if prompt.position < before and (failure := failure_in(prompt)):
             earlier = mistakes.get(failure.signature)
-            mistake = Mistake(failure, ToolRun(prompt, prompt, failure, []), earlier.times + 1 if earlier else 1)
+            mistake = Mistake(failure, prompt, earlier.times + 1 if earlier else 1)
             answer = "".join(each.text[:_OPENING_CHARS] for each in prompts[at + 1 : at + 2])
             exchange = [turn for turn in turns if turn.exchange == prompt.exchange]
             _find_fix(mistake, exchange, [run for run in runs if run.action.exchange == prompt.exchange], answer)
             mistakes[failure.signature] = mistake
-    return list(mistakes.values())
+    return mistakes
+
+
+def failure_in(prompt: Turn) -> Failure | None:
+    return pasted_failure(prompt.text) if prompt.is_users_standing_word and ERASED not in prompt.text else None
 
 
 def _find_fix(mistake: Mistake, exchange: Sequence[Turn], runs: Sequence[ToolRun], answer: str) -> None:
@@ -45,9 +52,9 @@ def _find_fix(mistake: Mistake, exchange: Sequence[Turn], runs: Sequence[ToolRun
     closing = [turn.text for turn in exchange if turn.role == "assistant" and turn.position > edited_at][-1:]
     is_shown = bool(tried or _WORKS.search(answer))
     if is_shown or (changed and any(map(_CLAIMS_FIX.search, closing))):
-        reason = reason_given(exchange, mistake.run.action.position, exchange[-1].position)
+        reason = reason_given(exchange, mistake.action.position, exchange[-1].position)
         mistake.fix = "; ".join(parts) + ("." if is_shown else " (not run again).") + reason
-        mistake.changed, mistake.is_open = changed, False
+        mistake.changed = tuple(changed)
 
 
 def _is_trial(run: ToolRun, changed: Sequence[str]) -> bool:

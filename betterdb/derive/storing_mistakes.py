@@ -1,12 +1,12 @@
 """The lane that derives mistakes from a conversation's stored turns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
-from betterdb.core.records import BY_REQUEST, Memory, Turn, Visibility
-from betterdb.derive.from_turns import MOST_FILES, is_users_choice, memory_from_turn, replace_derived
-from betterdb.derive.mistakes import Mistake, mistake_id, mistakes_in, runs_in
-from betterdb.derive.pasted_mistakes import pasted_mistakes
+from betterdb.core.records import BY_REQUEST, Memory, Visibility
+from betterdb.derive.from_turns import MOST_FILES, is_users_choice, memory_from_turn, replace_derived, stored_derived
+from betterdb.derive.mistakes import Mistake, mistake_id
+from betterdb.derive.reading_mistakes import Findings, ask_again, read_mistakes
 from betterdb.git.locations import is_absolute
 from betterdb.store.backlog import Claim
 from betterdb.store.catalog import Conversation
@@ -44,16 +44,22 @@ def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
     Each writes only its own memories, from its own turns. So what is forgotten of one lingers in no other.
     """
     conversation = store.catalog.conversation(id, transaction)
-    stored = store.turns.all(id) if conversation and conversation.project else ()
-    turns = [turn for turn in stored if not turn.is_taken_back]
-    has_ended = bool(conversation and conversation.ended_at_revision == conversation.revision)
-    found = _by_signature(turns, has_ended=has_ended)
+    is_kept = conversation is not None and bool(conversation.project)
+    if conversation and is_kept:
+        found, signatures = read_mistakes(store, transaction, conversation)
+    else:
+        found, signatures = Findings(), None
+        store.bookmarks.drop(transaction, id)
+    ids = None if signatures is None else [mistake_id(id, each) for each in sorted(signatures)]
+    stored = stored_derived(store, transaction, id, ids)
+    if signatures is None:
+        signatures = {*found.own, *found.pasted, *store.sightings.signatures(id)}
     memories: list[Memory] = []
-    for signature in {*found, *store.sightings.signatures(id)}:
-        mistake = found.get(signature)
-        if turns and not mistake and store.memories.forgotten([mistake_id(id, signature)]):
+    for signature in sorted(signatures):
+        mistake = found.mistake(signature)
+        if is_kept and not mistake and store.memories.forgotten([mistake_id(id, signature)]):
             continue  # its sighting stays, or another conversation would bring the forgotten mistake back
-        ours = Sighting(mistake.times, bool(mistake.fix), mistake.run.action.said_at_ms) if mistake else None
+        ours = Sighting(mistake.times, bool(mistake.fix), mistake.action.said_at_ms) if mistake else None
         everywhere = store.sightings.of(signature, transaction)
         others = {other: seen for other, seen in everywhere.items() if other != id}
         if conversation and ours:
@@ -61,23 +67,13 @@ def _write_mistakes(store: Store, transaction: Transaction, id: str) -> None:
         if ours != everywhere.get(id):
             store.sightings.change(transaction, id, {signature: ours})
             affected = [_holder(others)] if ours and others else list(others)
+            ask_again(store, transaction, affected, signature)
             store.backlogs["find-mistakes"].add(transaction, affected, store.clock())
         if conversation and mistake and ours:
             times = ours.times + sum(seen.times for seen in others.values())
             if _has_memory(store, transaction, id, signature, others | {id: ours}):
-                memories.append(_mistake(store, conversation, mistake, times, turns))
-    replace_derived(store, transaction, id, MISTAKES, memories)
-
-
-def _by_signature(turns: Sequence[Turn], *, has_ended: bool) -> dict[str, Mistake]:
-    """Return the agent's and the user's failures. Of one that both met, the agent's own run tells more."""
-    runs = list(runs_in(turns, has_ended=has_ended))
-    found = {each.failure.signature: each for each in mistakes_in(turns, runs)}
-    for pasted in pasted_mistakes(turns, runs):
-        own = found.get(pasted.failure.signature)
-        if own is None or (pasted.fix and not own.fix):
-            found[pasted.failure.signature] = pasted
-    return found
+                memories.append(_mistake(store, conversation, mistake, times, found))
+    replace_derived(store, transaction, MISTAKES, stored, memories)
 
 
 def _are_siblings(store: Store, conversation: Conversation, other_id: str) -> bool:
@@ -104,20 +100,14 @@ def _holder(sightings: Mapping[str, Sighting]) -> str:
     return max(fixes or [(-seen.at_ms, id) for id, seen in sightings.items()])[1]
 
 
-def _mistake(store: Store, conversation: Conversation, mistake: Mistake, times: int, turns: Sequence[Turn]) -> Memory:
-    touched = list(dict.fromkeys(path for turn in turns for path in turn.files))
-
-    def in_repository(path: str) -> str:
-        """Map a path as a tool printed it, absolute or from the folder that it ran in, to one that was touched."""
-        known = (each for each in touched if path.endswith(f"/{each}") or each.endswith(f"/{path}"))
-        return path if path in touched else max(known, key=len, default=path)
-
-    named = (in_repository(path) for path in mistake.failure.files)
-    files = (path for path in (*mistake.changed, *mistake.run.action.files, *named) if not is_absolute(path))
+def _mistake(store: Store, conversation: Conversation, mistake: Mistake, times: int, found: Findings) -> Memory:
+    action = store.turns.get([mistake.action.id]).get(mistake.action.id, mistake.action)  # a bookmark keeps less of it
+    named = map(found.in_repository, mistake.failure.files)
+    files = (path for path in (*mistake.changed, *action.files, *named) if not is_absolute(path))
     return memory_from_turn(
         store,
         conversation,
-        mistake.run.action,
+        action,
         id=mistake_id(conversation.pk, mistake.failure.signature),
         kind="mistake",
         text=mistake.text(times),
@@ -125,5 +115,5 @@ def _mistake(store: Store, conversation: Conversation, mistake: Mistake, times: 
         tags=("problem",),
         importance=0.6 if mistake.fix else 0.3,
         made_by=MISTAKES,
-        turn=mistake.run.action.id,
+        turn=action.id,
     )

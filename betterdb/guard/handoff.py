@@ -172,8 +172,8 @@ def _tests_and_mistakes(store: Store, turns: Sequence[Turn]) -> Iterator[_Line]:
         is_outdated = any(turn.changes_files and turn.position > last.action.position for turn in turns)
         result = ("failed" if last.error else "passed") + (", and files were changed since" if is_outdated else "")
         yield _Line("State", f"Test state: `{one_line(last.action.text, 140)}` {result}.")
-    found = mistakes_in(turns, runs)
-    ids = [mistake_id(each.run.action.conversation, each.failure.signature) for each in found]
+    found = mistakes_in(turns, runs).values()
+    ids = [mistake_id(each.action.conversation, each.failure.signature) for each in found]
     withheld = store.memories.forgotten(ids)
     withheld |= {id for id, memory in store.memories.get(ids).items() if not is_in_force(store.memories, memory)}
     mistakes = [mistake for id, mistake in zip(ids, found, strict=True) if id not in withheld]

@@ -13,11 +13,17 @@ _decode = msgspec.json.Decoder(Draft).decode
 
 class Drafts(StorePart):
     def get(self, conversation: str, transaction: Transaction | None = None) -> Draft | None:
-        raw = self._database.get_many([keys.draft(conversation)], transaction)[0]
-        return _decode(raw) if raw else None
+        """Return the draft, unless a turn that it has settled was written since: see `bookmarks.py`."""
+        if transaction:
+            transaction.watch(keys.draft(conversation))
+        raw, position = self._database.call_many(
+            [("GET", keys.draft(conversation)), ("ZSCORE", keys.bookmarks(conversation), "card")]
+        )
+        return _decode(raw) if raw and position is not None else None
 
     def put(self, transaction: Transaction, conversation: Conversation, draft: Draft) -> None:
         transaction.add("SET", keys.draft(conversation.pk), msgspec.json.encode(draft))
+        transaction.add("ZADD", keys.bookmarks(conversation.pk), draft.open_position, "card")
         if not conversation.is_subagent or draft.whole.edits or draft.whole.commits or draft.whole.references:
             transaction.add("SADD", _members_key(conversation, subagents=conversation.is_subagent), conversation.pk)
 

@@ -109,7 +109,7 @@ def passages_of(conversation: str) -> str:
 
 
 def derived_from(conversation: str) -> str:
-    """Sorted set of the ids of a conversation's other memories: its summary and that summary's items."""
+    """Sorted set of the ids of a conversation's other memories: those that patterns found at 1, the rest at 0."""
     return f"{PREFIX}:derived:{conversation}"
 
 
@@ -141,6 +141,16 @@ def sections_of(conversation: str) -> str:
 def draft(conversation: str) -> str:
     """The `Draft` of a conversation's card."""
     return f"{PREFIX}:draft:{conversation}"
+
+
+def bookmarks(conversation: str) -> str:
+    """Sorted set of those who derive from a conversation, by the position from which they read on."""
+    return f"{PREFIX}:bookmarks:{conversation}"
+
+
+def bookmark_notes(conversation: str, reader: str) -> str:
+    """Hash of what a reader remembers of the turns before its bookmark."""
+    return f"{bookmarks(conversation)}:{reader}"
 
 
 def session_members(session: str, *, subagents: bool) -> str:

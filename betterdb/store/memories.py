@@ -20,6 +20,7 @@ from betterdb.store.vectors import Vectors
 _PAGE = 500
 _DECODER = msgspec.json.Decoder(Memory)
 _ARCHIVED_BY_AGE = "unused for "
+_BY_PATTERNS = "guard/"
 _Stored = dict[str, Memory]
 """The memories that a write touches, by id, as they are stored before it."""
 
@@ -88,8 +89,6 @@ class Memories:
         self._to_link.add(transaction, lost_links, self._clock())
         self._schedule_linking(transaction, before, put, gone)
         self._replace_records(transaction, before, put, gone)
-        rewound = (m for m in put if m.is_taken_back and m.id in before and not before[m.id].is_taken_back)
-        transaction.add_for(("DEL",), sorted({keys.draft(memory.conversation) for memory in rewound}))
         self._update_vectors(transaction, before, put, gone, urgent)
 
     def _replace_records(self, transaction: Transaction, before: _Stored, put: list[Memory], gone: list[str]) -> None:
@@ -218,12 +217,16 @@ class Memories:
         """Return the passages of the exchanges from `first` to `last`."""
         return texts(self._database.call("ZRANGEBYSCORE", keys.passages_of(conversation), first, last))
 
-    def derived(self, conversation: str, transaction: Transaction | None = None) -> list[Memory]:
-        """Return a conversation's memories that are not passages."""
+    def derived(self, conversation: str, transaction: Transaction | None = None, *, all: bool = True) -> list[Memory]:
+        """Return a conversation's memories that are not passages.
+
+        Without `all`, it may leave out the decisions and mistakes that patterns found, of which a long one has many.
+        """
         key = keys.derived_from(conversation)
         if transaction:
             transaction.watch(key)
-        return list(self.get(texts(self._database.call("ZRANGE", key, 0, -1)), transaction).values())
+        ids = self._database.call("ZRANGEBYSCORE", key, "-inf", "+inf" if all else 0)
+        return list(self.get(texts(ids), transaction).values())
 
     def replaced(self, conversation: str) -> list[Memory]:
         return list(self.get(texts(self._database.call("SMEMBERS", keys.replaced_in(conversation)))).values())
@@ -280,7 +283,7 @@ class Memories:
         for key in _sets_holding(memory):
             transaction.add("SADD", key, memory.id)
         if memory.conversation:
-            transaction.add("ZADD", _conversation_key(memory), memory.exchange, memory.id)
+            transaction.add("ZADD", _conversation_key(memory), _conversation_score(memory), memory.id)
             if memory.replaced_by:
                 transaction.add("SADD", keys.replaced_in(memory.conversation), memory.id)
 
@@ -317,6 +320,10 @@ def _forerunner(new: Memory, before: _Stored) -> Memory | None:
 
 def _conversation_key(memory: Memory) -> str:
     return (keys.passages_of if memory.kind == "passage" else keys.derived_from)(memory.conversation)
+
+
+def _conversation_score(memory: Memory) -> int:
+    return memory.exchange if memory.kind == "passage" else int(memory.made_by.startswith(_BY_PATTERNS))
 
 
 def _link_inputs(memory: Memory) -> object:

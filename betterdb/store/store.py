@@ -10,6 +10,7 @@ from betterdb.core.times import Clock, wall_clock
 from betterdb.core.version import STORE_FORMAT
 from betterdb.store import keys
 from betterdb.store.backlog import Backlog
+from betterdb.store.bookmarks import Bookmarks
 from betterdb.store.catalog import Catalog
 from betterdb.store.changes import ChangeLog
 from betterdb.store.database import Database
@@ -51,6 +52,7 @@ class Store:
         self.sightings = Sightings(database)
         self.sections = Sections(database)
         self.drafts = Drafts(database)
+        self.bookmarks = Bookmarks(database)
         self.purges = Purges(database)
         self.people = People(database, clock)
         self.uses = Uses(database)

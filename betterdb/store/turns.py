@@ -1,5 +1,7 @@
 """Turns, by id and in their conversation's order."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
@@ -8,10 +10,11 @@ from betterdb.core import limits
 from betterdb.core.ids import derive_id
 from betterdb.core.records import ERASED, LOCAL_OWNER, Record, Turn
 from betterdb.store import keys
-from betterdb.store.database import StorePart, Transaction, texts
+from betterdb.store.database import Argument, StorePart, Transaction, texts
 
 _PAGE = 200
 _decode = msgspec.json.Decoder(Turn).decode
+_encode = msgspec.json.encode
 
 
 class Shift(Record, frozen=True, array_like=True):
@@ -33,13 +36,21 @@ class Turns(StorePart):
         return {id: _decode(raw) for id, raw in zip(ids, stored, strict=True) if raw}
 
     def put(self, transaction: Transaction, turns: Sequence[Turn]) -> None:
+        """Write turns, and remove the bookmarks that have passed them."""
+        listings: defaultdict[str, list[Argument]] = defaultdict(list)
+        earliest: dict[str, int] = {}
         for turn in turns:
-            transaction.add("SET", keys.turn(turn.id), msgspec.json.encode(turn))
             score = turn.position + turn.step / (turn.step + 1) if turn.step else turn.position
             listing = _annotations_of if turn.role == "annotation" else keys.turns_of
-            transaction.add("ZADD", listing(turn.conversation), score, turn.id)
+            listings[listing(turn.conversation)] += score, turn.id
+            earliest[turn.conversation] = min(turn.position, earliest.get(turn.conversation, turn.position))
             if ERASED in turn.text and turn.fingerprint:
                 transaction.add("HSET", keys.FINGERPRINTS, turn.fingerprint, turn.id)
+        transaction.add_for(("MSET",), (part for turn in turns for part in (keys.turn(turn.id), _encode(turn))))
+        for key, entries in listings.items():
+            transaction.add("ZADD", key, *entries)
+        for conversation, position in earliest.items():
+            transaction.add("ZREMRANGEBYSCORE", keys.bookmarks(conversation), position, "+inf")
 
     def erased_by_fingerprint(self, fingerprints: Sequence[str]) -> dict[str, Turn]:
         """Return the turns with erased text that have these fingerprints, by fingerprint."""
@@ -54,11 +65,6 @@ class Turns(StorePart):
         """Return the annotations at these positions, or all of them."""
         end = "+inf" if last is None else f"({last + 1}"
         return self._load("ZRANGEBYSCORE", _annotations_of(conversation), first, end)
-
-    def count_annotations(self, conversation: str, before: int | None = None) -> int:
-        """Count them all, or those before a position. A reader that has passed it can tell that more have come."""
-        end = "+inf" if before is None else f"({before}"
-        return int(self._database.call("ZCOUNT", _annotations_of(conversation), "-inf", end))
 
     def note_sources(self, transaction: Transaction, conversation: str, sources: Iterable[str]) -> None:
         """Record that a conversation may repeat these others, as a fork does its original, or an agent its subagent."""
@@ -113,10 +119,15 @@ class Turns(StorePart):
         return int(self._database.call("ZRANK", keys.turns_of(conversation), id) or 0)
 
     def all(self, conversation: str, *, annotations: bool = False) -> Iterator[Turn]:
-        start = 0
-        while page := self.page(conversation, start, _PAGE, annotations=annotations):
-            yield from page
-            start += _PAGE
+        return self.since(conversation, 0, annotations=annotations)
+
+    def since(self, conversation: str, position: int, *, annotations: bool = False) -> Iterator[Turn]:
+        """Yield the turns from a position on."""
+        first = self._database.call("ZCOUNT", keys.turns_of(conversation), "-inf", f"({position}") if position else 0
+        for start in itertools.count(first, _PAGE):
+            yield from (page := self.page(conversation, start, _PAGE, annotations=annotations))
+            if len(page) < _PAGE:
+                return
 
     def _load(self, *command: str | int) -> list[Turn]:
         return list(self.get(texts(self._database.call(*command))).values())

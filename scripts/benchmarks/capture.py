@@ -56,7 +56,7 @@ def main() -> None:
         "mistakes": measures(mistakes, failed),
     }
     print_table(f"{arguments.half} half", table)
-    distinct = [mistake for turns, each in zip(talks, runs, strict=True) for mistake in mistakes_in(turns, each)]
+    distinct = [mistake for pair in zip(talks, runs, strict=True) for mistake in mistakes_in(*pair).values()]
     print(f"Both halves: {len(failed)} failures, of which {len(failed - {row['id'] for row in rows})} have no label.")
     print(f"They make {len(distinct)} mistakes, {sum(bool(each.fix) for each in distinct)} with a fix.")
 

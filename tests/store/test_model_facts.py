@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from betterdb.core.ids import derive_id
 from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.records import ProjectLocation
-from betterdb.derive.from_turns import memory_from_turn, replace_derived
+from betterdb.derive.from_turns import memory_from_turn, replace_derived, stored_derived
 from betterdb.derive.storing_decisions import DECISIONS
 from betterdb.memories.forget.erasing import erase_memories
 from betterdb.memories.remembering import EVERYWHERE, remember
@@ -114,10 +114,8 @@ def test_a_model_s_fact_stands_in_for_the_suggestion_from_its_turn(pipeline, pat
     suggestion = memory_from_turn(store, conversation, turn, is_suggested=True, **fields)
 
     def write(transaction):
-        replace_derived(store, transaction, conversation.pk, DECISIONS, [suggestion])
-        store.transact(
-            lambda transaction: replace_derived(store, transaction, conversation.pk, DECISIONS, [suggestion])
-        )
+        stored = stored_derived(store, transaction, conversation.pk, None)
+        replace_derived(store, transaction, DECISIONS, stored, [suggestion])
 
     if is_suggested_first:
         store.transact(write)
