@@ -176,6 +176,9 @@ def test_a_connected_machine_shows_the_same_of_its_own_conversations_on_the_serv
         assert (len(turns()), turns()[1]) == (4, "The logs are tidy now.")
         eventually(lambda: answer in viewer.post("timeline", project=project).text)
 
+        assert agent.session[:8] in viewer.call("brief", project=project)["text"]
+        assert answer in viewer.call("handoff", session_id=agent.session)["text"]
+
         later = Agent(product, folder)
         eventually(lambda: answer in later.fire("UserPromptSubmit", prompt=prompt))
         (item,) = viewer.call("injections", session_id=later.session)[0]["items"]

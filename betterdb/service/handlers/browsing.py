@@ -75,7 +75,7 @@ def notes(context: Context, request: NotesRequest, owner: str) -> Notes:
         found = in_order(reading.open_threads(store, visibility))
     else:
         stored = store.memories.newest(visibility, ["mistake" if request.which == "mistakes" else "doc"], FACTS_READ)
-        found = [each for each in stored if each.is_current]
+        found = [each for each in stored if may_inject(store.memories, each)]
     return Notes(memories=reading.hits(store, found[: limits.HITS]), is_cut=len(found) > limits.HITS)
 
 

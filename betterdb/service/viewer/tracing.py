@@ -23,7 +23,7 @@ class TraceRequest(InProject, frozen=True, kw_only=True):
 
 def why(context: Context, request: TraceRequest, owner: str) -> Why | None:
     """Trace the query in the project's folder, or return None if it is no target."""
-    folder, target = Path(request.folder).resolve(), request.query.strip()
+    folder, target = Path(request.folder), request.query.strip()
     line = _LINE.fullmatch(target)
     name = line[1] if line else target
     reference = None if " " in target else fingerprints.parse_reference(target)
@@ -34,11 +34,13 @@ def why(context: Context, request: TraceRequest, owner: str) -> Why | None:
         if is_named or line:
             raise InputError("Choose a project that has a folder to see the conversations behind this.")
         return None
-    if not Path(os.path.realpath(folder / name)).is_relative_to(folder):  # the page reads no file outside a project
+    if not Path(os.path.realpath(folder / name)).is_relative_to(
+        folder.resolve()
+    ):  # the page reads no file outside a project
         return None
     try:
         if folder.is_dir():
-            return answer(context, target, question_for(folder, target))
+            return answer(context, target, question_for(folder.resolve(), target))
     except (InputError, NotFoundError):
         if is_named or line:
             raise

@@ -3,7 +3,7 @@
 import { box } from "./dom.js";
 import { closePane } from "./panes/frame.js";
 import { picker } from "./projects.js";
-import { current } from "./route.js";
+import { current, link } from "./route.js";
 import { dialog } from "./widgets.js";
 
 const HELP = [
@@ -58,8 +58,7 @@ function outside({ key, target, repeat }) {
   if (key === "Enter" && target.matches("#view .row[aria-current]")) return () => one("#detail").focus();
   if (key === "Escape") return closePane;
   if (key === "g") return () => picker.focus();
-  if (key === "/")
-    return () => (current().view === "search" ? one("#query").select() : one("#views [href^='#search']").click());
+  if (key === "/") return search;
   if (key === "[") return () => one(".tabs [aria-current]")?.previousElementSibling?.click();
   if (key === "]") return () => one(".tabs [aria-current]")?.nextElementSibling?.click();
   const control = !repeat && controlFor(key, target);
@@ -96,4 +95,10 @@ function step(by) {
   next.focus();
   if (next.href) location.replace(next.href);
   else closePane();
+}
+
+function search() {
+  if (current().view === "search") return one("#query").select();
+  const fields = new URLSearchParams(one("#views [href^='#search']").hash.split("?")[1]);
+  location.hash = link("search", { ...Object.fromEntries(fields), tab: null });
 }

@@ -42,7 +42,10 @@ function draw({ again = false } = {}) {
   if (next.frame !== drawn.frame) (fill(content), delete main.dataset.place);
   if (next.frame !== drawn.frame || (next.content !== drawn.content && !isTyping)) {
     fill(main, view.frame?.(route), content);
-    if (!next.pane && document.activeElement !== picker) (main.querySelector(".query") ?? main).focus();
+    if (!next.pane && document.activeElement !== picker) {
+      (main.querySelector(".query") ?? main).focus();
+      main.querySelector(".query")?.select();
+    }
   }
   drawTop((left[route.view] = route));
   if (again || next.content !== drawn.content) load(main, content, next.content, () => view.draw(route));

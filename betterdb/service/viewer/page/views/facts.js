@@ -19,7 +19,7 @@ const TABS = {
 const WHEN_EMPTY = {
   facts: ["No facts yet", "Your agent saves them as you work. You can add one yourself."],
   threads: ["Nothing is open"],
-  mistakes: ["No mistakes on record", "An error and its fix are noted when a conversation gets past it."],
+  mistakes: ["No mistakes with a fix", "An error and its fix are noted when a conversation gets past it."],
   documents: ["No documents", "`betterdb index` reads those of a repository."],
   archive: ["The archive is empty", "What you archive, dismiss, close or replace is kept here."],
 };

@@ -87,8 +87,7 @@ async function matches({ q, project, kind, tag, deep, archived, explain, since, 
     current.length > 0 &&
       !isAnswered &&
       notice("Nothing in memory is clearly relevant. These are only the closest matches."),
-    current.length > 0 &&
-      (why?.conversations ? section("Memories that mention it", null, rows(current)) : rows(current)),
+    current.length > 0 && (why?.conversations ? section("Closest memories", null, rows(current)) : rows(current)),
     !current.length &&
       !isTraced &&
       (putAway.length

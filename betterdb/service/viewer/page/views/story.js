@@ -27,7 +27,7 @@ export async function story({ q, project, most }) {
   );
   const rows = memories.slice(-limit).map((hit) => memoryRow(hit, { query: q }));
   return [
-    related.length > 0 && box(".picture", neighbourhood(q, related), legend),
+    related.length > 0 && box(".picture", box(".wide", neighbourhood(q, related)), legend),
     section("In time order", null, memories.length > limit && cut, box(".list", rows)),
   ];
 }
