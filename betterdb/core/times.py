@@ -23,10 +23,16 @@ def minutes_east() -> int:
     return round((datetime.now(UTC).astimezone(_zone.get()).utcoffset() or timedelta()).total_seconds() / 60)
 
 
-def use_callers_zone(minutes: object) -> None:
+def zone_fields() -> dict[str, object]:
+    """Return the fields by which a request hands the user's zone on. Only a browser tells the zone's name."""
+    name = getattr(_zone.get(), "key", None)
+    return {"minutes_east": minutes_east()} | ({"time_zone": name} if name else {})
+
+
+def use_callers_zone(minutes: object, named: tzinfo | None = None) -> None:
     """Count days as a caller does, for the rest of its request. If ours agrees it is kept, as it knows summer time."""
-    _zone.set(None)
-    if isinstance(minutes, int) and abs(minutes) < 24 * 60 and minutes != minutes_east():
+    _zone.set(named)
+    if not named and isinstance(minutes, int) and abs(minutes) < 24 * 60 and minutes != minutes_east():
         _zone.set(timezone(timedelta(minutes=minutes)))
 
 

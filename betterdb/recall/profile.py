@@ -1,8 +1,9 @@
 """Reads the profile, and finds the facts that recur in several projects and so may belong in it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from betterdb.core.ids import derive_id
@@ -65,7 +66,9 @@ def _alike(facts: Sequence[Memory]) -> Iterator[list[Memory]]:
     by_term: defaultdict[tuple[str, bool], list[int]] = defaultdict(list)
     for fact in facts:
         ours, is_negated = subject_terms(fact.text), bool(_NEGATION.search(fact.text))
-        near = (groups[number] for number in sorted({n for term in ours for n in by_term[term, is_negated]}))
+        shared = Counter(chain.from_iterable(by_term[term, is_negated] for term in ours))
+        least = _ALIKE * len(ours)
+        near = (groups[number] for number in sorted(n for n, count in shared.items() if count >= least))
         if group := next((each for theirs, each in near if len(ours & theirs) >= _ALIKE * len(ours | theirs)), None):
             group.append(fact)
             continue

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 import re
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -67,7 +68,8 @@ def run_here(context: Context, name: str, fields: object) -> object:
 
 def _request(operation: Operation[RequestT, Any], fields: object) -> RequestT:
     """Check a request's fields, and take on its caller's time zone."""
-    use_callers_zone(fields.get("minutes_east") if isinstance(fields, dict) else None)
+    given = fields if isinstance(fields, dict) else {}
+    use_callers_zone(given.get("minutes_east"), _zone_named(given.get("time_zone")))
     try:
         return msgspec.convert(fields, operation.request)
     except (ValueError, RecursionError) as error:
@@ -77,3 +79,11 @@ def _request(operation: Operation[RequestT, Any], fields: object) -> RequestT:
             unit = "characters" if long[1] == "str" else "entries"
             raise InputError(f"The limit for the {name} is {int(long[2]):,} {unit}. Send less.") from None
         raise InputError(f"The {name} is not valid: {problem}.") from None
+
+
+def _zone_named(name: object) -> ZoneInfo | None:
+    """Return the zone, or None if this machine does not know it. The caller's offset then counts."""
+    try:
+        return ZoneInfo(name) if isinstance(name, str) and len(name) < 100 else None
+    except (KeyError, ValueError, OSError):
+        return None

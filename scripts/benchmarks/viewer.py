@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from msgspec.structs import replace
 from playwright.sync_api import Page, sync_playwright
@@ -65,7 +66,7 @@ def write_transcript(file: Path, synthetic: Synthetic, turns: int) -> Path:
 
 def drawing(page: Page, address: str) -> Callable[[str], None]:
     def draw(query: str) -> None:
-        drawn = page.evaluate(DRAW, address.replace("QUERY", query))
+        drawn = page.evaluate(DRAW, address.replace("QUERY", quote(query)))
         if not isinstance(drawn, int) or not drawn:
             raise SystemExit(f"{address} showed no rows: {drawn}")
 

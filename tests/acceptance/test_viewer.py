@@ -143,6 +143,18 @@ def test_a_forgotten_passage_leaves_a_gap_and_an_archived_one_is_listed(product,
     assert [hit["id"] for hit in viewer.call("notes", project=project, which="archive")["memories"]] == [carts]
 
 
+def test_days_follow_the_named_zone_across_summer_time(product, viewer):
+    for name, at in (("winter", "2026-01-15T07:30:00Z"), ("summer", "2026-07-15T07:30:00Z")):
+        ingest(product, "seasons", name, f"Plan the {name} sale", "The sale is planned.", at=at)
+
+    def days(zone):
+        listed = viewer.call("timeline", project=viewer.project("seasons"), time_zone=zone, minutes_east=-480)
+        return [each["day"] for each in listed["days"]]
+
+    eventually(lambda: days("America/Los_Angeles") == ["2026-07-15", "2026-01-14"])
+    assert days("No/Such_Zone") == ["2026-07-14", "2026-01-14"]
+
+
 def test_the_cost_of_a_day_is_the_sum_of_its_receipts(product, viewer):
     product.run("remember", "Amounts are integer cents")
     for _ in range(2):

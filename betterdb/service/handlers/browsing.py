@@ -20,7 +20,7 @@ from betterdb.core.profile import PROFILE_ID
 from betterdb.core.records import LOCAL_OWNER, Filters, Memory, Visibility
 from betterdb.recall import reading
 from betterdb.recall.brief import in_order
-from betterdb.recall.facts import FACTS_READ, current_facts
+from betterdb.recall.facts import FACTS_READ, current_facts, precedence
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.quoted import quoted_from
 from betterdb.recall.timeline import timeline as list_days
@@ -88,7 +88,7 @@ def _facts(context: Context, visibility: Visibility | None, owner: str) -> Notes
     pinned = [each for each in store.memories.pinned(visibility) if each.is_pinned_by_user] if visibility else []
     known = {hit.id for hit in (*listed.facts, *listed.suggested)}
     more = {each.id: each for each in (*pinned, *(fact for fact in stored if may_inject(store.memories, fact)))}
-    hits = reading.hits(store, [each for each in more.values() if each.id not in known])
+    hits = reading.hits(store, sorted((each for each in more.values() if each.id not in known), key=precedence))
     return Notes(
         memories=[*listed.facts, *(hit for hit in hits if not more[hit.id].awaits_confirmation)],
         suggested=[*listed.suggested, *(hit for hit in hits if more[hit.id].awaits_confirmation)],

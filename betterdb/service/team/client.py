@@ -14,7 +14,7 @@ from betterdb.core.errors import AccessError, InputError, OutageError
 from betterdb.core.operations.base import Operation, RequestT
 from betterdb.core.records import ProjectLocation
 from betterdb.core.settings import without_password
-from betterdb.core.times import minutes_east
+from betterdb.core.times import zone_fields
 from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
 from betterdb.host.http import check_clear_text, http_client
@@ -112,7 +112,7 @@ class TeamClient:
         except InputError as error:
             raise AccessError(str(error)) from None
         fields: dict[str, Any] = msgspec.to_builtins(request) | ({"place": location} if location else {})
-        fields |= {"minutes_east": minutes_east(), "with_data": True}
+        fields |= zone_fields() | {"with_data": True}
         timeout = httpx.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_S))
         try:
             response = self._http.post(f"v1/{name}", content=msgspec.json.encode(fields), timeout=timeout)

@@ -17,7 +17,7 @@ from betterdb.service.dispatch import run_operation
 from betterdb.service.handlers import HANDLERS, handles
 from betterdb.service.team import confinement, forgotten
 
-_BESIDE_AN_ITEM = ("place", "minutes_east", "with_data")
+_BESIDE_AN_ITEM = ("place", "minutes_east", "time_zone", "with_data")
 """What a connected machine adds to every request."""
 
 

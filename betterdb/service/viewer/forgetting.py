@@ -10,7 +10,7 @@ from betterdb.core.operations.base import Answer
 from betterdb.core.operations.forget import FORGET, ForgetRequest, ForgetResult
 from betterdb.core.operations.hits import Hit
 from betterdb.core.strings import printable
-from betterdb.core.times import minutes_east
+from betterdb.core.times import zone_fields
 from betterdb.memories.forget.words import words_pattern
 from betterdb.service.context import Context
 from betterdb.service.dispatch import run_here
@@ -38,7 +38,7 @@ class Preview(Answer, frozen=True, kw_only=True):
 
 
 def preview(context: Context, request: ForgetRequest, owner: str) -> Preview:
-    fields = msgspec.to_builtins(replace(request, confirmed=False)) | {"minutes_east": minutes_east()}
+    fields = msgspec.to_builtins(replace(request, confirmed=False)) | zone_fields()
     result = run_here(context, FORGET.name, fields)
     assert isinstance(result, ForgetResult)
     words = words_pattern(printable(request.matching)) if request.matching else None

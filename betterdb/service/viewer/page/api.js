@@ -1,12 +1,13 @@
 // Calls the service's operations.
 
+const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const GONE = "The service has stopped. Run `betterdb ui` to open the viewer again.";
 
 export async function call(operation, request = {}) {
   const response = await fetch(`/api/${operation}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ minutes_east: -new Date().getTimezoneOffset(), ...request }),
+    body: JSON.stringify({ minutes_east: -new Date().getTimezoneOffset(), time_zone: ZONE, ...request }),
   }).catch(() => {
     throw new Error(GONE);
   });

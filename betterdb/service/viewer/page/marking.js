@@ -26,7 +26,7 @@ export function markWords(node, query = "") {
 
 /** The stretch of the text where the query's words first occur, as one paragraph. */
 export function excerpt(whole, query = "") {
-  const text = whole.replace(/^\s*(?:```\w*|#+ )/gm, "").replace(/\s+/g, " ");
+  const text = whole.replace(/^ {0,8}(?:```\w*|#+ )/gm, "").replace(/\s+/g, " ");
   const first = text.search(wordsOf(query) ?? /^/);
   const start = first > EXCERPT_CHARS / 3 ? Math.max(text.lastIndexOf(" ", first - 50), first - 80) + 1 : 0;
   const isInCode = text.slice(0, start).split("`").length % 2 === 0;
