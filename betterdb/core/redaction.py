@@ -3,7 +3,6 @@
 The time taken is linear in the text. Redacting twice gives the same result as redacting once.
 """
 
-import difflib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -38,27 +37,6 @@ def redact(text: str) -> str:
         if text == before:
             return text
     return REDACTED
-
-
-def redact_lines(text: str) -> list[str]:
-    """Redact a file as a whole, and return its lines under the numbers that they had. A line that went is empty."""
-    text = text.replace("\r\n", "\n")
-    lines = printable(text.replace("\r", " ") if "\n" in text else text).removesuffix("\n").split("\n")
-    redacted = redact("\n".join(lines)).split("\n")
-    before, after = ([line.strip() for line in each] for each in (lines, redacted))
-    if list(filter(None, before)) == list(filter(None, after)):
-        return lines
-    kept = [""] * len(lines)
-    for change, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
-        if change == "equal":
-            kept[start:end] = lines[start:end]
-            continue
-        for new in range(new_start, min(new_end, new_start + end - start)):  # each goes where a line started like it
-            opening = after[new].partition(REDACTED)[0]
-            room = range(start, end - (new_end - new) + 1)
-            start = next((at for at in room if before[at].startswith(opening)), start) + 1
-            kept[start - 1] = redacted[new]
-    return kept
 
 
 def redact_saved(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from betterdb.core.errors import InputError
-from betterdb.core.redaction import redact_lines
+from betterdb.core.redacted_lines import redact_lines
 from betterdb.host.json_lines import marked_encoding
 
 FILE_BYTES = 2**20

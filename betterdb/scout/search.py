@@ -19,6 +19,7 @@ from betterdb.core.ids import derive_id
 from betterdb.core.operations.base import Progress
 from betterdb.core.records import Generation
 from betterdb.core.redaction import redact
+from betterdb.core.strings import printable
 from betterdb.git.files import list_files, tracked_but_ignored
 from betterdb.git.locations import is_home
 from betterdb.git.repository import find_repository
@@ -129,7 +130,8 @@ class Scout:
 
     def readable_files(self, root: Path) -> list[str]:
         """List the source files that no .gitignore and no off switch excludes."""
-        paths = set(filter(is_source, list_files(root))) - tracked_but_ignored(root)
+        paths = {path for path in list_files(root) if printable(path) == path and is_source(path)}
+        paths -= tracked_but_ignored(root)
         return sorted(paths - self._switches.files_off(root, paths))
 
     def _rank(

@@ -11,9 +11,10 @@ from betterdb.core.operations.hits import Hit
 from betterdb.core.operations.memories import FACTS
 from betterdb.core.operations.rules import Review, ReviewedFile, ReviewFinding, ReviewRequest, Standard
 from betterdb.core.records import LOCAL_OWNER, Visibility
+from betterdb.core.redaction import has_private_block
 from betterdb.git import locations
 from betterdb.git.diffs import ChangedFile, changed_files
-from betterdb.git.repository import repository_at
+from betterdb.git.repository import holds_home, repository_at
 from betterdb.git.source_files import is_source, source_lines
 from betterdb.guard.nearby import about_file
 from betterdb.guard.review import ReviewCall, calls_for, facts_for, judge
@@ -90,12 +91,15 @@ class _Gatherer:
                 raise InputError("memory is off for it")
             if not is_source(change.path):
                 raise InputError("it is generated or kept for credentials")
-            hunks = list(hunks_of([] if is_new else source_lines(change.before()), source_lines(change.after())))
+            after = change.after()
+            hunks = list(hunks_of([] if is_new else source_lines(change.before()), source_lines(after)))
         except InputError as reason:
             self.notices += [f"{change.path} was not judged: {reason}."] * bool(rules)
             return rules, []
         except OSError as error:
             raise InputError(f"Could not read {change.path}: {error.strerror}. Check its name and rights.") from error
+        if rules and has_private_block(after.decode(errors="replace")):
+            self.notices.append(f"{change.path} has a private block, and what that hides was not judged.")
         return [*rules, *self._facts_about(change.path, hunks)], hunks
 
     def _rules(self, path: str) -> list[Standard]:
@@ -123,7 +127,8 @@ class _Gatherer:
 
 
 def _root(folder: Path) -> Path:
-    """Return the nearest repository, which may be a submodule."""
-    if repository := next(filter(None, map(repository_at, (folder, *folder.parents))), None):
+    """Return the nearest repository, which may be a submodule. One that holds the home folder is no project."""
+    repository = next(filter(None, map(repository_at, (folder, *folder.parents))), None)
+    if repository and not holds_home(str(repository.worktree)):
         return repository.worktree
-    raise InputError(f"{folder} is not in a git repository. Run `rules review` inside one.")
+    raise InputError(f"{folder} is not in a project's git repository. Run `rules review` inside one.")

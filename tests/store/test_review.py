@@ -111,6 +111,13 @@ def test_a_repository_with_no_commit_yet(service, tmp_path):
     assert changed(service, folder=str(fresh)) == changed(service, folder=str(fresh), staged=True) == ["a.py"]
 
 
+def test_a_repository_that_holds_the_home_folder_is_not_reviewed(service, shop, monkeypatch):
+    monkeypatch.setenv("HOME", str(shop))
+
+    with pytest.raises(InputError, match="not in a project"):
+        changed(service)
+
+
 def test_a_move_under_other_rules_is_judged_and_one_of_line_ends_or_name_is_not(pipeline, service, shop):
     git(shop, "mv", "db/rows.py", "api/rows.py")
     git(shop, "mv", "api/orders.py", "api/mine.py")
@@ -150,13 +157,14 @@ def test_the_facts_that_bear_on_a_file_are_given_and_no_others(pipeline, service
 
 def test_secrets_and_files_that_are_off_never_reach_the_model(pipeline, service, shop):
     write_files(shop, {"api/db.py": f'url = "{ADDRESS}"\n', "api/.env": "quince", "api/hr.py": "quince", "api/b": "\0"})
+    write_files(shop, {"api/p.py": "<private>\nquince()\n"})
     service.context.switches.turn_off("pattern", "hr.py")
 
     review = service.ask("review")
 
     [prompt] = pipeline.chat.prompts
     assert "url = " in prompt and CORE not in prompt
-    assert [notice.split()[0] for notice in review.notices] == ["api/.env", "api/b", "api/hr.py"]
+    assert [notice.split()[0] for notice in review.notices] == ["api/.env", "api/b", "api/hr.py", "api/p.py"]
     service.context.switches.turn_off("everything")
     with pytest.raises(InputError, match="off"):
         service.ask("review")

@@ -217,7 +217,9 @@ def test_with_no_chat_model_the_hits_come_unexplained_and_a_file_cannot_be_asked
 
 def test_odd_queries_and_folders(service, tmp_path):
     assert paths(service, '"refund* OR (NEAR')[0] == "orders/refunds.py"
-    assert paths(service, "refund", folder=str(write_files(tmp_path / "plain", {"é b.py": REFUND}))) == ["é b.py"]
+    assert paths(
+        service, "refund", folder=str(write_files(tmp_path / "plain", {"é b.py": REFUND, "\x1b[2J.py": REFUND}))
+    ) == ["é b.py"]
     assert paths(service, "refund", folder=str(repository(tmp_path / "empty"))) == []
     for fields in ({"query": " "}, {"query": "refund", "folder": os.environ["HOME"]}):
         with pytest.raises(InputError):
