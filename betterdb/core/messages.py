@@ -15,7 +15,7 @@ from betterdb.core.errors import InputError
 from betterdb.core.messages_meta import TIME_NAMES, Meta, plain_name, read_id, read_meta, shown, write_meta, write_time
 from betterdb.core.private_echoes import private_keys, without_private_echoes
 from betterdb.core.records import Record, Role
-from betterdb.core.redaction import redact, redact_json
+from betterdb.core.redaction import redact_ends, redact_json
 from betterdb.core.strings import shorten
 from betterdb.core.times import parse_time
 
@@ -191,7 +191,7 @@ def _redacted(messages: Iterable[ChatMessage]) -> Iterator[ChatMessage]:
         keys.update(private_keys(text, NO_SALT))
         if message.role == "action" and isinstance(arguments := decode_json(text.encode(errors="replace")), dict):
             text = arguments_as_text(redact_json(arguments))  # JSON's escapes would hide a secret's bounds
-        text, *files = (without_private_echoes(redact(each), keys, NO_SALT) for each in (text, *message.files))
+        text, *files = (without_private_echoes(redact_ends(each), keys, NO_SALT) for each in (text, *message.files))
         if text or message.tool:
             text = shorten(text, _CHARS.get(message.role, limits.SPEECH_CHARS))
             yield replace(message, text=text, files=tuple(file[: limits.NAME_CHARS] for file in files if file))

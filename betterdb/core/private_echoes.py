@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from betterdb.core import limits
 from betterdb.core.common_words import is_common
 from betterdb.core.english import FUNCTION_WORDS
 from betterdb.core.private_blocks import split_private
 from betterdb.core.redaction import REDACTED
-from betterdb.core.strings import printable
+from betterdb.core.strings import printable, shorten
 
 _THAI = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _HIRAGANA = "\u3040-\u309f"
@@ -42,7 +43,7 @@ class _Word(NamedTuple):
 def private_keys(text: str, salt: str) -> list[str]:
     """Return salted hashes of the distinctive words and phrases that the text has only inside its private blocks."""
     split = split_private(printable(text))
-    return hidden_keys(split.blocks, split.open_text, salt) if split.blocks else []
+    return hidden_keys(split.blocks, shorten(split.open_text, limits.SPEECH_CHARS), salt) if split.blocks else []
 
 
 def hidden_keys(blocks: Sequence[str], open_text: str, salt: str, *, phrases: bool = True) -> list[str]:

@@ -4,9 +4,10 @@ The time taken is linear in the text. Redacting twice gives the same result as r
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from betterdb.core import limits
 from betterdb.core.errors import InputError
 from betterdb.core.private_blocks import split_private
 from betterdb.core.records import ERASED
@@ -23,6 +24,13 @@ RULES_VERSION = 2
 
 _FINDERS = (private_key_blocks, known_tokens, placed_values, labelled_values, values_near_credential_words)
 _MOST_PASSES = 10
+_MARGIN_CHARS = 50_000
+"""Far more than any rule looks ahead or back."""
+_LONG = 4
+_BETWEEN_SECRETS = re.compile(r"(?<!;)\s")
+"""A token of any length ends here, and so does a list of cookies."""
+_GAP = "\n[……]\n"
+_WORD_CHARS = 200
 _UNERASED = re.compile(f"[^{ERASED}]+")
 # Gemini CLI escapes the angle brackets of what a hook injects.
 _OURS = (re.compile(r"(?:<|&lt;)betterdb-memory(?:>|&gt;)"), re.compile(r"(?:<|&lt;)/betterdb-memory(?:>|&gt;)"))
@@ -33,10 +41,55 @@ def redact(text: str) -> str:
     # Taking something out joins its neighbours, which may make a new tag, or bring a value near a label.
     for _ in range(_MOST_PASSES):
         before = text.strip()
-        text = without_secrets(split_private(cut_blocks(printable(before), *_OURS)).open_text.strip())
+        text = without_secrets(_without_hidden(before))
         if text == before:
             return text
     return REDACTED
+
+
+def redact_ends(text: str) -> str:
+    """Redact a message that will be shortened. Of a very long one, return only the start and the end.
+
+    Private blocks and keys, which have no greatest length, are looked for in all of it. Other secrets are looked for
+    in both ends and a wide margin, so each end is what `redact` would make of it.
+    """
+    reach = limits.SPEECH_CHARS + 2 * _MARGIN_CHARS
+    if len(text) < _LONG * reach:
+        return redact(text)
+    whole = text
+    for _ in range(_MOST_PASSES):
+        before, text = text, _without_hidden(text)
+        if text == before:
+            break
+    else:
+        return redact(whole)
+    text = _replaced(text, private_key_blocks(text))
+    while _LONG * reach < len(text):
+        if ends := _redacted_ends(text, reach):
+            return ends
+        reach *= 4
+    return redact(text)
+
+
+def _redacted_ends(text: str, reach: int) -> str | None:
+    """Redact about `reach` characters at each end. Return None if that leaves no safe margin to throw away."""
+    first, last = _BETWEEN_SECRETS.search(text, reach), _BETWEEN_SECRETS.search(text, len(text) - 2 * reach)
+    if not (first and last and first.end() < last.start()):
+        return None
+    ends, kept = redact(text[: first.start()] + _GAP + text[last.end() :]).split(_GAP), limits.SPEECH_CHARS
+    if len(ends) != 2 or min(map(len, ends)) < kept + _MARGIN_CHARS:
+        return None
+    start, end = ends
+    if not _BETWEEN_SECRETS.search(end, _MARGIN_CHARS // 2, len(end) - kept):  # a long value that lost its label
+        return None
+    # Half of a private word would not be known as its echo.
+    start_edge, end_edge = start[kept - _WORD_CHARS : kept], end[-kept : _WORD_CHARS - kept]
+    seam = re.sub(r"\w+\Z", "", start_edge) + _GAP + re.sub(r"\A\w+", "", end_edge)
+    return start[: kept - _WORD_CHARS] + seam + end[_WORD_CHARS - kept :]
+
+
+def _without_hidden(text: str) -> str:
+    return split_private(cut_blocks(printable(text), *_OURS)).open_text.strip()
 
 
 def redact_saved(text: str) -> str:
@@ -76,8 +129,12 @@ def secret_spans(text: str) -> list[TextSpan]:
 
 
 def without_secrets(text: str) -> str:
+    return _replaced(text, secret_spans(text))
+
+
+def _replaced(text: str, spans: Iterable[TextSpan]) -> str:
     kept, at = [], 0
-    for start, end in secret_spans(text):
+    for start, end in spans:
         kept += [text[at:start], REDACTED]
         at = end
     return "".join(kept) + text[at:]

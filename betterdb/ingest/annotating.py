@@ -15,7 +15,7 @@ from betterdb.clients.work import Call, Edit, Note, Result, Work
 from betterdb.core import annotations, limits
 from betterdb.core.ids import derive_id
 from betterdb.core.records import Origin, Turn
-from betterdb.core.redaction import redact
+from betterdb.core.redaction import redact, redact_ends
 from betterdb.core.strings import one_line, shorten
 from betterdb.core.times import parse_time
 from betterdb.git import locations
@@ -196,7 +196,7 @@ class Annotator:
         return is_scratch and not is_cloned and not (file.is_absolute() and find_repository(file.parent))
 
     def _cleaned(self, text: str) -> str:
-        return self._without_echoes(redact(text))
+        return self._without_echoes(redact_ends(text))
 
     def _made(self, blank: Turn, sort: str, text: str, *numbers: int) -> Turn:
         self._state.step += 1

@@ -16,7 +16,7 @@ from betterdb.core.messages import NO_SALT, ChatMessage, arguments_as_text, read
 from betterdb.core.messages_meta import Meta, read_meta, shown, write_meta
 from betterdb.core.private_echoes import private_keys, without_private_echoes
 from betterdb.core.records import Batch, Role, Turn
-from betterdb.core.redaction import redact, redact_json
+from betterdb.core.redaction import redact, redact_ends, redact_json
 from betterdb.core.strings import printable
 
 _SPEAKER = re.compile(r"^(User|Assistant|Tool): |^\[[^\]\n]{1,40}\] (tool_call) ?", re.MULTILINE)
@@ -53,8 +53,10 @@ def parse_item(raw: bytes) -> Batch | PushedItem:
     return _batch(value) if value.keys().isdisjoint(("messages", "transcript")) else _pushed_item(value)
 
 
-def was_redacted(raw: bytes) -> bool:
+def was_redacted(raw: bytes, parsed: Batch | PushedItem | None = None) -> bool:
     """Tell whether an item held something that may not be kept, so that its bytes must be purged from the disk."""
+    if isinstance(parsed, Batch) and msgspec.json.encode(parsed) == raw:
+        return False
     value = decode_json(raw)
     return _holds_redactable(raw.decode(errors="replace") if value is None else value)
 
@@ -128,7 +130,7 @@ def _holds_redactable(value: Any) -> bool:
         return any(map(_holds_redactable, (*value, *value.values(), *arguments)))
     if isinstance(value, list):
         return any(map(_holds_redactable, value))
-    return isinstance(value, str) and redact(value) != printable(value).strip()
+    return isinstance(value, str) and redact_ends(value) != printable(value).strip()
 
 
 def _with_arguments_redacted(value: Any) -> Any:

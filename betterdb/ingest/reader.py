@@ -17,7 +17,7 @@ from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.private_echoes import private_keys, without_private_echoes
 from betterdb.core.records import Circumstances, Origin, ProjectLocation, Turn
-from betterdb.core.redaction import redact
+from betterdb.core.redaction import redact, redact_ends
 from betterdb.core.strings import printable, shorten
 from betterdb.core.times import parse_time
 from betterdb.git import locations
@@ -280,7 +280,7 @@ class TranscriptReader:
             self.counts.first_skip = f"{where} of {self.cursor.state.path}, as {problem}"
 
     def _turn(self, message: Message, format: TranscriptFormat) -> Turn | None:
-        whole = redact(message.text)
+        whole = redact_ends(message.text)
         if not whole and not message.files and message.role != "todo":
             return None
         limit = _TEXT_LIMITS.get(message.role, limits.SPEECH_CHARS)
@@ -297,7 +297,7 @@ class TranscriptReader:
         position = max(0, cursor.position - 1) if message.shares_position else cursor.position
         place = _place_in_file(position, cursor.step)
         key = (format.client, message.key) if message.key else (origin.conversation, place, text)
-        spoken = whole if message.spoken in (None, message.text) else redact(message.spoken or "")
+        spoken = whole if message.spoken in (None, message.text) else redact_ends(message.spoken or "")
         turn = Turn(
             id=derive_id(*key),
             conversation=origin.conversation,
