@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, TypeVar
 from urllib.parse import parse_qs, urlsplit
 
@@ -41,13 +42,24 @@ def connection_options(url: str) -> dict[str, Any]:
 class Transaction:
     """Writes that happen together, provided that nothing watched has changed. Watch a key before reading it."""
 
-    def __init__(self, watch: Callable[..., object]) -> None:
-        self._watch = watch
+    def __init__(self, connection: Any) -> None:
+        self.connection = connection
         self.commands: list[Command] = []
+        self.values: dict[str, bytes | None] = {}
+        """The watched strings that were read. If one changes, the transaction fails, so none is read twice."""
+        self.watched: set[str] = set()
+        self.is_cut_off = False
+        self._unsent: list[str] = []
 
     def watch(self, *keys: str) -> None:
-        if keys:
-            self._watch(*keys)
+        """Watch keys from the next read on. That read takes the command along, which spares a round trip."""
+        self._unsent += (key for key in keys if key not in self.watched)
+
+    def take_watch(self) -> list[Command]:
+        """Return the command that has to precede the next read, if any does."""
+        unsent, self._unsent = self._unsent, []
+        self.watched.update(unsent)
+        return [("WATCH", *unsent)] if unsent else []
 
     def add(self, *command: Argument) -> None:
         self.commands.append(command)
@@ -66,29 +78,32 @@ class Database:
     def __init__(self, url: str) -> None:
         self.url = url
         self._client: Any = valkey.Valkey.from_url(url, socket_timeout=_TIMEOUT_S, **connection_options(url))
+        self._open: ContextVar[Transaction | None] = ContextVar("transaction", default=None)
+        """The transaction that this thread is in. Its reads go over its connection."""
 
     def call(self, *command: Argument) -> Any:
         with self._translated():
-            return self._client.execute_command(*command)
+            return self._execute([command])[0]
 
     def call_optional(self, *command: Argument) -> Any:
         """Call a command that we can do without. If this user may not, that is a `ResponseError`, and no outage."""
         with self._translated():
             try:
-                return self._client.execute_command(*command)
+                return self._execute([command])[0]
             except exceptions.NoPermissionError:
                 raise exceptions.ResponseError("not permitted") from None
 
     def call_many(self, commands: Sequence[Command]) -> list[Any]:
-        with self._translated(), self._client.pipeline(transaction=False) as pipeline:
-            for command in commands:
-                pipeline.execute_command(*command)
-            return list(pipeline.execute())
+        with self._translated():
+            return self._execute(commands) if commands else []
 
     def get_many(self, keys: Sequence[str], watch: Transaction | None = None) -> list[bytes | None]:
-        if watch:
-            watch.watch(*keys)
-        return list(self.call("MGET", *keys)) if keys else []
+        if watch is None:
+            return list(self.call("MGET", *keys)) if keys else []
+        if unread := [key for key in keys if key not in watch.values]:
+            watch.watch(*unread)
+            watch.values.update(zip(unread, self.call("MGET", *unread), strict=True))
+        return [watch.values[key] for key in keys]
 
     def get_hash(self, key: str, watch: Transaction | None = None) -> dict[str, bytes]:
         if watch:
@@ -114,24 +129,75 @@ class Database:
 
     def transact(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` and commit what it added. After a conflict it runs again, so it must have no other effect."""
+        if (outer := self._open.get()) and (watch := outer.take_watch()):
+            self.call_many(watch)
         for _ in range(_CONFLICTS):
-            with (
-                self._translated(),
-                self._client.pipeline() as pipeline,
-                contextlib.suppress(exceptions.WatchError),
-            ):
-                transaction = Transaction(pipeline.watch)
+            with self._translated(), self._transaction() as transaction:
                 result = work(transaction)
-                if transaction.commands:
-                    pipeline.multi()
-                    for command in transaction.commands:
-                        pipeline.execute_command(*command)
-                    pipeline.execute()
-                return result
+                if not transaction.commands or self._commit(transaction):
+                    return result
         raise StoreUnavailableError("Other writers keep changing the same records in Valkey. Try again.")
 
     def close(self) -> None:
         self._client.close()
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[Transaction]:
+        pool = self._client.connection_pool
+        transaction = Transaction(pool.get_connection("MULTI"))
+        token = self._open.set(transaction)
+        try:
+            yield transaction
+        finally:
+            self._open.reset(token)
+            if transaction.watched:
+                with contextlib.suppress(exceptions.ValkeyError):  # a connection that broke watches nothing
+                    self._exchange(transaction.connection, [("UNWATCH",)])
+            pool.release(transaction.connection)
+
+    def _commit(self, transaction: Transaction) -> bool:
+        """Send the writes. Return False if a watched key has changed, so that none was made."""
+        transaction.take_watch()  # nothing was read since
+        replies = self._execute([("MULTI",), *transaction.commands, ("EXEC",)], parsed=False)[-1]
+        transaction.watched.clear()
+        _raise_first_error(replies or ())
+        return replies is not None
+
+    def _execute(self, commands: Sequence[Command], *, parsed: bool = True) -> list[Any]:
+        """Send commands in one round trip, and return their replies."""
+        if (transaction := self._open.get()) is None:
+            connection = self._client.connection_pool.get_connection(commands[0][0])
+            try:
+                return self._exchange(connection, commands)
+            finally:
+                self._client.connection_pool.release(connection)
+        # The driver would connect anew, and the writes would then be made with nothing watched.
+        if transaction.is_cut_off:
+            raise exceptions.ConnectionError("The connection broke")
+        watch = transaction.take_watch()
+        try:
+            return self._exchange(transaction.connection, [*watch, *commands], parsed=parsed)[len(watch) :]
+        except exceptions.ResponseError:
+            raise
+        except BaseException:
+            transaction.is_cut_off = True
+            transaction.watched.clear()
+            raise
+
+    def _exchange(self, connection: Any, commands: Sequence[Command], *, parsed: bool = True) -> list[Any]:
+        replies: list[Any] = []
+        try:
+            connection.send_packed_command(connection.pack_commands(commands))
+            for command in commands:
+                try:
+                    replies.append(self._client.parse_response(connection, command[0] if parsed else ""))
+                except exceptions.ResponseError as error:
+                    replies.append(error)
+        except BaseException:
+            connection.disconnect()  # or the next caller would be given the replies that are left
+            raise
+        _raise_first_error(replies)
+        return replies
 
     @contextlib.contextmanager
     def _translated(self) -> Iterator[None]:
@@ -143,8 +209,7 @@ class Database:
                 "Start it, or check BETTERDB_VALKEY_URL."
             ) from error
         except exceptions.ResponseError as error:
-            # The driver puts the whole command, with its text, before the server's reason.
-            reason = str(error).rpartition("caused error: ")[2]
+            reason = str(error)
             if isinstance(error, exceptions.NoPermissionError) or any(word in reason for word in _REFUSALS):
                 raise StoreUnavailableError(
                     f"Valkey refuses the request: {reason.rstrip('.')}. Check its memory, disk and access rights."
@@ -157,6 +222,12 @@ class StorePart:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+
+
+def _raise_first_error(replies: Iterable[object]) -> None:
+    for reply in replies:
+        if isinstance(reply, exceptions.ResponseError):
+            raise reply
 
 
 def texts(replies: Iterable[bytes]) -> list[str]:

@@ -1,6 +1,7 @@
 """Memories. `change` is the one way to write them, and keeps lists, vectors, backlogs and indexes in step."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
@@ -12,7 +13,7 @@ from betterdb.core.times import Clock
 from betterdb.store import keys
 from betterdb.store.backlog import FIRST, Backlog
 from betterdb.store.changes import Change, ChangeLog
-from betterdb.store.database import Database, Transaction, texts
+from betterdb.store.database import Argument, Database, Transaction, texts
 from betterdb.store.graph import Graph
 from betterdb.store.unlinking import unlinked
 from betterdb.store.vectors import Vectors
@@ -94,10 +95,8 @@ class Memories:
     def _replace_records(self, transaction: Transaction, before: _Stored, put: list[Memory], gone: list[str]) -> None:
         """Swap the old records and list entries for the new, and tell the indexes."""
         old = [before[id] for id in (*(memory.id for memory in put), *gone) if id in before]
-        for memory in old:
-            self._unlist(transaction, memory)
-        for memory in put:
-            self._list(transaction, memory)
+        transaction.add_for(("DEL",), map(keys.memory, gone))
+        _write_records(transaction, old, put)
         self._changes.add(transaction, dict.fromkeys(Change(memory.id, memory.partition) for memory in (*old, *put)))
 
     def _update_vectors(
@@ -131,8 +130,8 @@ class Memories:
         wanted = {keys.memory(id): id for id in ids}
         for command in transaction.commands:
             match command:
-                case ("DEL", str(key)) if key in wanted:
-                    found.pop(wanted[key], None)
+                case ("DEL", *deleted):
+                    found = {id: memory for id, memory in found.items() if keys.memory(id) not in deleted}
                 case ("SET", str(key), bytes(raw)) if key in wanted:
                     found[wanted[key]] = _decode(raw)
         return list(found.values())
@@ -173,7 +172,7 @@ class Memories:
         ]
 
     def add_to_lists(self, transaction: Transaction, memory: Memory) -> None:
-        self._list(transaction, memory)
+        _write_records(transaction, [], [memory])
         self._changes.add(transaction, [Change(memory.id, memory.partition)])
 
     def remove_from_lists(self, transaction: Transaction, partition: Partition, id: str) -> None:
@@ -276,26 +275,29 @@ class Memories:
         """Yield pages of every memory's id, even of one that changes its partition meanwhile."""
         return self._database.scan_ids(keys.memory(""))
 
-    def _list(self, transaction: Transaction, memory: Memory) -> None:
-        transaction.add("SET", keys.memory(memory.id), msgspec.json.encode(memory))
-        transaction.add("ZADD", keys.partition(memory.partition, memory.kind), memory.created_at_ms, memory.id)
-        transaction.add("SADD", keys.PARTITIONS, msgspec.json.encode(memory.partition))
-        for key in _sets_holding(memory):
-            transaction.add("SADD", key, memory.id)
-        if memory.conversation:
-            transaction.add("ZADD", _conversation_key(memory), _conversation_score(memory), memory.id)
-            if memory.replaced_by:
-                transaction.add("SADD", keys.replaced_in(memory.conversation), memory.id)
 
-    def _unlist(self, transaction: Transaction, memory: Memory) -> None:
-        transaction.add("DEL", keys.memory(memory.id))
-        transaction.add("ZREM", keys.partition(memory.partition, memory.kind), memory.id)
-        for key in _sets_holding(memory):
-            transaction.add("SREM", key, memory.id)
-        if memory.conversation:
-            transaction.add("ZREM", _conversation_key(memory), memory.id)
-            if memory.links:
-                transaction.add("SREM", keys.replaced_in(memory.conversation), memory.id)
+def _write_records(transaction: Transaction, old: Sequence[Memory], new: Sequence[Memory]) -> None:
+    """Write the new records and list them. Of the old ones' entries in lists, remove those that do not stay."""
+    entries = dict(entry for memory in new for entry in _list_entries(memory))
+    arguments: defaultdict[tuple[str, str], list[Argument]] = defaultdict(list)
+    for (key, id), score in (entry for memory in old for entry in _list_entries(memory)):
+        if (key, id) not in entries:
+            arguments["SREM" if score is None else "ZREM", key].append(id)
+    for (key, id), score in entries.items():
+        arguments["SADD" if score is None else "ZADD", key] += (id,) if score is None else (score, id)
+    for memory in new:
+        transaction.add("SET", keys.memory(memory.id), msgspec.json.encode(memory))
+    transaction.add_for(("SADD", keys.PARTITIONS), dict.fromkeys(msgspec.json.encode(each.partition) for each in new))
+    for start, rest in arguments.items():
+        transaction.add(*start, *rest)
+
+
+def _list_entries(memory: Memory) -> Iterator[tuple[tuple[str, str], int | None]]:
+    """Yield the key of each list that holds a memory with its id, and its score there, or None for a plain set."""
+    yield (keys.partition(memory.partition, memory.kind), memory.id), memory.created_at_ms
+    yield from (((key, memory.id), None) for key in _sets_holding(memory))
+    if memory.conversation:
+        yield (_conversation_key(memory), memory.id), _conversation_score(memory)
 
 
 def _decode(raw: bytes) -> Memory:
@@ -336,6 +338,8 @@ def _sets_holding(memory: Memory) -> Iterator[str]:
         yield from map(keys.digests_of, memory.passages)
     if memory.is_pinned_by_user:
         yield keys.pinned(memory.partition)
+    if memory.conversation and memory.replaced_by:
+        yield keys.replaced_in(memory.conversation)
 
 
 def _only_grows(old: Memory, new: Memory) -> bool:

@@ -32,9 +32,8 @@ class Vectors:
         self._changes = changes
 
     def generations(self, transaction: Transaction | None = None) -> Generations:
-        if transaction:
-            transaction.watch(keys.GENERATIONS)
-        return msgspec.json.decode(self._database.call("GET", keys.GENERATIONS) or b"{}", type=Generations)
+        raw = self._database.get_many([keys.GENERATIONS], transaction)[0]
+        return msgspec.json.decode(raw or b"{}", type=Generations)
 
     def set_generations(self, transaction: Transaction, generations: Generations) -> None:
         transaction.add("SET", keys.GENERATIONS, msgspec.json.encode(generations))

@@ -96,19 +96,20 @@ def test_a_connection_made_before_the_worker_outlasts_its_wait_for_a_job(databas
     ("forbidden", "kind"), [("FT._LIST", "valkey-search"), ("FT.CREATE", "local"), ("FT.", "local")]
 )
 def test_the_vector_index_opens_on_a_server_that_forbids_or_omits_things(embedded, monkeypatch, info, forbidden, kind):
-    client, made = embedded.store.database._client, set()
+    database, made = embedded.store.database, set()
 
-    def execute(name, *arguments, **options):
+    def execute(commands, **options):
+        name, *arguments = commands[0]
         if name.startswith((forbidden, "FT.DROPINDEX")):
             raise NoPermissionError(f"User has no permissions to run the '{name}' command")
         if name == "FT.CREATE":
-            return made.add(arguments[0])
+            return [made.add(arguments[0])]
         if name == "FT.INFO" and arguments[0] not in made:
             raise ResponseError("Unknown index name")
-        return info if name == "FT.INFO" else real(name, *arguments, **options)
+        return [info] if name == "FT.INFO" else real(commands, **options)
 
-    real = client.execute_command
-    monkeypatch.setattr(client, "execute_command", execute)
+    real = database._execute
+    monkeypatch.setattr(database, "_execute", execute)
     embedded.restart()
     embedded.indexes.catch_up()
     drop_index(embedded.store.database, 7)
