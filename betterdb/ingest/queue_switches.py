@@ -24,9 +24,9 @@ def switched_off(store: Store, origin: Origin, turns: Sequence[Turn]) -> list[Tu
     The switches are the local user's, and do not reach what belongs to a team's member.
     """
     raw = store.database.call("GET", keys.SWITCHES) if origin.owner == LOCAL_OWNER and turns else None
-    if not raw:
+    if not (switches := msgspec.json.decode(raw or b"[]", type=list[Switch])):
         return []
-    switches, location = msgspec.json.decode(raw, type=list[Switch]), _location(store, origin)
+    location = _location(store, origin)
     covering = [switch for switch in switches if _covers(switch, location, origin.session_id)]
 
     def is_off(turn: Turn) -> bool:
@@ -34,7 +34,8 @@ def switched_off(store: Store, origin: Origin, turns: Sequence[Turn]) -> list[Tu
         return any(switch.until_ms is None or switch.was_off_for(turn) for switch in (*covering, *of_files))
 
     off = {turn.id for turn in turns if is_off(turn)}
-    earlier = filter(is_erased, store.turns.last(origin.conversation, limits.EXCHANGE_TURNS))
+    has_errors = any(turn.role == "error" for turn in turns)
+    earlier = filter(is_erased, store.turns.last(origin.conversation, limits.EXCHANGE_TURNS) if has_errors else ())
     calls = {turn.call for turn in (*earlier, *(turn for turn in turns if turn.id in off))} - {""}
     return [turn for turn in turns if turn.id in off or (turn.role == "error" and turn.call in calls)]
 

@@ -35,7 +35,7 @@ class Comparison:
     def __init__(self, store: Store, item: PushedItem, conversation: str) -> None:
         self._store, self._item, self._conversation = store, item, conversation
         self._messages = item.messages
-        self._stored_ids = store.turns.ids(conversation)
+        self._count = store.turns.count(conversation)
         self._ids_by_words: dict[tuple[object, ...], set[str]] = {}
         self._now_ms = store.clock()
 
@@ -45,9 +45,7 @@ class Comparison:
         A repeat is given as its stored turn. A new turn has no position yet.
         """
         own = self._turns_by_own_ids()
-        stored = self._store.turns.last(self._conversation, len(self._messages) + _TURNS_COMPARED)
-        if len(stored) < len(self._stored_ids) and any(_lies_before(turn, stored[0]) for turn in own.values()):
-            stored = list(self._store.turns.all(self._conversation))
+        stored = self._end_of_conversation(own)
         places = {turn.id: place for place, turn in enumerate(stored)}
         anchors = {at: places[turn.id] for at, turn in own.items() if turn.id in places}
         repeats = self._align(stored, anchors or self._longest_run(stored))
@@ -79,8 +77,40 @@ class Comparison:
                 return _is_substantial(self._messages[: at + 1])
             if not (self._is_same(message, turn) or (at in own and own[at].id == turn.id)):
                 return False
-        is_equal = len(self._messages) == len(self._stored_ids) and not self._is_of_another_time(stored[-1])
+        is_equal = len(self._messages) == self._count and not self._is_of_another_time(stored[-1])
         return is_equal or any(at in own for at in range(len(stored))) or _is_substantial(self._messages[: len(stored)])
+
+    def _end_of_conversation(self, own: dict[int, Turn]) -> list[Turn]:
+        """Return the stored turns to compare with. For an item that just carries on, these are a few exchanges."""
+        turns, id, count = self._store.turns, self._conversation, len(self._messages)
+        stored = turns.last(id, count + 1)
+        if len(stored) < self._count:
+            if self._may_reach_before(stored, own):
+                stored = turns.last(id, count + _TURNS_COMPARED)
+            elif stored[0].exchange < stored[0].position:
+                stored = turns.between(id, stored[0].exchange, stored[0].position - 1) + stored
+        if len(stored) < self._count and any(_lies_before(turn, stored[0]) for turn in own.values()):
+            return list(turns.all(id))
+        return stored
+
+    def _may_reach_before(self, stored: Sequence[Turn], own: dict[int, Turn]) -> bool:
+        """Say whether a message may repeat a turn before these, or belong before them. See `_is_sent_again`."""
+        meta, messages = self._item.meta, self._messages
+        if any(each.is_fragment for each in messages) or any(_lies_before(turn, stored[0]) for turn in own.values()):
+            return True
+        if anchors := [at for at, turn in own.items() if turn.position >= 0]:
+            return min(anchors) > 0
+        if any(self._is_same(messages[0], first) for first in self._store.turns.page(self._conversation, 0, 1)):
+            return True
+        # A run that touches neither end of the conversation counts only if it is the whole item.
+        if all(self._stored_with(self._words(each)) for each in messages):
+            return True
+        has_old_time = 0 < meta.timestamp <= max(turn.source_time_ms for turn in stored)
+        return (bool(meta.segment) or has_old_time or sum(each.role == "user" for each in messages) > 1) and all(
+            self._stored_with(self._words(each))
+            or not (_own_name(each) or (meta.segment and REDACTED not in each.text))
+            for each in messages
+        )
 
     def _turns_by_own_ids(self) -> dict[int, Turn]:
         """Return the turn, stored or new, of each message that has an id or a time, by its number in the item."""
@@ -117,7 +147,7 @@ class Comparison:
     def _is_sent_again(self, stored: Sequence[Turn], start: int, count: int) -> bool:
         """Say whether the item's first `count` messages, which equal the turns from `start` on, are beyond doubt."""
         meta, run, last = self._item.meta, self._messages[:count], stored[start + count - 1]
-        from_start = start == 0 and len(stored) == len(self._stored_ids)
+        from_start = start == 0 and len(stored) == self._count
         to_end, has_more = start + count == len(stored), count < len(self._messages)
         if from_start and (self._item.is_truncated or not meta.session_id):
             return True
@@ -186,8 +216,16 @@ class Comparison:
     def _stored_with(self, words: tuple[object, ...]) -> set[str]:
         """Return the ids of the stored turns that are known by these words: one for each time that they were said."""
         if words not in self._ids_by_words:
-            ids = (derive_id(*words, number) for number in itertools.count(1))
-            self._ids_by_words[words] = set(itertools.takewhile(self._stored_ids.__contains__, ids))
+            found: dict[tuple[object, ...], set[str]] = {each: set() for each in map(self._words, self._messages)}
+            sought, numbers = list(found), range(1, 3)
+            while sought and self._count:
+                ids = {each: [derive_id(*each, number) for number in numbers] for each in sought}
+                held = self._store.turns.held(self._conversation, [id for each in ids.values() for id in each])
+                for each in sought:
+                    found[each].update(itertools.takewhile(held.__contains__, ids[each]))
+                sought = [each for each in sought if len(found[each]) == numbers[-1]]
+                numbers = range(numbers.stop, 4 * numbers.stop)
+            self._ids_by_words = found
         return self._ids_by_words[words]
 
     def _turn(self, message: ChatMessage, id: str) -> Turn:

@@ -59,7 +59,7 @@ def _store_item(store: Store, claim: Claim) -> None:
     id = claim.ids[0]
     raw = store.inbox.item(id)
     item = None if raw is None else items.parse_item(raw)
-    was_redacted = raw is not None and items.was_redacted(raw)
+    was_redacted = raw is not None and items.was_redacted(raw, item)
     origin = item and destination(store, item)
 
     def write(transaction: Transaction) -> dict[str, object] | None:

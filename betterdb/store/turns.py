@@ -108,8 +108,10 @@ class Turns(StorePart):
         last = turns[count].position - 1 if len(turns) > count else None
         return _merged(turns[:count], self.annotations(conversation, turns[0].position if start else 0, last))
 
-    def ids(self, conversation: str) -> set[str]:
-        return set(texts(self._database.call("ZRANGE", keys.turns_of(conversation), 0, -1)))
+    def held(self, conversation: str, ids: Sequence[str]) -> set[str]:
+        """Return those of these turns that the conversation has."""
+        scores = self._database.call("ZMSCORE", keys.turns_of(conversation), *ids)
+        return {id for id, score in zip(ids, scores, strict=True) if score is not None}
 
     def count(self, conversation: str) -> int:
         return int(self._database.call("ZCARD", keys.turns_of(conversation)))

@@ -13,7 +13,7 @@ from betterdb.store.memories import Memories
 from betterdb.store.turns import Turns
 from tests.store.test_cards import Talk
 from tests.store.test_noticing import ERROR
-from tests.support.pushing import push
+from tests.support.pushing import chat, push, stored
 
 PROMPTS = (
     "Let's use Valkey for the cache.",
@@ -162,3 +162,20 @@ def test_an_earlier_reply_that_grows_reaches_the_card(pipeline):
     derived = push_session(pipeline, message(11, whole, "assistant", id="invoices"))
 
     assert "integer cents" in derived["summary"].card.outcome
+
+
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_pushed_item_that_carries_on_is_compared_with_few_turns(pipeline, monkeypatch, has_ids):
+    def exchange(number):
+        return [
+            each | ({"id": each["content"]} if has_ids else {}) for each in chat(f"Step {number}?", f"Done {number}.")
+        ]
+
+    push(pipeline, [each for number in range(100) for each in exchange(number)], sessionId="s")
+    read = []
+    monkeypatch.setattr(Turns, "get", lambda it, ids, *more, get=Turns.get: read.extend(ids) or get(it, ids, *more))
+
+    push(pipeline, exchange(100), sessionId="s")
+
+    assert len(read) < 20
+    assert stored(pipeline)[-3:] == ["Done 99.", "Step 100?", "Done 100."]
