@@ -26,8 +26,9 @@ from pathlib import Path
 import psutil
 from workbench import print_table
 
+from betterdb.core.errors import NotATranscriptError
 from betterdb.core.records import ProjectLocation, Turn
-from betterdb.ingest.reader import NotATranscriptError, TranscriptReader
+from betterdb.ingest.reader import TranscriptReader
 from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.store import keys
 from betterdb.store.database import Database
