@@ -8,7 +8,7 @@ import pytest
 
 from betterdb.store.database import Database
 from tests.support.product import Product
-from tests.support.team import Caller, Server, join
+from tests.support.team import Server, join
 from tests.support.transcripts import SESSION, append, assistant, tool_use, user
 from tests.support.typescript import typescript_store
 
@@ -63,10 +63,10 @@ def test_a_restore_brings_switches_rules_and_a_members_records_from_the_server(p
     product.run("resume")
     product.run("off", "--path", "diary")
     product.home.path.joinpath("rules.toml").write_text('[[rules]]\nlevel = "must"\ntext = "Amounts are cents"\n')
-    join(product, server, server.token("ada", "--team", "shop"))
+    join(product, server, server.token("ada", "shop"))
     product.run("ingest", append(tmp_path / f"{SESSION}.jsonl", [user("Plan the quokka merger")]), "--project", ".")
     id = product.json("remember", "We deploy on Tuesdays")["id"]
-    Caller(server, server.token("bo", "--team", "shop")).call("remember", text="Bo's own note", project="shop")
+    server.caller("bo", "shop").call("remember", text="Bo's own note", project="shop")
     file, notes = product.folder / "all.jsonl", product.folder / "NOTES.md"
     notes.write_text("My notes")
     (product.folder / "link").symlink_to(notes)

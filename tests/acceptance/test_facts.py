@@ -4,14 +4,11 @@ import json
 import re
 import tomllib
 
-from tests.acceptance import test_team
 from tests.support.agent import Agent
 from tests.support.mcp import with_client
 from tests.support.product import Product
 from tests.support.team import Caller, join
 from tests.support.transcripts import repository
-
-server = test_team.server
 
 
 def test_an_agent_saves_and_replaces_a_fact_when_reminded(shared_product):
@@ -67,7 +64,7 @@ def test_a_recurring_preference_is_suggested_and_the_profile_opens_a_new_project
 
 
 def test_the_profile_opens_a_teams_project_and_stays_on_this_machine(server, product):
-    token = server.token("ada", "--team", "profiles")
+    token = server.token("ada", "profiles")
     join(product, server, token, cwd=(folder := repository(product.user_home / "ours")))
     here = {"folder": str(folder)}
 

@@ -4,7 +4,7 @@ import uuid
 
 from tests.support.agent import run_hook
 from tests.support.servers import eventually
-from tests.support.team import Caller, Server, join
+from tests.support.team import join
 
 RULE = "Refunds are always kept in integer cents."
 
@@ -35,18 +35,13 @@ def test_a_memory_file_serves_the_other_agents_and_is_followed(product):
     eventually(lambda: "as decimals" in brief_for(product, "codex"), 30)
 
 
-def test_a_team_gets_the_facts_of_chosen_projects_as_personal_ones(product, tmp_path):
+def test_a_team_gets_the_facts_of_chosen_projects_as_personal_ones(product, server):
     file = save(product, product.folder, RULE)
     save(product, product.user_home / "diary", "Entries are always dated in the evening.")
-    server = Server(tmp_path / "server")
-    server.start()
-    try:
-        ann, bob = (Caller(server, server.token(name, "--team", "shop")) for name in ("ann", "bob"))
-        join(product, server, ann.token, product.folder)
-        assert product.json("ingest", product.user_home / ".claude")["facts"] == 2
-        assert [each["text"] for each in ann.call("list", all_projects=True)["memories"]] == [RULE]
-        assert bob.call("list", all_projects=True)["memories"] == []
-        file.unlink()
-        eventually(lambda: ann.call("list", all_projects=True)["memories"] == [], 30)
-    finally:
-        server.close()
+    ann, bob = (server.caller(name, "memory files") for name in ("ann", "bob"))
+    join(product, server, ann.token, product.folder)
+    assert product.json("ingest", product.user_home / ".claude")["facts"] == 2
+    assert [each["text"] for each in ann.call("list", all_projects=True)["memories"]] == [RULE]
+    assert bob.call("list", all_projects=True)["memories"] == []
+    file.unlink()
+    eventually(lambda: ann.call("list", all_projects=True)["memories"] == [], 30)

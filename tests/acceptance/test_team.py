@@ -13,31 +13,14 @@ from betterdb.core.errors import RateLimitError
 from betterdb.service.team.operations import OFFERED
 from betterdb.service.team.server import BURST, RateLimit
 from tests.support.agent import Agent
-from tests.support.models import StandInOllama
 from tests.support.product import Product
 from tests.support.servers import eventually
-from tests.support.team import Caller, Server, join
+from tests.support.team import Caller, join
 from tests.support.transcripts import append, plain, repository
 
 SHOP = {"name": "shop", "path": "/home/dev/shop", "remote": "example.com/acme/shop"}
 TURN, CONVERSATION = "a" * 16, "c" * 16
 SECRET = "AKIA" + "Q7" * 8
-
-
-@pytest.fixture(scope="module")
-def server(isolated, tmp_path_factory):
-    ollama = StandInOllama()
-    server = Server(
-        tmp_path_factory.mktemp("server"), ollama_url=ollama.url, embed_model="words", summarize_model="none"
-    )
-    server.start()
-    yield server
-    server.close()
-    ollama.stop()
-
-
-def member(server, person, team):
-    return Caller(server, server.token(*person.split(), "--team", team))
 
 
 def batch(text, **origin):
@@ -50,7 +33,7 @@ def over_mcp(caller, scenario):
     async def run():
         async with (
             httpx2.AsyncClient(
-                headers={"Authorization": f"Bearer {caller.token}"}, trust_env=False, timeout=60
+                headers={"Authorization": f"Bearer {caller.token}"}, trust_env=False, timeout=60, verify=False
             ) as http,
             Client(streamable_http_client(f"{caller.server.url}/mcp?project=shop", http_client=http)) as client,
         ):
@@ -59,7 +42,12 @@ def over_mcp(caller, scenario):
     return asyncio.run(run())
 
 
-def attempts(schema, id):
+def attempts(schema, ids):
+    """Return the distinct requests of this schema that aim at these memories."""
+    return list({repr(each): each for each in (attempt(schema, id) for id in ids)}.values())
+
+
+def attempt(schema, id):
     """Fills a request with whatever could reach another person's memory."""
     aimed = {"id": id, "memory_id": id, "ids": [id], "query": "walrus", "prompt": "walrus tank", "name": "walrus.py"}
     aimed |= {
@@ -71,12 +59,13 @@ def attempts(schema, id):
     }
     aimed |= {"wants_brief": True, "receipt": "r", "batch": batch("overwritten"), "paths": ["walrus.py"]}
     aimed |= {"session_id": "s", "wants_checkpoint": True, "files": {"walrus.py": []}}
+    aimed |= {"marks": [{"id": id, "is_archived": True}], "conversations": [], "under": "."}
     return {name: value for name, value in aimed.items() if name in schema}
 
 
 def test_on_no_route_or_tool_can_anyone_read_change_count_or_forget_anothers_personal_memory(server):
-    ada = member(server, "ada", "walk")
-    others = [member(server, "bob", "walk"), member(server, "ada", "rival"), member(server, "", "walk")]
+    ada = server.caller("ada", "walk")
+    others = [server.caller("bob", "walk"), server.caller("ada", "rival"), server.caller("", "walk")]
 
     def seen_by(caller):
         counted = [caller.call(name) for name in ("membership", "projects")]
@@ -99,22 +88,22 @@ def test_on_no_route_or_tool_can_anyone_read_change_count_or_forget_anothers_per
     assert sorted(each["kind"] for each in hers) == ["decision", "passage", "summary", "thread"]
     assert [seen_by(caller) for caller in others] == before
 
+    ids = [each["id"] for each in hers]
+
     async def every_tool(client):
         answers = []
         for tool in (await client.list_tools()).tools:
-            for memory in hers:
-                answers.append(
-                    await client.call_tool(tool.name, attempts(tool.input_schema["properties"], memory["id"]))
-                )
+            for arguments in attempts(tool.input_schema["properties"], ids):
+                answers.append(await client.call_tool(tool.name, arguments))
         for resource in (await client.list_resources()).resources:
             answers.append(await client.read_resource(resource.uri))
         return answers
 
     for caller in others:
         answers = [
-            caller.post(name, **attempts(operation.request.__struct_fields__, memory["id"]), **where)
+            caller.post(name, **fields, **where)
             for name, operation in OFFERED.items()
-            for memory in hers
+            for fields in attempts(operation.request.__struct_fields__, ids)
             for where in ({"place": SHOP}, {"all_projects": True, "folder": str(server.folder)})
         ]
         answers.append(caller.post("forget", matching="walrus", confirmed=True))
@@ -134,7 +123,7 @@ def test_on_no_route_or_tool_can_anyone_read_change_count_or_forget_anothers_per
 
 
 def test_a_shared_memory_reaches_the_team_under_its_authors_name_and_no_further(server):
-    ada, bob, rival = member(server, "ada", "sharing"), member(server, "bob", "sharing"), member(server, "eve", "other")
+    ada, bob, rival = server.caller("ada", "sharing"), server.caller("bob", "sharing"), server.caller("eve", "other")
     id = ada.call("remember", text="We deploy on Tuesdays", kind="warning", place=SHOP)["id"]
 
     ada.call("share", ids=[id])
@@ -149,7 +138,7 @@ def test_a_shared_memory_reaches_the_team_under_its_authors_name_and_no_further(
     ]
     assert ["by ada" in summary for summary in summaries] == [True, False]
     for name, operation in OFFERED.items():
-        bob.post(name, **attempts(operation.request.__struct_fields__, id), place=clone, shared=False)
+        bob.post(name, **attempt(operation.request.__struct_fields__, id), place=clone, shared=False)
     [after] = ada.call("list")["memories"][-1:]
     assert {key: after[key] for key in hit if key != "score"} == {key: hit[key] for key in hit if key != "score"}
 
@@ -158,7 +147,7 @@ def test_a_shared_memory_reaches_the_team_under_its_authors_name_and_no_further(
 
 
 def test_sharing_a_correction_does_not_revive_what_it_replaced(server):
-    ada = member(server, "ada", "corrections")
+    ada = server.caller("ada", "corrections")
     old = ada.call("remember", text="We deploy on Fridays", project="shop")["id"]
     new = ada.call("update", id=old, text="We deploy on Tuesdays")["id"]
 
@@ -170,7 +159,7 @@ def test_sharing_a_correction_does_not_revive_what_it_replaced(server):
 
 def test_tokens_are_stored_hashed_open_only_what_they_are_for_and_can_be_revoked(server):
     made = server.json("token", "add", "ada", "--team", "tokens")
-    ada, scraper = Caller(server, made["token"]), Caller(server, server.token("--metrics"))
+    ada, scraper = Caller(server, made["token"]), server.caller()
     ada.call("membership")
 
     assert server.files_holding(made["token"]) == []
@@ -198,15 +187,17 @@ def test_a_caller_who_asks_too_often_is_told_to_wait():
     limit.spend("ada", 1)
 
 
-def test_one_person_on_two_machines_has_one_memory_and_a_machine_catches_up_after_an_outage(server, product, tmp_path):
-    laptop, desktop = product, Product(tmp_path / "desktop")
+def test_one_person_on_two_machines_has_one_memory_and_a_machine_catches_up_after_an_outage(
+    server, machine, stand_in_models, tmp_path
+):
+    laptop, desktop = machine, Product(tmp_path / "desktop", **stand_in_models)
     here, there = (
         repository(each.user_home / name, "git@example.com:acme/api.git")
         for each, name in ((laptop, "api"), (desktop, "copy"))
     )
     try:
-        for machine, clone in ((laptop, here), (desktop, there)):
-            join(machine, server, server.token("ada", "--team", "machines"), cwd=clone)
+        for each, clone in ((laptop, here), (desktop, there)):
+            join(each, server, server.token("ada", "machines"), cwd=clone)
         path = append(laptop.user_home / "talk.jsonl", plain("Which port?", f"Port 6543, with the key {SECRET}"))
         assert [laptop.json("ingest", path, cwd=here)["turns"] for _ in range(2)] == [2, 0]
         laptop.run("remember", f"We deploy on Tuesdays, {SECRET}", cwd=here)
@@ -236,7 +227,7 @@ def test_one_person_on_two_machines_has_one_memory_and_a_machine_catches_up_afte
 
 
 def test_the_token_decides_whose_added_messages_are(server):
-    ada, bob, bot = (member(server, person, "adding") for person in ("ada", "bob", ""))
+    ada, bob, bot = (server.caller(person, "adding") for person in ("ada", "bob", ""))
     ada.call("remember", text="Prices are in cents", place=SHOP)
 
     def add(caller, animal, **meta):
@@ -258,7 +249,7 @@ def test_the_token_decides_whose_added_messages_are(server):
 
 
 def test_over_http_a_tool_gives_structured_content_unless_the_client_would_hide_the_text(server):
-    ada = member(server, "ada", "structured")
+    ada = server.caller("ada", "structured")
     id = ada.call("remember", text="Prices are in cents", project="shop")["id"]
     params = {"name": "search_context", "arguments": {"query": "prices in cents"}}
 

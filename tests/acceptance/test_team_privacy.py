@@ -1,11 +1,8 @@
 """What the team's server keeps from teammates and from web pages."""
 
 from betterdb.service.team.operations import OFFERED
-from tests.acceptance import test_team
-from tests.acceptance.test_team import SHOP, batch, member, over_mcp
+from tests.acceptance.test_team import SHOP, batch, over_mcp
 from tests.support.servers import eventually
-
-server = test_team.server
 
 INITIALIZE = {
     "jsonrpc": "2.0",
@@ -16,7 +13,7 @@ INITIALIZE = {
 
 
 def test_no_answer_gives_a_teammate_what_is_the_owners_own(server):
-    ada, bob = member(server, "ada", "private"), member(server, "bob", "private")
+    ada, bob = server.caller("ada", "private"), server.caller("bob", "private")
     pushed = batch("The walrus tank is cleaned by walrus.py") | {"ended": True}
     reply = {"id": "7" * 16, "position": 1, "role": "assistant", "text": "I fixed the walrus tank's cleaning schedule."}
     pushed["turns"].append(pushed["turns"][0] | reply)
@@ -42,7 +39,7 @@ def test_no_answer_gives_a_teammate_what_is_the_owners_own(server):
 
 
 def test_a_foreign_origin_is_refused_on_every_route(server):
-    http = member(server, "ada", "origins").http
+    http = server.caller("ada", "origins").http
 
     def statuses(**headers):
         headers["Accept"] = "application/json, text/event-stream"

@@ -1,75 +1,11 @@
 """A connected machine: what goes to the team, what stays, and forgetting in both stores."""
 
 import json
-import uuid
-
-import pytest
 
 from tests.support.agent import Agent
-from tests.support.models import StandInOllama
-from tests.support.product import Product
 from tests.support.servers import eventually
-from tests.support.team import Caller, Server, join
-from tests.support.transcripts import repository
-
-
-@pytest.fixture(scope="module")
-def settings(isolated):
-    ollama = StandInOllama()
-    yield {"ollama_url": ollama.url, "embed_model": "words", "summarize_model": "none"}
-    ollama.stop()
-
-
-@pytest.fixture(scope="module")
-def server(settings, tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("server"), **settings)
-    server.start()
-    yield server
-    server.close()
-
-
-@pytest.fixture(scope="module")
-def machine(settings, tmp_path_factory):
-    machine = Product(tmp_path_factory.mktemp("machine"), **settings)
-    yield machine
-    machine.close()
-
-
-class Member:
-    """A new team, with a repository for it and a diary that is not for it."""
-
-    def __init__(self, machine, server):
-        self.machine, self.server, name = machine, server, uuid.uuid4().hex[:8]
-        self.work = repository(machine.user_home / f"work-{name}", f"git@example.com:acme/work-{name}.git")
-        self.diary = machine.user_home / f"diary-{name}"
-        self.diary.mkdir()
-        self.token = server.token("ada", "--team", name)
-
-    def connect(self):
-        self.machine.ask("connect", url=self.server.url, token=self.token, folder=str(self.work))
-
-    def said(self, folder, *prompts):
-        agent = Agent(self.machine, folder)
-        for prompt in prompts:
-            agent.write(prompt, "Noted.")
-        return agent
-
-    def ingest(self, *agents):
-        self.machine.run("ingest", *(agent.transcript for agent in agents))
-
-    def listed(self, folder):
-        return self.machine.ask("list", folder=str(folder), limit=100)["memories"]
-
-    def on_server(self):
-        caller = Caller(self.server, self.token)
-        with caller.http:
-            return " ".join(hit["text"] for hit in caller.call("list", limit=100)["memories"])
-
-
-@pytest.fixture
-def member(machine, server):
-    yield Member(machine, server)
-    machine.ask("disconnect")
+from tests.support.team import join
+from tests.support.tracing import REASON, RETRY, Conversation, at, commit
 
 
 def test_only_the_chosen_project_goes_to_the_team_and_both_stores_answer(member, machine, server):
@@ -117,7 +53,7 @@ def test_what_is_forgotten_in_one_store_never_reaches_the_other(member, machine,
 def test_spooled_text_can_be_forgotten_and_never_goes_to_the_next_team(member, machine, server):
     member.connect()
     tokens = server.ask("tokens")["tokens"]
-    server.ask("tokens/revoke", id=max(tokens, key=lambda each: each["team"] in member.work.name)["id"])
+    server.ask("tokens/revoke", id=next(each["id"] for each in tokens if each["team"] == member.team))
     agent = Agent(machine, member.work)
     agent.talk("The dugong is a secret", "Noted.")
     eventually(lambda: machine.files_holding("dugong"))
@@ -128,7 +64,7 @@ def test_spooled_text_can_be_forgotten_and_never_goes_to_the_next_team(member, m
     eventually(lambda: machine.files_holding("gannet"))
     assert machine.ask("search", folder="/", query="gannet", all_projects=True)["notices"]
 
-    member.token = server.token("ada", "--team", "the next")
+    member.token = server.token("ada", "the next")
     member.connect()
 
     agent.await_stored("gannet")
@@ -184,7 +120,7 @@ def test_own_conversations_are_listed_read_and_handed_off_from_both_stores(membe
         assert words in machine.ask("tools/get_memory", id=id[:8])
         assert words in machine.ask("handoff", folder="/", session_id=id[:8])["text"]
 
-    teammate = Caller(server, server.token("bob", "--team", member.work.name.removeprefix("work-")))
+    teammate = server.caller("bob", member.team)
     with teammate.http:
         assert teammate.call("conversations")["conversations"] == []
         for name in ("show-session", "read-session", "handoff-by-id", "tools/get_memory"):
@@ -203,3 +139,20 @@ def test_a_program_adds_to_and_recalls_from_the_store_that_keeps_its_project(mem
     assert "ibex" in member.on_server()
     assert server.files_holding("gecko") == []
     assert "need a receipt" in machine.ask("context", folder=str(member.work), prompt="Hi", session_id="2")["text"]
+
+
+def test_a_member_traces_a_line_to_their_own_conversation_and_a_teammate_does_not(member, machine, server):
+    shop = member.work
+    member.connect()
+    conversation = Conversation(shop, 10).say(REASON).write("billing.py", RETRY).say("Sending now retries.")
+    machine.run("ingest", conversation.save())
+    commit(shop, "wip", at(12))
+
+    eventually(lambda: machine.ask("why", folder=str(shop), target="billing.py:2")["conversations"])
+    (found,) = machine.json("why", "billing.py:2", cwd=shop)["conversations"]
+    assert (found["session_id"], found["passages"][0]["text"]) == (conversation.session, REASON)
+
+    clues = {"sort": "file", "paths": ["billing.py"], "place": {"name": shop.name, "remote": member.remote}}
+    ada, bob = (server.caller(name, member.team) for name in ("ada", "bob"))
+    assert (len(ada.call("trace", **clues)), bob.call("trace", **clues)) == (1, [])
+    assert ada.post("why", folder=str(shop), target="HEAD").status_code == 404

@@ -11,7 +11,7 @@ from tests.support.agent import Agent
 from tests.support.models import StandInOllama
 from tests.support.product import Product
 from tests.support.servers import eventually
-from tests.support.team import Caller, Server, join
+from tests.support.team import join
 from tests.support.transcripts import append, plain, repository, write_files
 from tests.support.viewer import Viewer, address
 
@@ -168,16 +168,14 @@ def test_the_cost_of_a_day_is_the_sum_of_its_receipts(product, viewer):
     assert sum(day["tokens"] for day in days[-2:]) == sum(receipt["tokens"] for receipt in receipts)
 
 
-def test_a_connected_machine_shows_the_same_of_its_own_conversations_on_the_server(product, viewer, tmp_path):
+def test_a_connected_machine_shows_the_same_of_its_own_conversations_on_the_server(product, viewer, server, tmp_path):
     answer, prompt = "The export was slow because it loaded every line item separately.", "Why was the export slow?"
-    server = Server(tmp_path, ollama_url=product.env["BETTERDB_OLLAMA_URL"], embed_model="words")
-    server.start()
     try:
         folder = repository(tmp_path / "depot", "https://example.com/web/depot.git")
         agent = Agent(product, folder)
         agent.talk("Before the team: tidy the logs", "The logs are tidy now.")
         agent.await_stored("tidy now")
-        join(product, server, server.token("ada", "--team", "web"), cwd=folder)
+        join(product, server, server.token("ada", "web"), cwd=folder)
         agent.talk("Why is the export slow?", answer)
         project = viewer.project("depot")
 
@@ -203,7 +201,7 @@ def test_a_connected_machine_shows_the_same_of_its_own_conversations_on_the_serv
         viewer.call("share", ids=[id, hit["id"]], shared=True)
         assert viewer.call("notes", project=project, which="threads")["memories"][0]["author"] == "ada"
 
-        bob = Caller(server, server.token("bob", "--team", "web"))
+        bob = server.caller("bob", "web")
         assert bob.call("source-turns", id=hit["id"]) == []
         assert bob.call("timeline")["days"] == []
         assert bob.post("transcript", id=agent.session).status_code == 404
@@ -214,4 +212,3 @@ def test_a_connected_machine_shows_the_same_of_its_own_conversations_on_the_serv
         }
     finally:
         product.run("disconnect")
-        server.close()

@@ -47,18 +47,23 @@ class Product:
     def texts(self, *arguments, **options):
         return [hit["text"] for hit in self.json("search", *arguments, **options)["hits"]]
 
-    def post(self, operation, body):
-        """Send a request straight to the service, and return the status and JSON of its reply."""
+    @contextlib.contextmanager
+    def answering(self, operation, body):
+        """Send a request straight to the service, and yield its unread response."""
         with contextlib.closing(http.client.HTTPConnection("localhost")) as connection:
             connection.sock = launcher.connect(self.home) or self._start()
             connection.request("POST", f"/v1/{operation}", body)
-            response = connection.getresponse()
-            return response.status, json.load(response)
+            yield connection.getresponse()
+
+    def post(self, operation, body):
+        """Return the status and JSON of the service's reply. Of a long operation, that is its last line."""
+        with self.answering(operation, body) as response:
+            return response.status, json.loads(response.read().splitlines()[-1])
 
     def ask(self, operation, **fields):
         """Return an operation's result. Use it to poll: a command would start a Python process each time."""
         status, reply = self.post(operation, json.dumps(fields))
-        assert status == 200, reply
+        assert status == 200 and "result" in reply, reply
         return reply["result"]
 
     def await_embedded(self):
