@@ -3,8 +3,10 @@
 from msgspec.structs import replace
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, confirm, remark, report
+from betterdb.cli.send_history import describe_sent
 from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.operations.backup import EXPORT, IMPORT
+from betterdb.core.operations.send_history import SentHistory
 
 
 def register(commands: Commands) -> None:
@@ -33,6 +35,7 @@ def import_(arguments: Arguments) -> None:
     """Merge an export, or a store of the TypeScript version, into this one. Nothing is stored twice.
 
     What is here, and was forgotten where the export comes from, is listed and removed only if you agree.
+    On a connected machine, what belongs to the chosen projects then goes on to the team's server.
     """
     result = ask(arguments, IMPORT, force=arguments.yes)
     if loss := result.unconfirmed:
@@ -47,7 +50,10 @@ def import_(arguments: Arguments) -> None:
         lines.append(f"Removed memories: {result.removed_memories}, turns with text removed: {result.removed_turns}.")
     if result.unconfirmed:
         lines.append("Nothing was removed: what the export has forgotten is kept. To remove it, import with --yes.")
-    report(arguments, result, *lines, notices=result.notices)
+    sent = result.sent or SentHistory()
+    if sent.projects:
+        lines.append(describe_sent(sent))
+    report(arguments, result, *lines, notices=[*result.notices, *sent.notices])
     if result.errors:
         more = " (--json lists more errors.)" if result.errors[1:] else ""
         raise BetterDBError(result.errors[0] + more)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, number_between, report
+from betterdb.cli.send_history import offer_to_send_history
 from betterdb.core.errors import InputError
 from betterdb.core.operations import team
 from betterdb.core.times import day_of
@@ -69,14 +70,16 @@ def join(arguments: Arguments) -> None:
     """Keep the projects that you choose on a team's server. All others stay on this machine.
 
     The token is asked for, or read from stdin. To choose anew, connect again: the saved token will do.
+    On a terminal it offers to send what this machine already has of those projects, as `send-history` does.
     """
     projects = arguments.projects or (_ask_for_projects() if sys.stdin.isatty() else [])
     token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
     member = ask(arguments, team.CONNECT, token=token, projects=projects)
     joined = f"Connected to {member.url} as {member.person or 'the team itself'}, in the team {member.team}."
     chosen = f"These projects go to the team, and no others: {', '.join(member.projects)}."
-    next_step = "Memories from before stay on this machine. `betterdb ingest` sends these projects' transcripts."
-    report(arguments, member, joined, chosen, next_step)
+    report(arguments, member, joined, chosen)
+    if not arguments.json:
+        offer_to_send_history(arguments)
 
 
 def _ask_for_projects() -> list[str]:

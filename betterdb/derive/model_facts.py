@@ -50,7 +50,7 @@ def related_facts(store: Store, conversation: Conversation, stretch: Stretch) ->
     if not stretch.citable:
         return []
     turns = {turn.id for turn in stretch.citable.values()}
-    suggestions = {_fact_ids(turn)[0] for turn in turns}
+    suggestions = {fact_ids(turn)[0] for turn in turns}
     places = (Visibility(project=project, owner=conversation.owner) for project in (conversation.project, PROFILE_ID))
     facts = [
         each
@@ -90,7 +90,7 @@ def store_facts(
     links = Links(store, transaction)
     stored: list[Memory] = []
     for turn_id, cited in by_turn.items():
-        ids = _fact_ids(turn_id)
+        ids = fact_ids(turn_id)
         if store.memories.markers(ids, transaction) or not all(map(_may_yield, links.get(ids))):
             continue
         for id, fact in zip(ids, cited.values(), strict=False):
@@ -107,7 +107,7 @@ def store_facts(
     return stored
 
 
-def _fact_ids(turn: str) -> list[str]:
+def fact_ids(turn: str) -> list[str]:
     """The first is also the id of the patterns' suggestion from that turn, so a model's fact takes its place."""
     return [derive_id(turn, "decision"), *(derive_id(turn, "fact", str(number)) for number in range(1, MOST_FACTS))]
 

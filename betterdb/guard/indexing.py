@@ -3,7 +3,6 @@
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from betterdb.core.batching import batched
 from betterdb.core.ids import derive_id
+from betterdb.core.operations.index import Document
 from betterdb.core.records import Memory, ProjectLocation, Visibility
 from betterdb.core.redaction import redact
 from betterdb.git.source_files import read_content, source_lines
@@ -23,22 +23,16 @@ _AT_ONCE = 200
 _EVERY = 10**7
 
 
-@dataclass(frozen=True)
-class Document:
-    """One section of one file, redacted."""
-
-    path: str
-    line: int
-    topic: str
-    text: str
-
-
 def read_documents(file: Path, path: str) -> Iterator[Document]:
     """Cut a file into redacted sections. `path` is relative to its project."""
     topic = topic_of(path) or ""
     for section in sections(topic, "\n".join(source_lines(read_content(file)))):
         heading = f"{redact(path)}: {section.title}".removesuffix(": ")
         yield Document(redact(path), section.line, topic, f"{heading}\n{section.text}")
+
+
+def document_id(owner: str, project: str, document: Document) -> str:
+    return derive_id(owner, project, "doc", document.text)
 
 
 def sync(
@@ -52,7 +46,7 @@ def sync(
     wanted: dict[str, Memory] = {}
     for document in documents:
         memory = known.get(document.text) or Memory(
-            id=derive_id(owner, project.pk, "doc", document.text),
+            id=document_id(owner, project.pk, document),
             kind="doc",
             text=document.text,
             project=project.pk,

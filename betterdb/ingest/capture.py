@@ -67,6 +67,11 @@ class Capture:
                 write_atomically(file, msgspec.json.encode(cursor), durable=False)
             return reading.counts
 
+    def folder_of(self, path: Path) -> str:
+        """Return the folder that a transcript's conversation was started in, or "" if that is not known."""
+        cursor = _load(self._cursors / f"{derive_id(path, '')}.json")
+        return cursor.state.folder if cursor else ""
+
     def annotate(
         self, cursor_file: Path, send: Callable[[Batch], None], is_teams: Callable[[ProjectLocation], object]
     ) -> None:

@@ -42,6 +42,10 @@ class PushedItem:
         """It is a whole conversation with its middle cut out, as the TypeScript version pushes a long one."""
         return _TRUNCATED in self.transcript
 
+    def with_only(self, kept: Sequence[ChatMessage]) -> "PushedItem":
+        """Return the item with only these of its messages."""
+        return self if len(kept) == len(self.messages) else PushedItem(kept, self.meta, self.ignored)
+
 
 def parse_item(raw: bytes) -> Batch | PushedItem:
     """Return an item, redacted. What its private blocks say is kept out of the rest of it."""

@@ -25,24 +25,26 @@ def origin_of(store: Store, item: PushedItem) -> Origin:
     if owner != LOCAL_OWNER and (project := find_team_project(store, owner, location)):
         location = ProjectLocation(name=project.pk, known_as=project.name)
 
-    def conversation(session_id: str) -> str:
-        if owner == LOCAL_OWNER:
-            return derive_id(CLIENT, name, session_id)
-        return derive_id(owner, CLIENT, name.casefold(), session_id)
-
     def is_free_or_its_own(session_id: str) -> bool:
-        id = conversation(session_id)
+        id = pushed_conversation(owner, name, session_id)
         return not store.turns.count(id) or Comparison(store, item, id).is_same_chat()
 
-    session_id = item.meta.session_id or next(filter(is_free_or_its_own, _session_ids(item)))
+    session_id = item.meta.session_id or next(filter(is_free_or_its_own, session_ids(item)))
     return Origin(
-        conversation=conversation(session_id),
+        conversation=pushed_conversation(owner, name, session_id),
         session_id=session_id,
         client=CLIENT,
         source=keys.INBOX,
         location=location,
         owner=owner,
     )
+
+
+def pushed_conversation(owner: str, project_name: str, session_id: str) -> str:
+    """Return the id of the conversation that a session's pushed items make."""
+    if owner == LOCAL_OWNER:
+        return derive_id(CLIENT, project_name, session_id)
+    return derive_id(owner, CLIENT, project_name.casefold(), session_id)
 
 
 def with_team_project(store: Store, origin: Origin) -> Origin:
@@ -74,7 +76,7 @@ def owner_of(store: Store, meta: Meta) -> str:
     )
 
 
-def _session_ids(item: PushedItem) -> Iterator[str]:
+def session_ids(item: PushedItem) -> Iterator[str]:
     """Yield the ids that a chat with none may have, from ever more of its opening. The first is the one of 0.1.0."""
     openings = [(message.role, message.text, message.is_fragment) for message in item.messages]
     id = item.meta.branch or None

@@ -44,6 +44,16 @@ class Comparison:
 
         A repeat is given as its stored turn. A new turn has no position yet.
         """
+        turns, stored = self._turns_by_message()
+        return list({turn.id: turn for turn in turns.values()}.values()), stored
+
+    def new_turns(self) -> dict[int, Turn]:
+        """Return the turn of each message that is new or has grown, by the message's number in the item."""
+        turns, stored = self._turns_by_message()
+        known = {turn.id: turn.text for turn in stored}
+        return {at: turn for at, turn in turns.items() if known.get(turn.id) != turn.text and ERASED not in turn.text}
+
+    def _turns_by_message(self) -> tuple[dict[int, Turn], list[Turn]]:
         own = self._turns_by_own_ids()
         stored = self._end_of_conversation(own)
         places = {turn.id: place for place, turn in enumerate(stored)}
@@ -51,7 +61,7 @@ class Comparison:
         repeats = self._align(stored, anchors or self._longest_run(stored))
         forgotten = self._forgotten()
         said_again: Counter[tuple[object, ...]] = Counter()
-        turns: dict[str, Turn] = {}
+        turns: dict[int, Turn] = {}
         for at, message in enumerate(self._messages):
             words = self._words(message)
             if at in repeats and at not in anchors:
@@ -65,8 +75,8 @@ class Comparison:
             else:
                 said_again[words] += 1
                 turn = self._turn(message, derive_id(*words, len(self._stored_with(words)) + said_again[words]))
-            turns[turn.id] = turn
-        return list(turns.values()), stored
+            turns[at] = turn
+        return turns, stored
 
     def is_same_chat(self) -> bool:
         """Say whether an item with no session and the conversation agree from their start until one of them ends."""
@@ -210,8 +220,7 @@ class Comparison:
         return {said[turn.id] for turn in self._store.turns.get(list(said)).values() if ERASED in turn.text}
 
     def _words(self, message: ChatMessage) -> tuple[object, ...]:
-        call = (message.tool, message.call) if message.tool or message.call else ()
-        return self._conversation, self._item.meta.segment, message.role, message.text, *call
+        return _words(message, self._item, self._conversation)
 
     def _stored_with(self, words: tuple[object, ...]) -> set[str]:
         """Return the ids of the stored turns that are known by these words: one for each time that they were said."""
@@ -230,6 +239,17 @@ class Comparison:
 
     def _turn(self, message: ChatMessage, id: str) -> Turn:
         return unplaced_turn(message, self._item, self._conversation, id, self._now_ms)
+
+
+def first_turn_ids(message: ChatMessage, item: PushedItem, conversation: str) -> list[str]:
+    """Return the ids that a message got if it was stored in a conversation which is not at hand to compare with."""
+    by_name = [derive_id(conversation, *name, 1)] if (name := _own_name(message)) else []
+    return by_name if _is_commonplace(message) else [*by_name, derive_id(*_words(message, item, conversation), 1)]
+
+
+def _words(message: ChatMessage, item: PushedItem, conversation: str) -> tuple[object, ...]:
+    call = (message.tool, message.call) if message.tool or message.call else ()
+    return conversation, item.meta.segment, message.role, message.text, *call
 
 
 def unplaced_turn(message: ChatMessage, item: PushedItem, conversation: str, id: str, now_ms: int) -> Turn:

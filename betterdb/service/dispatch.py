@@ -23,8 +23,8 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import HANDLERS, Handler
 from betterdb.service.hooks.follow_ups import note_opened
 from betterdb.service.saving import refuse_if_off
-from betterdb.service.team import ingesting, member  # noqa: F401 (they register their handlers)
-from betterdb.service.team.routing import run_connected
+from betterdb.service.team import ingesting, member, receiving_history  # noqa: F401 (they register their handlers)
+from betterdb.service.team.routing import run_connected, with_team_ids
 from betterdb.store.project_merging import settle_checkout
 
 _SHOW_THE_CONNECTION = (STATUS.name, STATUS_RESOURCE.name)
@@ -56,6 +56,8 @@ def run_here(context: Context, name: str, fields: object) -> object:
     if operation in (GET_MEMORY, SHOW, SHOW_SESSION):
         note_opened(context, request)
     if team and (team.projects or name in _SHOW_THE_CONNECTION):
+        if operation not in (GET_MEMORY, SHOW):  # these read the own copy, and so work while the server is away
+            request = with_team_ids(context, team, request)
         if name in HANDLERS["connected"]:
             return HANDLERS["connected"][name](context, request, LOCAL_OWNER)
         if operation.team == "forwarded":

@@ -104,6 +104,10 @@ class Catalog(StorePart):
         project = self.project(self._alias(f"name:{location.name}")) if adopts_names else None
         return project if project and not project.path else None
 
+    def id_for(self, location: ProjectLocation) -> str:
+        """Return the id that a location's project has, or would get, as it does again after it was forgotten."""
+        return project.pk if (project := self.find(location)) else derive_id(*_aliases(location))
+
     def of_checkout(self, location: ProjectLocation) -> Project | None:
         """Return the project that this very clone or folder has written to, whatever its remote is now."""
         if location.clone and (project := self.of_clone(location.clone)):

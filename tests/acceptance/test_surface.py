@@ -33,6 +33,7 @@ from betterdb.core.operations.projects import ProjectInfo, Projects
 from betterdb.core.operations.rules import Constraints, Review, RulesCheck
 from betterdb.core.operations.scout import Scouted
 from betterdb.core.operations.search import Detail, SearchResult
+from betterdb.core.operations.send_history import SentHistory
 from betterdb.core.operations.status import Replayed, Status
 from betterdb.core.operations.upkeep import UpkeepReport
 from betterdb.core.operations.viewer import ViewerAddress
@@ -71,6 +72,7 @@ ANSWERS = {
     team.TokenInfo: ["token add"],
     team.Membership: ["connect"],
     team.Shared: ["share"],
+    SentHistory: ["send-history"],
     Status: ["status", "start"],
     Replayed: ["replay"],
     FailedItems: ["failed"],

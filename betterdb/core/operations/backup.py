@@ -3,6 +3,7 @@
 from typing import Any
 
 from betterdb.core.operations.base import Answer, Operation, PathOrName, Request
+from betterdb.core.operations.send_history import SentHistory
 
 
 class TransferRequest(Request, frozen=True, kw_only=True):
@@ -32,6 +33,8 @@ class Transferred(Answer, frozen=True, kw_only=True):
     removed_turns: int = 0
     unconfirmed: Loss | None = None
     notices: list[str] = []
+    sent: SentHistory | None = None
+    """What an import passed on to the team's server."""
 
 
 class OwnRecordsRequest(Request, frozen=True, kw_only=True):

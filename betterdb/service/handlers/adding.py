@@ -17,6 +17,8 @@ from betterdb.ingest.items import PushedItem, encode_pushed, parse_item
 from betterdb.ingest.switches import Switches
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
+from betterdb.service.team import choice
+from betterdb.service.team.forgotten import unknown_to_own_store
 from betterdb.service.team.locating import locate
 from betterdb.store.project_lookup import location_of
 from betterdb.store.project_merging import settle_checkout
@@ -41,7 +43,9 @@ def add(context: Context, request: AddRequest, owner: str) -> Added:
         return Added(is_stored=False, notices=["Nothing was stored: memory is switched off here."])
     if folder and not item.meta.branch:
         item = _with_meta(item, branch=branch_at(Path(folder)))
+    item = context.spool.erasures.strip_item(item, choice.names_of(location))
     if team := context.team_for(location):
+        item = context.retry_on_outage(lambda: _for_team(context, item, location))
         try:
             return team.post(ADD.name, msgspec.json.decode(encode_pushed(item)), Added, location=location)
         except OutageError as error:
@@ -93,7 +97,14 @@ def _admitted(switches: Switches, item: PushedItem, *, is_off: bool) -> PushedIt
         switches.merge((), [lists[-1], *distinct])
     start = max((count for count, id in enumerate(lists) if switches.is_withheld(id)), default=0)
     kept = [each for at, each in enumerate(item.messages) if at >= start and not switches.is_withheld(digests[at])]
-    return item if len(kept) == len(item.messages) else PushedItem(kept, item.meta, item.ignored)
+    return item.with_only(kept)
+
+
+def _for_team(context: Context, item: PushedItem, location: ProjectLocation) -> PushedItem:
+    context.open()
+    project = context.store.catalog.find(location)
+    names = {location.name, project.name if project else location.name, context.store.catalog.id_for(location)}
+    return unknown_to_own_store(context.store, item, names)
 
 
 def _own_project(context: Context, request: AddRequest) -> str:

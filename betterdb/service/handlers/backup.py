@@ -11,9 +11,10 @@ from betterdb.backup.data_folder import PersonalRules, Withheld, folder_entries
 from betterdb.backup.export_file import ExportFile, UnconfirmedLossError
 from betterdb.backup.exporting import export_entries
 from betterdb.backup.importing import Import
-from betterdb.backup.reading import Imported, read_export
+from betterdb.backup.reading import Imported, ImportedMemory, read_export
 from betterdb.backup.typescript import read_typescript
-from betterdb.core.errors import InputError, OutageError, RateLimitError, StoreUnavailableError
+from betterdb.core.errors import BetterDBError, InputError, OutageError, RateLimitError, StoreUnavailableError
+from betterdb.core.ids import derive_id
 from betterdb.core.operations.backup import (
     EXPORT,
     IMPORT,
@@ -24,6 +25,8 @@ from betterdb.core.operations.backup import (
     TransferRequest,
 )
 from betterdb.core.operations.base import Progress
+from betterdb.core.operations.send_history import SentHistory
+from betterdb.core.records import Memory
 from betterdb.core.settings import valkey_url, without_password
 from betterdb.guard.rule_merging import merge_rules
 from betterdb.ingest.switches import Switch
@@ -31,6 +34,8 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.problems import switched_off
 from betterdb.service.team.client import TeamClient
+from betterdb.service.team.sending_history import History
+from betterdb.store.catalog import Conversation
 from betterdb.store.database import Database
 
 _PROGRESS_S = 0.2
@@ -87,9 +92,11 @@ def import_(context: Context, request: TransferRequest, owner: str) -> Iterator[
             errors.append(error)
 
     run, off_before = Import(context.store, context.models, report), switched_off(context)
+    offered: set[str] = set()
     source = _from_typescript if "://" in request.file else _from_file
     with source(context, request, owner, run.report) as (records, progress):
-        for _ in _now_and_then(run.run(_restoring_data_folder(context, records, report, notices))):
+        for_store = _restoring_data_folder(context, _noting(records, offered), report, notices)
+        for _ in _now_and_then(run.run(for_store)):
             yield progress()
     notices += (f"Memory is now off for: {each}." for each in switched_off(context) if each not in off_before)
     loss, removed = run.removals.describe(), (0, 0)
@@ -97,7 +104,20 @@ def import_(context: Context, request: TransferRequest, owner: str) -> Iterator[
         loss, removed = None, run.remove_forgotten()
     context.indexes.catch_up()
     notices += context.purger.wait()
+    sent = None
+    if context.team and loss:
+        sent = SentHistory(notices=["Nothing went on to the team, as it may hold what the export has forgotten."])
+    elif context.team and context.team.projects:
+        history = History(context, lambda record: _key(record) in offered)
+        try:
+            yield from history.send()
+            sent = history.result()
+        except BetterDBError as error:
+            errors.append(f"It is imported here, but not all of it has reached the team: import it again. {error}")
+        if any(removed):
+            notices.append("What was removed here may still be on the team's server. Use `betterdb forget` for that.")
     yield Transferred(
+        sent=sent,
         memories=run.added.count_memories(),
         turns=run.added.turns,
         errors=errors,
@@ -106,6 +126,21 @@ def import_(context: Context, request: TransferRequest, owner: str) -> Iterator[
         unconfirmed=loss,
         notices=notices,
     )
+
+
+def _noting(records: Iterator[Imported], keys: set[str]) -> Iterator[Imported]:
+    """Pass records on, and add to `keys` those of the conversations and saved memories."""
+    for record in records:
+        if isinstance(record, Conversation):
+            keys.add(_key(record))
+        elif isinstance(record, ImportedMemory) and not record.memory.conversation:
+            keys.add(_key(record.memory))
+        yield record
+
+
+def _key(record: Conversation | Memory) -> str:
+    """Return what finds an imported record in the store, where the same words may be saved under another id."""
+    return record.pk if isinstance(record, Conversation) else derive_id(record.kind, record.text)
 
 
 def _restoring_data_folder(

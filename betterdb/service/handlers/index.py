@@ -5,14 +5,16 @@ from collections import Counter
 from pathlib import Path
 
 from betterdb.core.errors import InputError
-from betterdb.core.operations.index import INDEX, Indexed, IndexRequest
+from betterdb.core.operations.index import INDEX, Document, Indexed, IndexRequest
 from betterdb.core.records import ProjectLocation
 from betterdb.git import locations
 from betterdb.git.files import list_files
 from betterdb.guard.documents import topic_of
-from betterdb.guard.indexing import Document, read_documents, sync
+from betterdb.guard.indexing import read_documents, sync
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
+from betterdb.service.team.documents import send_documents
+from betterdb.service.team.locating import locate
 from betterdb.store.project_lookup import location_of
 
 
@@ -50,12 +52,22 @@ def index(context: Context, request: IndexRequest, owner: str) -> Indexed:
 
     names, counts = [], Counter[str]()
     for location, documents in found.items():
-        if documents or context.store.catalog.find(location):
-            target = (
-                location_of(context.store.catalog, request.folder, request.project) if request.project else location
-            )
-            stored = target if not request.remote or request.project else _without_checkout(location)
-            name, changed = sync(context.store, stored, owner, documents, functools.partial(was_read, location))
+        target = _without_checkout(location) if request.remote else location
+        if request.project:
+            target = _named(context, request.folder, request.project)
+        is_read = functools.partial(was_read, location)
+        if context.team_for(target):
+            root = Path(location.worktree)
+            under = str(folder.relative_to(root)) if folder.is_relative_to(root) else "."
+            unread = [str(file.relative_to(root)) for file in passed_over if file.is_relative_to(root)]
+            name, changed = send_documents(context, target, documents, under, unread)
+            if context.store.catalog.find(target):  # what was indexed before joining would go out of date
+                sync(context.store, target, owner, (), is_read)
+        elif documents or context.store.catalog.find(location):
+            name, changed = sync(context.store, target, owner, documents, is_read)
+        else:
+            continue
+        if documents or changed.total():
             names.append(name)
             counts.update(changed)
     context.indexes.catch_up()
@@ -67,6 +79,12 @@ def index(context: Context, request: IndexRequest, owner: str) -> Indexed:
         removed=counts["removed"],
         notices=notices,
     )
+
+
+def _named(context: Context, folder: str, reference: str) -> ProjectLocation:
+    if context.team and context.team_for(location := locate(context, folder, reference)):
+        return location
+    return location_of(context.store.catalog, folder, reference)
 
 
 def _of_clone(remote: str, folder: Path) -> ProjectLocation:

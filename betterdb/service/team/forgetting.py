@@ -28,6 +28,7 @@ _ERASURES_TIMEOUT_S = 20
 def _forget(context: Context, request: ForgetRequest, owner: str) -> ForgetResult:
     results, fault = _in_both(context, FORGET, request)
     result = results[0] if len(results) == 1 else _added(*results)
+    result = replace(result, missing=[id for id in result.missing if id in request.ids])  # a copy may be gone
     if fault and result.is_empty:
         raise fault
     return replace(result, notices=[*result.notices, _left_on_server(fault)]) if fault else result
@@ -91,12 +92,15 @@ def _split_ids(
     here = reading.visible(context.store, request.ids, LOCAL_OWNER)
     own = [memory.id for memory in here]
     theirs = [id for id in request.ids if id not in own]
+    saved_twice = [pair for pair in context.spool.sent.copies(team).items() if not set(pair).isdisjoint(request.ids)]
     digests = digests_of(memory for memory in here if is_chosen(context, team, memory.project))
     if theirs or digests:
         with contextlib.suppress(NotFoundError):  # a server of an earlier release
             copies = team.call(COPIES, Copies(ids=tuple(theirs), digests=digests))
             own += copies_of(context.store, LOCAL_OWNER, copies.digests)
             theirs += copies.ids
+    own += (memory.id for memory in reading.visible(context.store, [id for id, _ in saved_twice], LOCAL_OWNER))
+    theirs += (copy for _, copy in saved_twice)
 
     def with_ids(ids: list[str]) -> ForgetRequest | None:
         return replace(request, ids=tuple(dict.fromkeys(ids))) if ids else None

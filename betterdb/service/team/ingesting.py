@@ -1,15 +1,14 @@
 """`ingest` on a connected machine: chosen projects go to the team's server, and the others to the own store."""
 
 import contextlib
-import time
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from betterdb.core.errors import AccessError, InputError, OutageError, RateLimitError
+from betterdb.core.errors import AccessError, InputError, OutageError
 from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.operations import team
-from betterdb.core.operations.base import AnswerT, Operation, Progress, RequestT
+from betterdb.core.operations.base import Progress
 from betterdb.core.operations.conversations import Conversations, ConversationsRequest
 from betterdb.core.operations.ingest import FILE_FACTS, INGEST, FileFactsRequest, IngestRequest, IngestResult
 from betterdb.core.records import LOCAL_OWNER, Batch, ProjectLocation
@@ -20,11 +19,8 @@ from betterdb.service.handlers import handles
 from betterdb.service.handlers.ingest import Ingestion
 from betterdb.service.team.conversations import conversations
 from betterdb.service.team.locating import locate
-from betterdb.service.team.routing import connected_team
+from betterdb.service.team.uploading import Upload
 from betterdb.store.team_projects import team_project
-
-_POLL_S = 0.2
-_STALL_S = 120
 
 
 @handles(INGEST, "connected")
@@ -52,30 +48,21 @@ class TeamIngestion(Ingestion):
 
     def __init__(self, context: Context, request: IngestRequest) -> None:
         super().__init__(context, request)
-        self._team = connected_team(context)
-        self._uploaded = 0
+        self._upload = Upload(context)
+        self._team = self._upload.team
         self._spooled = 0
-        self._stored_there: list[int] = []
 
     def _await_storing(self) -> Iterator[Progress]:
         yield from super()._await_storing()
-        moved = time.monotonic()
-        while (done := len(self._stored_there)) < self._uploaded:
-            yield Progress(step="storing", done=done, total=self._uploaded)
-            time.sleep(_POLL_S)
-            self._stored_there = self._ask(team.COLLECT, team.CollectRequest(receipt=self._receipt))
-            if len(self._stored_there) > done:
-                moved = time.monotonic()
-            elif time.monotonic() - moved > _STALL_S:
-                raise OutageError("The team's server has the text, but is not storing it. Check its workers.")
+        yield from self._upload.await_storing()
 
     def _result(self, stored: list[int], problems: list[str]) -> IngestResult:
         if self._spooled:
             self._errors.append("The team's server did not take some text, which waits here. See `betterdb status`.")
-        return super()._result([*stored, *self._stored_there], problems)
+        return super()._result([*stored, *self._upload.stored], problems)
 
     def _cards(self, request: ConversationsRequest) -> Conversations:
-        return conversations(self._context, request, LOCAL_OWNER) if self._uploaded else super()._cards(request)
+        return conversations(self._context, request, LOCAL_OWNER) if self._upload.pushed else super()._cards(request)
 
     def _project(self, reference: str) -> ProjectLocation:
         location = locate(self._context, self._request.folder, reference)
@@ -92,21 +79,14 @@ class TeamIngestion(Ingestion):
             return super()._send(batch)
         if not self._spooled:
             with contextlib.suppress(OutageError, AccessError, InputError):
-                return self._upload(self._context.spool.for_team(batch))
+                return self._push_if_new(self._context.spool.for_team(batch))
         self._spooled += 1
         return self._context.spool.send(batch)
 
-    def _upload(self, batch: Batch) -> None:
+    def _push_if_new(self, batch: Batch) -> None:
         annotations = [turn for turn in batch.turns if turn.role == "annotation"]
         ends = {turn.id for turn in (*batch.turns[:1], *batch.turns[-1:], *annotations[:1])}
         is_marked = batch.removed or any(turn.is_taken_back or turn.is_headless for turn in batch.turns)
-        if batch.ended or is_marked or not all(self._ask(team.HAS_TURN, team.HasTurnRequest(id=id)) for id in ends):
-            self._ask(team.PUSH, team.PushRequest(batch=replace(batch, receipt=self._receipt)))
-            self._uploaded += 1
-
-    def _ask(self, operation: Operation[RequestT, AnswerT], request: RequestT) -> AnswerT:
-        while not self._context.stopping.is_set():
-            with contextlib.suppress(RateLimitError):
-                return self._team.call(operation, request)
-            time.sleep(_POLL_S)
-        raise OutageError("The service is stopping. Nothing is lost: ingest again.")
+        are_stored = (self._upload.ask(team.HAS_TURN, team.HasTurnRequest(id=id)) for id in ends)
+        if batch.ended or is_marked or not all(are_stored):
+            self._upload.push(batch)

@@ -37,7 +37,11 @@ def locate(context: Context, folder: str, reference: str | None, *, name_may_be_
 
 
 def location_of_project(project: Project | ProjectInfo) -> ProjectLocation:
-    return locations.locate(project.path, remote=project.remote) if project.path else ProjectLocation(name=project.name)
+    if project.path:
+        return locations.locate(project.path, remote=project.remote)
+    if remote := project.remote:  # imported from a team's server
+        return ProjectLocation(name=project.name, path=remote, remote=remote, is_repository=True, is_gone=True)
+    return ProjectLocation(name=project.name)
 
 
 def is_chosen(context: Context, team: TeamClient, project_id: str) -> bool:

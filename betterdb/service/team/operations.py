@@ -5,9 +5,11 @@ import msgspec
 from betterdb.core.errors import InputError, NotFoundError
 from betterdb.core.operations import team
 from betterdb.core.operations.base import InProject, Request
+from betterdb.core.operations.index import DocumentsRequest
 from betterdb.core.operations.memories import RememberRequest
 from betterdb.core.operations.programs import ADD, AddRequest
 from betterdb.core.operations.projects import PROJECTS, ProjectInfo, Projects
+from betterdb.core.operations.send_history import SavedMemoriesRequest
 from betterdb.core.operations.status import STATUS_RESOURCE
 from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import Visibility
@@ -117,6 +119,6 @@ def run_for_member(context: Context, name: str, fields: object, owner: str) -> o
 
 
 def _if_unknown(request: type[Request]) -> confinement.IfUnknown:
-    if issubclass(request, RememberRequest | AddRequest):
+    if issubclass(request, RememberRequest | AddRequest | DocumentsRequest | SavedMemoriesRequest):
         return "create"
     return "read as empty" if issubclass(request, InProject) else "refuse"

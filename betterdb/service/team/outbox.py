@@ -18,6 +18,7 @@ from betterdb.ingest.spool import Spool
 from betterdb.ingest.storing import store_batch
 from betterdb.service.team.client import TeamClient
 from betterdb.service.team.forgotten import ServerErasures, without_forgotten
+from betterdb.service.team.sent import SentLedger
 from betterdb.store.store import Store
 
 _WAITING, _REFUSED, _UNDECIDED = ".json", ".refused", ".undecided"
@@ -39,6 +40,7 @@ class Outbox(Spool):
         self._routing = threading.Lock()
         self._uploading = threading.RLock()
         self.erasures = ServerErasures(home.path / "team-erasures.json")
+        self.sent = SentLedger(home.path / "team-sent.json")
         self.has_news = threading.Event()
         self.team = TeamClient.saved(home)
         if self.team and self.team.link.projects is None:

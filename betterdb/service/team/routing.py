@@ -48,7 +48,7 @@ from betterdb.service.handlers.hooks import written_brief
 from betterdb.service.handlers.memories import goes_to_profile, shown_file, with_agent_session
 from betterdb.service.handlers.search import describe_hits
 from betterdb.service.team.client import TeamClient
-from betterdb.service.team.locating import locate, team_location
+from betterdb.service.team.locating import is_chosen, locate, team_location
 
 T = TypeVar("T")
 
@@ -92,6 +92,34 @@ def connected_team(context: Context) -> TeamClient:
     return context.team
 
 
+def with_team_ids(context: Context, team: TeamClient, request: Request) -> Request:
+    """Aim a request at the team's copies of the saved memories that it names, where `send-history` has made some."""
+
+    def theirs(id: str) -> str:
+        copy = context.spool.sent.copies(team).get(id)
+        own = reading.visible(context.store, [id], LOCAL_OWNER) if copy else []
+        return copy if copy and all(is_chosen(context, team, each.project) for each in own) else id
+
+    match request:
+        case ById():
+            return replace(request, id=theirs(request.id))
+        case ShareRequest():
+            return replace(request, ids=tuple(map(theirs, request.ids)))
+        case RememberRequest():
+            return replace(request, replaces=tuple(map(theirs, request.replaces)))
+    return request
+
+
+def without_sent(context: Context, answers: list[Any]) -> list[Any]:
+    """If both stores answered, leave out of the own store's answer what the team has a copy of, which may be newer."""
+    if len(answers) < 2 or not (sent := context.spool.sent.copies(connected_team(context))):
+        return answers
+    theirs, own = answers
+    lists = {name: getattr(own, name) for name in ("hits", "memories", "facts") if hasattr(own, name)}
+    unsent = {name: [hit for hit in hits if hit.id not in sent] for name, hits in lists.items()}
+    return [theirs, replace(own, **unsent) if unsent else own]
+
+
 def ask_both(own: Callable[[], T], theirs: Callable[[], T]) -> tuple[list[T], BetterDBError | None]:
     """Return the answers of the stores that know the subject, the team's first, and the server's fault if any."""
     answers: list[T] = []
@@ -128,7 +156,8 @@ def _in_both(context: Context, operation: Operation[Any, Any], request: Request)
     answers, fault = ask_both(
         lambda: run_own(context, operation, request), lambda: forward(context, operation, request, location)
     )
-    return _merged(request, answers, [f"The team's memories are left out. {fault}"] if fault else [])
+    notices = [f"The team's memories are left out. {fault}"] if fault else []
+    return _merged(request, without_sent(context, answers), notices)
 
 
 def _merged(request: Request, answers: list[Any], notices: list[str]) -> object:
@@ -249,6 +278,7 @@ def _facts(context: Context, request: InProject, owner: str) -> Facts:
     answers, fault = ask_both(
         lambda: facts_in(context, visibility, owner), lambda: forward(context, FACTS, request, location)
     )
+    answers = without_sent(context, answers)
     return Facts(
         facts=distinct_hits(hit for each in reversed(answers) for hit in each.facts),
         suggested=distinct_hits(hit for each in reversed(answers) for hit in each.suggested),

@@ -31,7 +31,7 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import browsing
 from betterdb.service.team.conversations import ask_for_session, distinct_cards
 from betterdb.service.team.locating import team_location
-from betterdb.service.team.routing import ask_both, distinct_hits, forward
+from betterdb.service.team.routing import ask_both, distinct_hits, forward, without_sent
 from betterdb.store.project_lookup import visibility_of
 from betterdb.text.entities import entities_of
 
@@ -133,4 +133,4 @@ def _in_project(
     if not (request.all_projects or (location := team_location(context, team, request.folder, request.project))):
         return [own()], []
     answers, fault = ask_both(own, lambda: forward(context, operation, request, location))
-    return answers, [f"What is on the team's server is left out. {fault}"] if fault else []
+    return without_sent(context, answers), [f"What is on the team's server is left out. {fault}"] if fault else []
