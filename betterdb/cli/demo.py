@@ -7,6 +7,7 @@ from pathlib import Path
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, remark, say
 from betterdb.cli.descriptions import describe_ingest
+from betterdb.core.operations.hooks import BRIEF
 from betterdb.core.operations.ingest import INGEST
 from betterdb.core.operations.search import SEARCH
 from betterdb.core.settings import PREFIX
@@ -29,7 +30,7 @@ def register(commands: Commands) -> None:
 
 
 def demo(arguments: Arguments) -> None:
-    """Ingest a few example conversations into a throwaway data folder, and ask about them."""
+    """Ingest a few example conversations into a throwaway data folder, show their brief, and search them."""
     # The user's own settings could lead the examples into a real store, or start a slow chat model.
     for name in [name for name in os.environ if name.startswith(PREFIX) and name != PREFIX + "OLLAMA_URL"]:
         del os.environ[name]
@@ -48,6 +49,8 @@ def _show(arguments: Arguments, service: Connection, folder: str) -> None:
     say("Ingesting example conversations about a web shop.")
     result = ask(arguments, INGEST, service, folder=folder, project="shop", paths=[str(EXAMPLES)], wait=True)
     say(" ".join([describe_ingest(result), *result.notices]))
+    say("\nA new conversation starts with this brief:\n")
+    say(ask(arguments, BRIEF, service, folder=folder, project="shop").text)
     for question in QUESTIONS:
         say(f"\n? {question}")
         for hit in ask(arguments, SEARCH, service, folder=folder, project="shop", query=question, limit=1).hits:

@@ -1,6 +1,8 @@
 """The command line and the Python API, with the real built-in embedder."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -110,6 +112,10 @@ def test_a_caller_with_other_settings_is_told_so(shared_product):
     assert "BETTERDB_TOKEN_BUDGET" in shared_product.run("status", env={"BETTERDB_TOKEN_BUDGET": "500"}).stderr
 
 
+def without_ids(text):
+    return re.sub(r"id \w{16}|\d{4}-\d\d-\d\d", "", text)
+
+
 def test_the_demo_answers_its_questions_and_leaves_nothing(product, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
 
@@ -117,6 +123,8 @@ def test_the_demo_answers_its_questions_and_leaves_nothing(product, tmp_path):
 
     for answer in ("integer number of cents", "share one cart id", "Tuesday", "raw bytes"):
         assert answer in " ".join(shown.split())
+    in_readme = (Path(__file__).parents[2] / "README.md").read_text().partition("```text\n")[2].partition("```")[0]
+    assert set(without_ids(in_readme).splitlines()) < set(without_ids(shown).splitlines())
     assert (list(scratch.iterdir()), product.home.path.exists()) == ([], False)
 
 
