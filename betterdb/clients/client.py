@@ -87,10 +87,6 @@ class Client:
     """A server's `command` is a list that includes its arguments."""
     text_only_mcp_name: str = ""
     """Its name as an MCP client, if it would show its model structured content in place of the text, or beside it."""
-    agent_variable: str
-    """It is set for the commands that its agent runs."""
-    session_variable: str = ""
-    """It holds the session's id, for those commands."""
     resume: str = ""
     """The command that resumes a conversation, less its session id."""
     timeout_per_s: int = 1

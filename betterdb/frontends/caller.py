@@ -2,13 +2,13 @@
 
 import os
 
-from betterdb.clients.table import known_clients
+from betterdb.clients.table import CLIENT_PACKAGES
 from betterdb.core.operations.base import Caller
 
 
 def agent_caller(folder: str, session_id: str = "") -> Caller:
     """Describe the agent that works in `folder`, and that started this process."""
-    variables = (client.session_variable for client in known_clients().values())
+    variables = (each.session_id for each in CLIENT_PACKAGES.values())
     inherited = next(filter(None, map(os.environ.get, variables)), "")
     is_off = os.environ.get("BETTERDB_OFF", "").lower() not in ("", "0", "false", "no")
     return Caller(folder=folder, session_id=session_id or inherited, is_off=is_off)
@@ -17,5 +17,5 @@ def agent_caller(folder: str, session_id: str = "") -> Caller:
 def command_caller(folder: str) -> Caller | None:
     """Describe who runs this command. None stands for the user, who may save while capture is off."""
     caller = agent_caller(folder)
-    is_agent = caller.session_id or any(os.environ.get(client.agent_variable) for client in known_clients().values())
+    is_agent = caller.session_id or any(os.environ.get(each.marker) for each in CLIENT_PACKAGES.values())
     return caller if caller.is_off or is_agent else None

@@ -11,6 +11,7 @@ import pytest
 
 from betterdb.cli import main
 from betterdb.core.operations.search import SEARCH, SearchRequest
+from betterdb.frontends.caller import command_caller
 from betterdb.frontends.requests import build_request
 
 [COMMANDS] = [each.choices for each in main.build_parser()._actions if isinstance(each, argparse._SubParsersAction)]
@@ -84,6 +85,16 @@ def test_a_request_is_built_from_the_arguments_of_the_same_names():
     request = build_request(SEARCH, arguments, query="why not")
 
     assert request == SearchRequest(folder=str(Path.cwd()), query="why not", tags=("ops",))
+
+
+@pytest.mark.parametrize(
+    ("variable", "session_id"), [("OPENCODE", ""), ("COPILOT_AGENT_SESSION_ID", "1"), ("CODEX_THREAD_ID", "1")]
+)
+def test_a_command_knows_the_agent_that_runs_it(monkeypatch, variable, session_id):
+    assert command_caller("/") is None
+    monkeypatch.setenv(variable, "1")
+
+    assert command_caller("/").session_id == session_id
 
 
 def test_a_search_starts_without_the_modules_that_are_slow_to_import(tmp_path):

@@ -16,8 +16,6 @@ def describe() -> Client:
         transcripts=("projects/*/*.jsonl",),
         memory_module=f"{__name__}.memory_files",
         plans=r"/\.claude/plans/",
-        agent_variable="CLAUDECODE",
-        session_variable="CLAUDE_CODE_SESSION_ID",
         resume="claude --resume",
         first_step="Start a new conversation in Claude Code.",
         hooks_file=folder / "settings.json",

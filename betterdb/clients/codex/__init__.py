@@ -23,8 +23,6 @@ def describe() -> Client:
         ),
         memory_module=f"{__name__}.memory_files",
         plans=r"/\.codex/plans/",
-        agent_variable="CODEX_SANDBOX",
-        session_variable="CODEX_THREAD_ID",
         resume="codex resume",
         first_step="Start Codex and trust the hooks in /hooks: until then it skips them without a word.",
         hooks_file=folder / "hooks.json",

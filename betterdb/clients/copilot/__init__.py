@@ -31,8 +31,6 @@ def describe() -> Client:
         servers_file=folder / "mcp-config.json",
         text_only_mcp_name="copilot-cli",
         server_options={"type": "stdio"},
-        session_variable="COPILOT_AGENT_SESSION_ID",
-        agent_variable="COPILOT_CLI",
         has_flat_hooks=True,
         compaction_event="precompact",
         hooks_switch=(folder / "settings.json", "disableAllHooks", True),

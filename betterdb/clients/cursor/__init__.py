@@ -14,7 +14,6 @@ def describe() -> Client:
         folder=folder,
         transcripts=("projects/*/agent-transcripts/**/*.jsonl",),
         plans=r"/\.cursor/plans/",
-        agent_variable="CURSOR_AGENT",
         resume="cursor-agent --resume",
         first_step="Restart Cursor, and start a new conversation.",
         hooks_file=folder / "hooks.json",

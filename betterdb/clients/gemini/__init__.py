@@ -15,7 +15,6 @@ def describe() -> Client:
         folder=folder,
         transcripts=("tmp/*/chats/**/*.jsonl", "tmp/*/chats/**/*.json"),
         plans=r"/\.gemini/(?:tmp/.+/)?plans/",
-        agent_variable="GEMINI_CLI",
         resume="gemini --resume",
         first_step="Start Gemini CLI in a folder that it trusts: elsewhere it runs no hooks.",
         hooks_file=folder / "settings.json",

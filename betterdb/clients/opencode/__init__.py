@@ -36,8 +36,6 @@ def describe() -> Client:
         server_options={"type": "local"},
         server_variables_key="environment",
         has_arguments_in_command=True,
-        session_variable="OPENCODE_SESSION_ID",
-        agent_variable="OPENCODE",
     )
 
 
