@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { box, el } from "./dom.js";
 import { correct, replaceFact } from "./editing.js";
 import { askToForget } from "./forgetting.js";
+import { isInProfile } from "./projects.js";
 import { reload } from "./route.js";
 import { memoryRow } from "./rows.js";
 import { button, dialog, toast } from "./widgets.js";
@@ -20,14 +21,14 @@ async function change(operation, id, done, opposite) {
 const confirm = ({ id }) => change("confirm-fact", id, "Confirmed: it goes into the brief.");
 const close = ({ id }) => change("close", id, "Closed.", "restore");
 // A suggestion for the profile is no memory, so there is none to restore.
-const dismiss = (hit) => change("dismiss-fact", hit.id, "Dismissed.", !isForProfile(hit) && "restore");
-const isForProfile = (hit) => hit.project === "(profile)";
+const dismiss = (hit) => change("dismiss-fact", hit.id, "Dismissed.", !isInProfile(hit) && "restore");
 
 export const isPartOfTalk = ({ kind, session_id }) => session_id && ["passage", "summary"].includes(kind);
 
 export function memoryActions(memory, canShare) {
   const { id, kind, archived, closed, replaced_by } = memory;
-  const act = (label, key, ...how) => button(label, () => change(how[0], id, ...how.slice(1)), { key });
+  const act = (label, key, operation, done, opposite) =>
+    button(label, () => change(operation, id, done, opposite), { key });
   const isLive = !archived && !closed && !replaced_by;
   return [
     isLive && memory.is_suggested && answers(memory, (work) => work),
@@ -76,7 +77,7 @@ function share({ id, text, scope }) {
 
 export function suggestionRow(hit) {
   const row = memoryRow({ ...hit, is_suggested: false });
-  if (isForProfile(hit)) (row.removeAttribute("href"), (row.tabIndex = 0));
+  if (isInProfile(hit)) (row.removeAttribute("href"), (row.tabIndex = 0));
   return withTools(".suggestion", row, (leaving) => answers(hit, leaving));
 }
 

@@ -2,7 +2,7 @@
 
 import { call, given } from "./api.js";
 import { box, el } from "./dom.js";
-import { projectName } from "./projects.js";
+import { isInProfile, projectName } from "./projects.js";
 import { NO_PANE, current, drift, reload } from "./route.js";
 import { dialog, field, hint, toast } from "./widgets.js";
 
@@ -45,7 +45,7 @@ export function addFact() {
 }
 
 export function replaceFact(old) {
-  const project = old.project === "(profile)" ? null : (current().project ?? old.project_id);
+  const project = isInProfile(old) ? null : (current().project ?? old.project_id);
   factDialog("Replace", { project, kind: old.kind, old });
 }
 

@@ -22,6 +22,8 @@ export const number = (value) => value.toLocaleString();
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const clip = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
 
+export const shortId = (session) => session.slice(0, session.startsWith("ses_") ? 12 : 8);
+
 export function ago(time) {
   const seconds = (Date.now() - new Date(time)) / 1000;
   if (seconds < 60) return "just now";

@@ -7,6 +7,8 @@ import { NO_PANE, current, drift, go } from "./route.js";
 export const picker = document.querySelector("#project");
 export let projects = [];
 
+export const isInProfile = ({ project }) => project === "(profile)";
+
 picker.onchange = () => go({ project: picker.value, ...NO_PANE });
 
 /** A project's name, with as much of its folder as tells it from others of that name. */

@@ -4,7 +4,7 @@ import { box, el } from "./dom.js";
 import { clip, count, day } from "./format.js";
 import { inline } from "./markdown.js";
 import { excerpt } from "./marking.js";
-import { projectName } from "./projects.js";
+import { isInProfile, projectName } from "./projects.js";
 import { current, paneLink } from "./route.js";
 import { badge, dotted } from "./widgets.js";
 
@@ -30,9 +30,9 @@ export function memoryLabels(hit) {
 }
 
 /** The project of a memory or a card, unless that goes without saying. */
-export function projectLabel({ project, project_id }) {
-  if (project === "(profile)") return "your profile";
-  return !current().project && projectName(project_id, project);
+function projectLabel(hit) {
+  if (isInProfile(hit)) return "your profile";
+  return !current().project && projectName(hit.project_id, hit.project);
 }
 
 function states(hit) {
@@ -43,7 +43,7 @@ function states(hit) {
     hit.replaced_by && badge("replaced", "amber"),
     hit.closed && badge("closed", "amber"),
     marks.map((mark) => badge(mark.replace(/ with \w{16}$/, ""), "amber")),
-    hit.is_suggested && hit.kind !== "passage" && badge("suggested"),
+    hit.is_suggested && badge("suggested"),
     (hit.pinned || hit.is_pinned) && badge("pinned", "accent"),
     hit.author && badge(`shared by ${hit.author}`, "green"),
   ];

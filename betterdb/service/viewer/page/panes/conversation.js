@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { box, el } from "../dom.js";
 import { askToForget } from "../forgetting.js";
-import { count, moment } from "../format.js";
+import { count, moment, shortId } from "../format.js";
 import { inline } from "../markdown.js";
 import { projectName } from "../projects.js";
 import { current } from "../route.js";
@@ -23,7 +23,7 @@ export async function conversationPane(id, at) {
     carryingOn(session),
     button("Forget", () => askToForget({ conversation: session_id }, card?.title), { key: "x", look: "risky" }),
   ];
-  const labels = box(".meta", dotted("conversation", session_id.slice(0, 8), card?.client));
+  const labels = box(".meta", dotted("conversation", shortId(session_id), card?.client));
   return pane(labels, actions, sessionBody(session, { source: opened?.source, at }));
 }
 

@@ -6,6 +6,7 @@ import { box } from "../dom.js";
 import { addFact } from "../editing.js";
 import { liveForm, mainInput } from "../form.js";
 import { number } from "../format.js";
+import { isInProfile } from "../projects.js";
 import { memoryRow } from "../rows.js";
 import { button, empty, longList, notice, section, tabOf, tabs } from "../widgets.js";
 
@@ -54,13 +55,13 @@ async function draw(route) {
           group("Suggested", matching(suggested), suggestionRow, 4),
           group(
             "Pinned",
-            shown.filter((hit) => hit.pinned && !isProfile(hit)),
+            shown.filter((hit) => hit.pinned && !isInProfile(hit)),
             plain,
           ),
-          group("Your profile", shown.filter(isProfile), plain),
+          group("Your profile", shown.filter(isInProfile), plain),
           group(
             route.project ? "This project" : "In projects",
-            shown.filter((hit) => !hit.pinned && !isProfile(hit)),
+            shown.filter((hit) => !hit.pinned && !isInProfile(hit)),
             plain,
           ),
         ]
@@ -72,8 +73,6 @@ async function draw(route) {
     is_cut && notice(`These are the latest ${number(memories.length)}. Search finds the earlier ones.`),
   ];
 }
-
-const isProfile = (hit) => hit.project === "(profile)";
 
 function group(name, hits, draw, first) {
   return hits.length > 0 && section(name, box("span.meta", number(hits.length)), longList(hits, draw, { name, first }));

@@ -13,7 +13,7 @@ import { button, dotted, empty, failure, hint, longList, notice, section } from 
 const CARDS = 5;
 const ROWS = 3;
 // In the brief: a memory's id, or the start of a session's.
-const NAMED = /((?<=\bid )[0-9a-f]{16}\b|(?<=\[)[\w-]{8}(?=,))/;
+const NAMED = /((?<=\bid )[0-9a-f]{16}\b|(?<=\[)(?:ses_)?[\w-]{8}(?=,))/;
 
 export const home = { label: "Home", draw };
 

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { box, el } from "../dom.js";
-import { clip, count, moment, noonOf, number, shortDay } from "../format.js";
+import { clip, count, moment, noonOf, number, shortDay, shortId } from "../format.js";
 import { injectedItems, injectionSummary } from "../injection.js";
 import { paneLink } from "../route.js";
 import { dotted, empty, figure, fold, hint, section } from "../widgets.js";
@@ -56,5 +56,5 @@ function receipt(injection, place) {
     ? el("a.link", { href: paneLink({ conversation: session_id, at: at_ms }) }, clip(title, 80))
     : "A conversation that is not stored";
   const items = fold("injection", injectionSummary(injection), () => injectedItems(injection), { open: place === 0 });
-  return box(".receipt", box(".meta", dotted(name, `${client} ${session_id.slice(0, 8)}`, moment(at_ms))), items);
+  return box(".receipt", box(".meta", dotted(name, `${client} ${shortId(session_id)}`, moment(at_ms))), items);
 }

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { box, el } from "../dom.js";
-import { count, number } from "../format.js";
+import { count, number, shortId } from "../format.js";
 import { reload } from "../route.js";
 import { badge, button, dialog, dotted, hint, longList, section, toast } from "../widgets.js";
 
@@ -16,7 +16,7 @@ export async function setAside() {
 }
 
 function item({ lane, id, error, session_id }) {
-  const labels = box(".meta", badge(lane, "red"), dotted(id, session_id && `conversation ${session_id.slice(0, 8)}`));
+  const labels = box(".meta", badge(lane, "red"), dotted(id, session_id && `conversation ${shortId(session_id)}`));
   const tools = [
     button("Read", () => read(id)),
     button("Retry", () => retry({ id })),
