@@ -11,21 +11,21 @@ ZONE = "Pacific/Honolulu"
 """Ten hours behind UTC all year, so that the browser's days are not the service's."""
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def tab(isolated):
     with chromium() as browser:
         options = {"timezone_id": ZONE, "locale": "en-US", "permissions": ["clipboard-read", "clipboard-write"]}
         yield browser.new_page(**options)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def ollama():
     server = StandInOllama()
     yield server
     server.stop()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def product(tab, ollama, tmp_path_factory):
     settings = {"ollama_url": ollama.url, "embed_model": "words", "summarize_model": "none"}
     product = Product(tmp_path_factory.mktemp("product"), **settings)
