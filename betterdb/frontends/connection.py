@@ -14,6 +14,7 @@ from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
 from betterdb.core.times import minutes_east
 from betterdb.frontends import launcher
 from betterdb.frontends.settings_check import Difference, compare_settings
+from betterdb.host import service_info
 from betterdb.host.home import Home
 
 _SILENCE_S = 600
@@ -82,13 +83,15 @@ class Connection:
         raise errors.OutageError("The service ended or went silent before it answered. Nothing is lost: try again.")
 
     def _open(self, *, is_inspection: bool) -> tuple[socket.socket, Difference | None]:
+        running = service_info.read_service_info(self.home)
+        difference = compare_settings(self.home, self._may_differ)
         launcher.stop_other_version(self.home)
-        if not is_inspection:
+        if difference and not is_inspection:
             launcher.stop_if(self.home, self._needs_restart)
         connection = launcher.connect_or_start(self.home)
         connection.settimeout(_SILENCE_S)
-        # Compared after connecting, as another caller may have been the one to start the service.
-        difference = compare_settings(self.home, self._may_differ)
+        if service_info.read_service_info(self.home) != running:  # another caller may have been the one to start it
+            difference = compare_settings(self.home, self._may_differ)
         if difference and difference.action != "tell" and not is_inspection:
             connection.close()
             raise errors.InputError(f"Nothing was done. {difference.message}")

@@ -1,9 +1,9 @@
 """Gathers the memories that might answer a query, with what each index says of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from betterdb.core.records import Filters, Visibility
@@ -27,6 +27,9 @@ class Words:
     terms: Sequence[str]
     usages: dict[str, Usage]
 
+    def matches_of(self, ids: Sequence[str], filters: Filters) -> dict[str, Match]:
+        return self.reader.matches_of(ids, filters, self.terms, self.usages)
+
 
 @dataclass(frozen=True)
 class Meaning:
@@ -40,31 +43,44 @@ class Meaning:
         return self.scale.similarity(cosine) if self.scale else cosine
 
 
-class Candidate(NamedTuple):
+class Candidate(msgspec.Struct, frozen=True, gc=False):
     id: str
     match: Match
     similarity: float | None
     """None without a vector."""
 
 
+def best_by_words(words: Words, filters: Filters, period: Period | None, most: int) -> dict[str, Match]:
+    """Take the `most` best of the keyword index, and as many again from the period that the query names."""
+    reader = words.reader
+    matches = reader.search(words.terms, words.usages, filters, most)
+    for during in _during(filters, period):
+        matches |= reader.search(words.terms, words.usages, during, most)
+        matches |= words.matches_of(reader.ids(during, most), during)
+    return matches
+
+
 def gather(
-    words: Words, meaning: Meaning | None, visibility: Visibility, filters: Filters, period: Period | None, most: int
+    words: Words,
+    by_words: Mapping[str, Match],
+    meaning: Meaning | None,
+    visibility: Visibility,
+    filters: Filters,
+    period: Period | None,
+    most: int,
 ) -> list[Candidate]:
-    """Take the `most` best of each index, and as many again from the period that the query names."""
-    matches: dict[str, Match] = {}
-    cosines: dict[str, float] = {}
+    """Add as many from the vector index as `best_by_words` took, and have each index rate the other's."""
+    if meaning is None:
+        return [Candidate(id, match, None) for id, match in by_words.items()]
+    matches, cosines = dict(by_words), dict[str, float]()
     for each in (filters, *_during(filters, period)):
-        is_period = each is not filters
-        wanted = words.reader.ids(each, most) if is_period else []
-        if meaning:
-            nearest = _nearest(words.reader, meaning, visibility, each, most)
-            cosines |= nearest
-            wanted += (id for id in nearest if is_period or meaning.similarity(nearest[id]) >= _LEAST_SIMILARITY)
-        matches |= words.reader.search(words.terms, words.usages, each, most, set(wanted))
-    if meaning:
-        cosines |= meaning.index.similarities(meaning.vector, visibility, [id for id in matches if id not in cosines])
+        cosines |= (nearest := _nearest(words.reader, meaning, visibility, each, most))
+        new = (id for id in nearest if id not in matches)
+        close = [id for id in new if each is not filters or meaning.similarity(nearest[id]) >= _LEAST_SIMILARITY]
+        matches |= words.matches_of(close, each)
+    cosines |= meaning.index.similarities(meaning.vector, visibility, [id for id in matches if id not in cosines])
     return [
-        Candidate(id, match, meaning.similarity(cosines[id]) if meaning and id in cosines else None)
+        Candidate(id, match, meaning.similarity(cosines[id]) if id in cosines else None)
         for id, match in matches.items()
     ]
 

@@ -45,7 +45,7 @@ def latest_cards(
 def _last_said(reader: KeywordReader, filters: Filters) -> dict[str, int]:
     """Return the time of each conversation's last matching passage, by the id of its card."""
     ids = reader.latest(filters, _PASSAGES_READ)
-    matches = reader.search((), {}, Filters(), 0, ids).values() if ids else ()
+    matches = reader.matches_of(ids, Filters()).values()
     times = {match.conversation: match.said_at_ms for match in sorted(matches, key=lambda match: match.said_at_ms)}
     return {card_id(f"{number:016x}"): at_ms for number, at_ms in times.items()}
 

@@ -26,26 +26,28 @@ def put_later_first(
     """`read` gives the memories that pass the search's filters. One that does not is only named in the mark."""
     own = {each.memory.id: each for each in ranked}
     placed: dict[str, Ranked] = {}
-    for rank, hit in enumerate(ranked):
-        found = _later_than(store, visibility, hit.memory, question) if rank < _CHECKED else []
+    asked = subject_words(question)
+    checked = stated_in(store.turns, [each.memory for each in ranked[:_CHECKED] if not each.memory.replaced_by])
+    for hit in ranked:
+        stated = checked.get(hit.memory.id)
+        found = _later_than(store, visibility, hit.memory, stated, asked) if stated else []
         later = [each for each in found if until_ms is None or each.memory.created_at_ms <= until_ms]
-        if hit.memory.id not in placed:
+        if later and hit.memory.id not in placed:
             for id, memory in read([each.memory.id for each in later]).items():
                 placed.setdefault(id, _lifted(memory, own.get(id), hit))
         placed[hit.memory.id] = _marked(placed.get(hit.memory.id, hit), later)
     return list(placed.values())
 
 
-def _later_than(store: Store, visibility: Visibility, memory: Memory, question: str) -> list[LaterStatement]:
+def _later_than(
+    store: Store, visibility: Visibility, memory: Memory, stated: Sequence[str], asked: frozenset[str]
+) -> list[LaterStatement]:
     """Return what may replace a current fact, or the user's sentence that a passage was found for.
 
     Talk often comes back to a subject, so a sentence among others gives way only to one that announces a change.
     """
-    if memory.replaced_by:
-        return []
     if memory.kind in FACT_KINDS:
         return later_statements(store, visibility, memory)
-    stated, asked = stated_in(store.turns, [memory])[memory.id], subject_words(question)
     answers = [each for each in stated if len(asked & subject_words(each)) >= max(1, len(asked) / 2)]
     later = later_statements(store, visibility, memory, " ".join(answers)) if answers else []
     is_whole_prompt = len(stated) == 1 and f"User: {stated[0]}" == memory.text.partition("\n")[0]
@@ -65,6 +67,8 @@ def _lifted(memory: Memory, own: Ranked | None, earlier: Ranked) -> Ranked:
 
 def _marked(hit: Ranked, later: Sequence[LaterStatement]) -> Ranked:
     """Mark the copy that is shown. Nothing is stored."""
+    if not later:
+        return hit
     unmarked = (each.memory for each in later if each.memory.id not in hit.memory.conflicts_with)
     marks = (f"may be outdated by {each.id} of {to_day(each.created_at_ms)}" for each in unmarked)
     return replace(hit, memory=msgspec.structs.replace(hit.memory, stale=(*marks, *hit.memory.stale)))

@@ -1,8 +1,6 @@
 """Scores candidates: a weighted sum of what matches, times the memory's own standing."""
 
-import functools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +15,8 @@ from betterdb.text.periods import Period
 
 Signal = NDArray[np.float64]
 """One value for each candidate, from 0 to 1."""
+Groups = NDArray[np.intp]
+"""For each candidate, a number below their count that it shares with the others of its group."""
 
 _WEIGHTS = {
     "words": 0.3,
@@ -77,26 +77,28 @@ def rank(
     shortlist = np.lexsort((said, (adds.sum(axis=1) * timely).round(4)))[::-1][: _SPARE_PLACES + 2 * limit].tolist()
     memories = read([candidates[at].id for at in shortlist])
     ranked = []
-    for at in shortlist:
+    for at, row in zip(shortlist, adds[shortlist].tolist(), strict=True):
         if memory := memories.get(candidates[at].id):
             factors = score_factors(memory, now_ms, age_weight) | ({"time": float(timely[at])} if period else {})
-            ranked.append(Ranked(memory, dict(zip(signals, adds[at].tolist(), strict=True)), factors))
+            ranked.append(Ranked(memory, dict(zip(signals, row, strict=True)), factors))
     return best_first(ranked)
 
 
 def _signals(candidates: Sequence[Candidate], words: Words, period: Period | None) -> dict[str, Signal]:
     conversations = [each.match.conversation for each in candidates]
-    exchanges = [(match.conversation, match.exchange) if match.exchange else id for id, match, _ in candidates]
+    by_conversation = _numbered(conversations)
+    by_exchange = _numbered([(each.match.conversation, each.match.exchange or each.id) for each in candidates])
     bm25 = np.array([each.match.bm25 for each in candidates])
     fair = _FAIR_MATCH * sum(rarity(max(1, usage.holders), words.reader.size) for usage in words.usages.values())
     by_words = bm25 / (max(bm25.max(), fair) or 1)
     by_meaning = _by_meaning(candidates, by_words)
+    pooled_words = _pooled(by_words, by_conversation)
     signals = {
         "words": by_words,
         "meaning": by_meaning,
-        "exchange": _pooled((by_words + by_meaning) / 2, exchanges, 0),
-        "conversation's words": _conversation_words(conversations, by_words, words) * by_words.max(),
-        "conversation's meaning": _pooled(by_meaning, conversations, 0.5) * by_meaning.max(),
+        "exchange": _best_in_group((by_words + by_meaning) / 2, by_exchange),
+        "conversation's words": _conversation_words(conversations, pooled_words, words) * by_words.max(),
+        "conversation's meaning": _pooled(by_meaning, by_conversation) * by_meaning.max(),
     }
     if period:
         signals["time"] = np.array([period.closeness(each.match.said_at_ms) for each in candidates])
@@ -114,19 +116,27 @@ def _by_meaning(candidates: Sequence[Candidate], by_words: Signal) -> Signal:
     return np.where(np.isnan(similarities), by_words, above)
 
 
-def _pooled(signal: Signal, groups: Sequence[Hashable], decay: float) -> Signal:
-    """Give each the value of its group: the group's best, plus `decay` of the second best, and so on."""
-    totals: defaultdict[Hashable, float] = defaultdict(float)
-    weights: dict[Hashable, float] = {}
-    values = signal.tolist()
-    for at in np.argsort(-signal).tolist():
-        weight = weights[groups[at]] = weights[groups[at]] * decay if groups[at] in weights else 1
-        totals[groups[at]] += weight * values[at]
-    pooled = np.array([totals[group] for group in groups])
-    return pooled / (pooled.max() or 1) if decay else pooled
+def _numbered(groups: Sequence[Hashable]) -> Groups:
+    numbers = {group: at for at, group in enumerate(groups)}
+    return np.array([numbers[group] for group in groups])
 
 
-def _conversation_words(conversations: Sequence[int], by_words: Signal, words: Words) -> Signal:
+def _best_in_group(signal: Signal, groups: Groups) -> Signal:
+    best = np.zeros(len(groups))
+    np.maximum.at(best, groups, signal)
+    return best[groups]
+
+
+def _pooled(signal: Signal, groups: Groups) -> Signal:
+    """Give each the value of its group: the group's best, plus half of the second best, and so on."""
+    order = np.lexsort((-signal, groups))
+    in_order = groups[order]
+    places = np.arange(len(order)) - in_order.searchsorted(in_order)
+    totals = np.bincount(in_order, signal[order] * 0.5**places)
+    return totals[groups] / (totals.max() or 1)
+
+
+def _conversation_words(conversations: Sequence[int], pooled_words: Signal, words: Words) -> Signal:
     """BM25 with whole conversations as the documents: a question's words are often spread over several turns.
 
     That is known only for rare terms. For the common terms' share, the conversation's best candidates stand in.
@@ -134,7 +144,6 @@ def _conversation_words(conversations: Sequence[int], by_words: Signal, words: W
     reader = words.reader
     usual_size = reader.size / reader.conversations
     scores = dict.fromkeys(conversations, 0.0)
-    damping = functools.cache(lambda each: 0.3 + 0.9 * reader.conversation_size(each) / usual_size)
     common = total = 0.0
     for usage in words.usages.values():
         total += rarity(usage.holders, reader.size) if usage.holders else 0
@@ -144,7 +153,7 @@ def _conversation_words(conversations: Sequence[int], by_words: Signal, words: W
         weight = rarity(len(usage.by_conversation), reader.conversations)
         for each in usage.by_conversation.keys() & scores.keys():
             frequency = usage.by_conversation[each]
-            scores[each] += weight * frequency / (frequency + damping(each))
+            scores[each] += weight * frequency / (frequency + 0.3 + 0.9 * reader.conversation_size(each) / usual_size)
     best, share = max(scores.values()) or 1, common / (total or 1)
     whole = np.array([scores[each] / best for each in conversations])
-    return (1 - share) * whole + share * _pooled(by_words, conversations, 0.5) if share else whole
+    return (1 - share) * whole + share * pooled_words

@@ -10,7 +10,7 @@ from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.providers.choice import Models
 from betterdb.recall import deep, succession
 from betterdb.recall.archive import unarchived_first
-from betterdb.recall.candidates import Meaning, Words, gather
+from betterdb.recall.candidates import Meaning, Words, best_by_words, gather
 from betterdb.recall.floor import Floor
 from betterdb.recall.hops import hop
 from betterdb.recall.injectable import may_inject
@@ -96,20 +96,24 @@ class Searcher:
         embedding = self._embedder.embed(subject.strip() or query.text, index.generation) if index else None
         reader, asked = self._indexes.keywords.reader(query.visibility), terms(subject) or lone_symbols(subject)
         words = Words(reader, asked, reader.usages(asked))
+        most = max(_CANDIDATES, query.limit)
+        by_words = best_by_words(words, filters, period, most)  # while the embedder is at work
         embedded = _await(embedding, deadline, notices) if embedding else None
         meaning = Meaning(index, *embedded) if index and embedded else None
 
-        most = max(_CANDIDATES, query.limit)
-        candidates = gather(words, meaning, query.visibility, filters, period, most)
+        candidates = gather(words, by_words, meaning, query.visibility, filters, period, most)
         if meaning and self.store.vectors.generations().live != meaning.index.generation:
             # A migration switched meanwhile, and may have dropped the vectors that were just searched.
             self._indexes.catch_up()
             return self._search(query, notices)
         similarities = {each.id: each.similarity for each in candidates}
         floor = Floor(subject, words, period, trusts_vectors=bool(meaning and meaning.scale))
+        rated: dict[str, float] = {}
 
         def relevance(memory: Memory) -> float:
-            return floor.relevance(memory, similarities.get(memory.id))
+            if memory.id not in rated:
+                rated[memory.id] = floor.relevance(memory, similarities.get(memory.id))
+            return rated[memory.id]
 
         age_weight = self._models.settings.age_weight
         ranked = rank(candidates, words, period, now_ms, partial(self._read, query), query.limit, age_weight)
@@ -118,7 +122,7 @@ class Searcher:
         if not query.archived and query.as_of_ms is None:
             ranked = unarchived_first(ranked, relevance)
         best = diversify(ranked, query.limit + sum(bool(each.memory.replaced_by) for each in ranked), relevance)
-        best = [replace(each, relevance=relevance(each.memory)) for each in best]
+        best = [Ranked(each.memory, each.adds, each.multiplies, relevance(each.memory)) for each in best]
         return self._current_first(query, best)
 
     def _read(self, query: Query, ids: list[str]) -> dict[str, Memory]:
@@ -131,7 +135,7 @@ class Searcher:
         """Read and filter memories that were reached by a link or an entity, and so have passed no filter yet."""
         filters = query.filters if query.as_of_ms is None else query.filters.until(query.as_of_ms)
         if ids and filters != Filters():
-            ids = list(self._indexes.keywords.reader(query.visibility).search((), {}, filters, 0, ids))
+            ids = list(self._indexes.keywords.reader(query.visibility).matches_of(ids, filters))
         return self._read(query, ids)
 
     def _current_first(self, query: Query, ranked: list[Ranked]) -> list[Ranked]:

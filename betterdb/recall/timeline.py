@@ -32,5 +32,5 @@ def timeline(
 
 def _last_active_day(reader: KeywordReader, until_ms: int) -> date | None:
     ids = reader.latest(Filters(kinds=("passage", "summary"), until_ms=until_ms), 1) if until_ms >= 0 else []
-    matches = reader.search((), {}, Filters(), 0, ids).values() if ids else ()
+    matches = reader.matches_of(ids, Filters()).values()
     return next((local_date(match.said_at_ms) for match in matches), None)

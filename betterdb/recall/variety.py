@@ -54,5 +54,6 @@ def diversify(ranked: Sequence[Ranked], limit: int, relevance: Callable[[Memory]
 
 
 def _repeats(memory: Memory, wordings: Sequence[set[str]]) -> bool:
-    words = set(memory.text.split())
-    return bool(memory.spans) and any(len(words & other) >= _TWIN_SHARE * len(words | other) for other in wordings)
+    words = set(memory.text.split()) if memory.spans and wordings else set()
+    alike = (other for other in wordings if _TWIN_SHARE * len(other) <= len(words) <= len(other) / _TWIN_SHARE)
+    return any(len(words & other) >= _TWIN_SHARE * len(words | other) for other in alike)

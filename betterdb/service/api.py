@@ -1,4 +1,4 @@
-"""The HTTP API: POST /v1/NAME with a JSON body. A long operation answers with one JSON line for each step."""
+"""What the viewer's and the team's web servers share: operations as Starlette responses, and uvicorn."""
 
 import asyncio
 import socket
@@ -7,51 +7,24 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any
 
-import msgspec
 import uvicorn
-from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
-from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from betterdb.core import limits
-from betterdb.core.decoding import is_too_deep
-from betterdb.core.errors import (
-    AccessError,
-    BetterDBError,
-    InputError,
-    NotFoundError,
-    OutageError,
-    RateLimitError,
-)
-from betterdb.core.operations.base import Progress, ToolAnswer
-from betterdb.host.events import log_fault
-from betterdb.host.logs import describe_error
 from betterdb.service.context import Context
-from betterdb.service.dispatch import run_here
-from betterdb.service.hooks.responder import Responder
-from betterdb.service.problems import explain
-
-JSON = "application/json"
-_STATUSES = {InputError: 400, AccessError: 401, NotFoundError: 404, RateLimitError: 429, OutageError: 503}
-
-
-def build_app(context: Context, responder: Responder) -> Starlette:
-    async def hook(request: Request) -> Response:
-        context.note_use()
-        try:
-            body, store = await read_body(request), request.query_params.get("store")
-            return Response(await run_in_threadpool(responder.respond, body, store))
-        except Exception as error:
-            return Response(_failure(context, error), 500)
-
-    async def handle(request: Request) -> Response:
-        return await answer(context, request, lambda fields: run_here(context, request.path_params["name"], fields))
-
-    routes = {"/v1/hook": hook, "/v1/{name:path}": handle}
-    return Starlette(routes=[Route(path, endpoint, methods=["POST"]) for path, endpoint in routes.items()])
+from betterdb.service.replies import (
+    JSON,
+    JSON_LINES,
+    decode_fields,
+    failure_body,
+    result_body,
+    status_of,
+    step_lines,
+    too_large,
+)
 
 
 async def answer(context: Context, request: Request, run: Callable[[object], object]) -> Response:
@@ -63,14 +36,12 @@ async def answer(context: Context, request: Request, run: Callable[[object], obj
     except Exception as error:
         return failure_response(context, error)
     if isinstance(result, Iterator):
-        return StreamingResponse(_lines(context, result), media_type="application/x-ndjson")
+        return StreamingResponse(step_lines(context, result), media_type=JSON_LINES)
     return result_response(result, fields)
 
 
 def result_response(result: object, fields: object) -> Response:
-    if isinstance(result, ToolAnswer) and not (isinstance(fields, dict) and fields.get("with_data")):
-        result = result.text
-    return Response(msgspec.json.encode({"result": result}), media_type=JSON)
+    return Response(result_body(result, fields), media_type=JSON)
 
 
 async def read_body(request: Request) -> bytes:
@@ -80,41 +51,14 @@ async def read_body(request: Request) -> bytes:
         if (size := size + len(chunk)) <= limits.REQUEST_BYTES:
             body += chunk
     if size > limits.REQUEST_BYTES:
-        raise InputError(f"The request is over {limits.REQUEST_BYTES // 2**20} MB. Send less at a time.")
+        raise too_large()
     return bytes(body)
 
 
-def decode_fields(body: bytes) -> object:
-    try:
-        if not is_too_deep(fields := msgspec.json.decode(body or b"{}")):
-            return fields
-    except ValueError as error:
-        raise InputError(f"The request is not valid: {error}.") from None
-    except RecursionError:
-        pass
-    raise InputError(f"The request is nested over {limits.JSON_DEPTH} deep. Send plain arguments.")
-
-
 def failure_response(context: Context, error: Exception) -> Response:
-    code = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
+    code = status_of(error)
     headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(code)
-    return Response(_failure(context, error), code, headers, JSON)
-
-
-def _lines(context: Context, steps: Iterator[object]) -> Iterator[bytes]:
-    try:
-        for step in steps:
-            context.note_use()
-            yield msgspec.json.encode({"progress" if isinstance(step, Progress) else "result": step}) + b"\n"
-    except Exception as error:
-        yield _failure(context, error) + b"\n"
-
-
-def _failure(context: Context, error: Exception) -> bytes:
-    if not isinstance(error, BetterDBError):
-        log_fault("request_failed", error=describe_error(error))
-    error = explain(context, error)
-    return msgspec.json.encode({"error": str(error), "kind": type(error).__name__})
+    return Response(failure_body(context, error), code, headers, JSON)
 
 
 class _Server(uvicorn.Server):

@@ -95,12 +95,12 @@ def search_notices(context: Context) -> list[str]:
     """Say what a search could not see yet."""
     store = context.store
     notices = []
-    if queued := store.queued():
+    queued, waiting, generations = store.unsearchable()
+    if queued:
         notices.append(f"{queued} queued items are not searchable yet.")
-    generations = store.vectors.generations()
     if mismatch := _mismatch(context, generations, 0):
         notices.append(mismatch)
-    if waiting := store.backlogs["embed"].size():
+    if waiting:
         stall = None if mismatch or generations.next else store.health.stall("embed")
         notices.append(
             f"{waiting} memories have no vector yet, and are found by keyword only. {stall.error if stall else ''}"

@@ -8,13 +8,14 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from betterdb.core.errors import BetterDBError, InputError, OutageError
-from betterdb.core.operations.viewer import OPEN_VIEWER
+from betterdb.core.operations.base import InProject
+from betterdb.core.operations.viewer import OPEN_VIEWER, ViewerAddress
 from betterdb.core.settings import Settings
 from betterdb.host import service_info
 from betterdb.host.children import trim_outputs
@@ -22,7 +23,6 @@ from betterdb.host.events import log_event, log_fault
 from betterdb.host.footprint import release_memory
 from betterdb.host.home import Home
 from betterdb.host.logs import describe_error
-from betterdb.service.api import build_app, serve_in_thread
 from betterdb.service.background.annotating import annotate_known_transcripts
 from betterdb.service.background.brief_cache import BriefCache
 from betterdb.service.background.index_check import check_indexes_monthly
@@ -30,8 +30,11 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import handles
 from betterdb.service.hooks.responder import Responder
 from betterdb.service.idling import is_idle
-from betterdb.service.viewer.server import Viewer
+from betterdb.service.local_api import serve_locally
 from betterdb.store.signals import PURGES
+
+if TYPE_CHECKING:
+    from betterdb.service.viewer.server import Viewer
 
 _FAULT_PAUSE_S = 1.0
 _RESTING_S = 10.0
@@ -50,6 +53,7 @@ _PURGING = _Pace(0.1, 60)
 _READING_AGAIN = _Pace(1, 60)
 _WATCHING = _Pace(0.5, 30)
 _BRIEFING = _Pace(5, 30)
+_WRITING_USES = _Pace(5, 60)
 _CHECKING_GIT = _Pace(0, 30)
 
 
@@ -89,7 +93,10 @@ def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | 
         _in_background(context, annotate_known_transcripts)
         _in_background(context, _release_memory)
         cleanup.callback(briefs.refresh)
-        cleanup.callback(_listen(context, responder))
+        _in_background(context, _write_uses, _WRITING_USES)
+        cleanup.callback(context.store.uses.write_noted)
+        handles(OPEN_VIEWER)(_open_viewer)
+        cleanup.callback(serve_locally(context, responder))
         if team_address:
             cleanup.callback(_serve_team(context, *team_address))
         log_event("service_started")
@@ -124,6 +131,10 @@ def _follow_changes(context: Context) -> None:
             context.activity.note()
             break
     context.stopping.wait(0.05)  # lets a burst of changes share one commit
+
+
+def _write_uses(context: Context) -> None:
+    context.store.uses.write_noted()
 
 
 def _read_again(context: Context) -> None:
@@ -188,24 +199,19 @@ def _repeat(context: Context, step: _Step, pace: _Pace | None) -> None:
                 context.activity.wait(began, pause_s - pace.least_s)
 
 
-def _listen(context: Context, responder: Responder) -> Callable[[], None]:
-    """Serve the API on the unix socket. Return the function that ends it."""
-    path = context.home.service_socket
-    path.unlink(missing_ok=True)
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(str(path))
-    listener.listen(512)
-    handles(OPEN_VIEWER)(Viewer(context).open)
-    end = serve_in_thread(build_app(context, responder), listener, date_header=False)
+def _open_viewer(context: Context, request: InProject, owner: str) -> ViewerAddress:
+    return _viewer(context).open(context, request, owner)
 
-    def stop() -> None:
-        path.unlink(missing_ok=True)
-        end()
 
-    return stop
+@cache
+def _viewer(context: Context) -> "Viewer":
+    from betterdb.service.viewer.server import Viewer  # until now, the service did without a web server
+
+    return Viewer(context)
 
 
 def _serve_team(context: Context, host: str, port: int) -> Callable[[], None]:
+    from betterdb.service.api import serve_in_thread
     from betterdb.service.team.server import TeamServer  # the MCP SDK is large, and a laptop has no use for it
 
     try:

@@ -1,10 +1,10 @@
 """The local vector index: an exact scan of memory-mapped files, one for each partition."""
 
-import heapq
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -77,19 +77,21 @@ class _PartitionFile:
         with self._path.open("rb") as file:
             sync_to_disk(file.fileno())
 
-    def nearest(self, query: Floats, most: int) -> list[tuple[float, str]]:
+    def nearest(self, query: Floats, most: int) -> list[tuple[float, int]]:
         rows = self.rows
         scores = rows["vector"] @ query
         if free := [row for row in self._free if row < len(rows)]:
             scores[free] = -np.inf
         best = np.argpartition(scores, -most)[-most:] if len(rows) > most else np.arange(len(rows))
         pairs = zip(scores[best].tolist(), rows["id"][best].tolist(), strict=True)
-        return [(score, f"{id:016x}") for score, id in pairs if id != _FREE]
+        return [pair for pair in pairs if pair[1] != _FREE]
 
-    def similarities(self, query: Floats, ids: Sequence[str]) -> dict[str, float]:
-        rows = self.rows
-        found = {id: row for id in ids if (row := self._row_of.get(int(id, 16), len(rows))) < len(rows)}
-        return dict(zip(found, (rows["vector"][list(found.values())] @ query).tolist(), strict=True))
+    def similarities(self, query: Floats, ids: Mapping[int, str]) -> dict[str, float]:
+        """`ids` has each id under its number."""
+        rows, row_of = self.rows, self._row_of
+        held = filter(row_of.__contains__, ids)
+        found = {ids[number]: row for number in held if (row := row_of.get(number, len(rows))) < len(rows)}
+        return dict(zip(found, (rows["vector"][list(found.values())] @ query).tolist(), strict=True)) if found else {}
 
 
 class ExactIndex:
@@ -136,11 +138,14 @@ class ExactIndex:
         self.position = position
 
     def nearest(self, query: Floats, visibility: Visibility, most: int) -> dict[str, float]:
-        pairs = (pair for file in self._visible(visibility) for pair in file.nearest(query, most))
-        return {id: score for score, id in heapq.nlargest(most, pairs)}
+        pairs = chain.from_iterable(file.nearest(query, most) for file in self._visible(visibility))
+        return {number.to_bytes(8).hex(): score for score, number in sorted(pairs, reverse=True)[:most]}
 
     def similarities(self, query: Floats, visibility: Visibility, ids: Sequence[str]) -> dict[str, float]:
-        held = {id: score for file in self._visible(visibility) for id, score in file.similarities(query, ids).items()}
+        held: dict[str, float] = {}
+        by_number = {int(id, 16): id for id in ids}
+        for file in self._visible(visibility):
+            held |= file.similarities(query, by_number)
         cold = [id for id in ids if id not in held]
         return held | self._vectors.similarities(self.generation, query, visibility, cold) if cold else held
 

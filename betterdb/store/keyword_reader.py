@@ -1,11 +1,12 @@
 """Searches the keyword index. A word's rarity is counted among visible memories, so others sway no ranking."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+import msgspec
 import tantivy
 from tantivy import Occur, Query
 
@@ -20,8 +21,6 @@ _ENOUGH_MATCHES = 3_000
 """Once the rarer terms have this many uses, the others only add to those memories' scores."""
 _NEAR_WORDS = 4
 _NEAR_WEIGHT = 0.35
-_WANTED = 4_096.0
-"""More than any BM25 score: added to lift the memories that were asked for by id into the result."""
 
 
 def rarity(holders: float, among: int) -> float:
@@ -41,7 +40,7 @@ class Usage:
     """BM25's saturated frequency, summed over each conversation's memories. None for a common term."""
 
 
-class Match(NamedTuple):
+class Match(msgspec.Struct, frozen=True, gc=False):
     """What the index knows of a memory, which is enough to draw up a shortlist without reading it."""
 
     bm25: float
@@ -70,13 +69,17 @@ class KeywordReader:
         self._indexed = searcher.doc_freq("mark", EVERY_MEMORY)
         self.size = self._count(is_visible)
         self._visible = [] if self.size == searcher.num_docs else [is_visible]
+        self._conversation_sizes: dict[int, int] = {}
         counted_at, self.conversations = counts.get(visibility, (0, 1))
         if self.size and abs(self.size - counted_at) > self.size // 100:  # counting is slow, and an estimate will do
             self.conversations = max(1, round(searcher.cardinality(is_visible, "conversation")))
             counts[visibility] = self.size, self.conversations
 
     def conversation_size(self, conversation: int) -> int:
-        return self._searcher.doc_freq("mark", f"conversation:{conversation}")
+        sizes = self._conversation_sizes
+        if conversation not in sizes:
+            sizes[conversation] = self._searcher.doc_freq("mark", f"conversation:{conversation}")
+        return sizes[conversation]
 
     def usages(self, terms: Sequence[str]) -> dict[str, Usage]:
         """Return how each term is used. A long query keeps its rarest known terms, and a fair share of the unknown."""
@@ -87,10 +90,8 @@ class KeywordReader:
             known, unknown = known[:_MOST_TERMS], unknown[: len(unknown) * _MOST_TERMS // len(known)]
         return {term: self._usage(term, holders[term]) for term in known} | dict.fromkeys(unknown, Usage(0, 0, {}))
 
-    def search(
-        self, terms: Sequence[str], usages: dict[str, Usage], filters: Filters, most: int, wanted: Collection[str] = ()
-    ) -> dict[str, Match]:
-        """Return the `most` best matches and those `wanted`, by id, as far as the filters allow."""
+    def search(self, terms: Sequence[str], usages: dict[str, Usage], filters: Filters, most: int) -> dict[str, Match]:
+        """Return the `most` best matches, by id, as far as the filters allow."""
         held = {term: usage for term, usage in usages.items() if usage.holders}
         leading = self._near(terms, held)
         following: list[Query] = []
@@ -99,18 +100,19 @@ class KeywordReader:
             is_needed = uses < _ENOUGH_MATCHES or filters != Filters()
             (leading if is_needed else following).append(Query.boost_query(_term(term), usage.boost))
             uses += usage.holders
-        if wanted:
-            ids = Query.term_set_query(SCHEMA, "mark", [f"id:{id}" for id in wanted])
-            leading.append(Query.const_score_query(ids, _WANTED))
         query = self._within(Query.boolean_query([(Occur.Should, clause) for clause in leading]), filters)
-        for clause in following:  # one by one, since tantivy reads a union of terms in full
-            query = Query.boolean_query([(Occur.Must, query), (Occur.Should, clause)])
-        hits = self._searcher.search(query, most + len(wanted), count=False).hits
-        columns = (self._numbers(field, hits) for field in ("number", *Match._fields[1:]))
-        return {
-            f"{number:016x}": Match(score - _WANTED if score >= _WANTED else score, *facts)
-            for (score, _), number, *facts in zip(hits, *columns, strict=True)
-        }
+        return self._matches(query, following, most)
+
+    def matches_of(
+        self, ids: Sequence[str], filters: Filters, terms: Sequence[str] = (), usages: dict[str, Usage] | None = None
+    ) -> dict[str, Match]:
+        """Return those of these memories that pass the filters, each with the score that `search` would give it."""
+        if not ids:
+            return {}
+        held = {term: usage for term, usage in (usages or {}).items() if usage.holders}
+        words = (Query.boost_query(_term(term), usage.boost) for term, usage in held.items())
+        is_wanted = Query.const_score_query(Query.term_set_query(SCHEMA, "mark", [f"id:{id}" for id in ids]), 0)
+        return self._matches(self._within(is_wanted, filters), [*self._near(terms, held), *words], len(ids))
 
     def best_in(self, conversation: int, usages: dict[str, Usage], most: int) -> list[str]:
         """Return the ids of one conversation's best matches."""
@@ -118,7 +120,7 @@ class KeywordReader:
         is_in = Query.const_score_query(any_mark([f"conversation:{conversation}"]), 0)
         query = Query.boolean_query([(Occur.Must, is_in), (Occur.Must, Query.boolean_query(clauses))])
         hits = self._searcher.search(self._within(query, Filters()), most, count=False).hits
-        return [f"{number:016x}" for number in self._numbers("number", hits)]
+        return self._ids(hits)
 
     def count(self, filters: Filters) -> int:
         return self._count(self._within(Query.all_query(), filters))
@@ -128,7 +130,7 @@ class KeywordReader:
         musts = [(Occur.Must, query) for query in (Query.all_query(), *map(_term, terms_of(words)))]
         query = self._within(Query.boolean_query(musts), filters)
         hits = self._searcher.search(query, most, count=False, order_by_field="said_at_ms").hits
-        return [f"{number:016x}" for number in self._numbers("number", hits)]
+        return self._ids(hits)
 
     def locate(self, marks: Sequence[Sequence[str]], filters: Filters, most: int, *, word: str = "") -> list[Located]:
         """Return the newest memories that have a mark of each group and hold the word."""
@@ -143,7 +145,15 @@ class KeywordReader:
 
     def ids(self, filters: Filters, most: int) -> list[str]:
         hits = self._searcher.search(self._within(Query.all_query(), filters), most, count=False).hits
-        return [f"{number:016x}" for number in self._numbers("number", hits)]
+        return self._ids(hits)
+
+    def _matches(self, query: Query, adding: Sequence[Query], most: int) -> dict[str, Match]:
+        """Return the best that the query finds. The clauses in `adding` only add to their scores."""
+        for clause in adding:  # one by one, since tantivy reads a union of terms in full
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Should, clause)])
+        hits = self._searcher.search(query, most, count=False).hits
+        columns = (self._numbers(field, hits) for field in Match.__struct_fields__[1:])
+        return dict(zip(self._ids(hits), map(Match, (score for score, _ in hits), *columns), strict=True))
 
     def _near(self, terms: Sequence[str], held: dict[str, Usage]) -> list[Query]:
         """Return queries that add score where terms that follow each other in the query stand close together."""
@@ -175,6 +185,9 @@ class KeywordReader:
     def _within(self, query: Query, filters: Filters) -> Query:
         musts = [Query.const_score_query(condition, 0) for condition in (*self._visible, *conditions(filters))]
         return Query.boolean_query([(Occur.Must, each) for each in (query, *musts)]) if musts else query
+
+    def _ids(self, hits: Sequence[tuple[float, tantivy.DocAddress]]) -> list[str]:
+        return [number.to_bytes(8).hex() for number in self._numbers("number", hits)]
 
     def _numbers(self, field: str, hits: Sequence[tuple[float, tantivy.DocAddress]]) -> list[int]:
         return self._searcher.fast_field_values(field, [address for _, address in hits])  # type: ignore[return-value]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from betterdb.core.errors import NewerStoreError, StoreUnavailableError
 from betterdb.core.lanes import LANES
+from betterdb.core.records import Generations
 from betterdb.core.times import Clock, wall_clock
 from betterdb.core.version import STORE_FORMAT
 from betterdb.store import keys
@@ -26,7 +27,7 @@ from betterdb.store.sections import Sections
 from betterdb.store.sightings import Sightings
 from betterdb.store.turns import Turns
 from betterdb.store.uses import Uses
-from betterdb.store.vectors import Vectors
+from betterdb.store.vectors import Vectors, decode_generations
 
 _FIRST_DUE_TIMES = """
 local found = {redis.call('LLEN', KEYS[1])}
@@ -86,6 +87,12 @@ class Store:
         waits = self.seconds_until_due(list(LANES))
         strikes = self.database.call_many([("EXISTS", keys.backlog(lane)[2]) for lane in LANES])
         return [lane for lane, has_strikes in zip(LANES, strikes, strict=True) if has_strikes or not waits[lane]]
+
+    def unsearchable(self) -> tuple[int, int, Generations]:
+        """Return, in one round trip, the number `queued`, the memories that lack a vector, and the generations."""
+        sizes = [("LLEN", keys.INBOX), *(("ZCARD", keys.backlog(lane)[0]) for lane in ("store", "embed"))]
+        inbox, to_store, to_embed, raw = self.database.call_many([*sizes, ("GET", keys.GENERATIONS)])
+        return inbox + to_store, to_embed, decode_generations(raw)
 
     def queued(self) -> int:
         """Count the items whose text is not yet stored."""

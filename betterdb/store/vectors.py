@@ -33,7 +33,7 @@ class Vectors:
 
     def generations(self, transaction: Transaction | None = None) -> Generations:
         raw = self._database.get_many([keys.GENERATIONS], transaction)[0]
-        return msgspec.json.decode(raw or b"{}", type=Generations)
+        return decode_generations(raw)
 
     def set_generations(self, transaction: Transaction, generations: Generations) -> None:
         transaction.add("SET", keys.GENERATIONS, msgspec.json.encode(generations))
@@ -100,6 +100,10 @@ class Vectors:
             elif raw and all(partition) and (cold or field == "vector"):
                 found[id] = tuple(texts(partition)), np.frombuffer(raw, dtype="<f4")
         return found
+
+
+def decode_generations(raw: bytes | None) -> Generations:
+    return msgspec.json.decode(raw or b"{}", type=Generations)
 
 
 def _field(memory: Memory) -> str:

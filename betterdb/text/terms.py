@@ -1,8 +1,8 @@
 """Turns text into the terms that the keyword index holds and is asked for."""
 
-import functools
 import re
 import unicodedata
+from itertools import chain
 
 import tantivy
 
@@ -18,6 +18,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _HASH = re.compile(r"(?=.*[a-f])(?=.*\d)[0-9a-f]{7,64}")
 _SHORT_HASH = 7
 _LONGEST = 80
+_WORDS_KEPT = 25_000
 _to_ascii = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw()).filter(tantivy.Filter.ascii_fold()).build().analyze
 
 _stem = (
@@ -30,14 +31,8 @@ _stem = (
 
 def terms(text: str) -> list[str]:
     """Return stemmed words without accents, and identifiers' parts. Unspaced scripts give characters and pairs."""
-    found: list[str] = []
-    for word in _WORD.findall(unicodedata.normalize("NFKC", text)):
-        if not word.isascii() and _IS_UNSPACED.match(word):
-            found += word
-            found += (word[at : at + 2] for at in range(len(word) - 1))
-        elif len(word) <= _LONGEST:
-            found += _word_terms(word)
-    return found
+    words = _WORD.findall(unicodedata.normalize("NFKC", text))
+    return list(chain.from_iterable(map(_TERMS_BY_WORD.__getitem__, words)))
 
 
 def lone_symbols(text: str) -> list[str]:
@@ -45,7 +40,23 @@ def lone_symbols(text: str) -> list[str]:
     return list(dict.fromkeys(_LONE_SYMBOL.findall(text)))
 
 
-@functools.lru_cache(20_000)
+class _TermsByWord(dict[str, tuple[str, ...]]):
+    """A cache, in which a known word is looked up with no step in Python."""
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        if not word.isascii() and _IS_UNSPACED.match(word):
+            return (*word, *(word[at : at + 2] for at in range(len(word) - 1)))
+        if len(word) > _LONGEST:
+            return ()
+        if len(self) >= _WORDS_KEPT:
+            self.clear()
+        found = self[word] = _word_terms(word)
+        return found
+
+
+_TERMS_BY_WORD = _TermsByWord()
+
+
 def _word_terms(word: str) -> tuple[str, ...]:
     if not word.isascii():  # people leave accents out as they type
         word = "".join(_to_ascii(_ACCENT.sub("", unicodedata.normalize("NFD", word))))

@@ -1,10 +1,7 @@
 """Use and idleness. A memory is used when it is opened, or is the answer to a search. Being injected is no use."""
 
-import contextlib
-
 from msgspec.structs import replace
 
-from betterdb.core.errors import OutageError
 from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.core.times import DAY_MS
 from betterdb.memories.tiers import unarchived
@@ -15,8 +12,7 @@ UNINDEX_DAYS = 180
 
 
 def note_use(store: Store, id: str) -> None:
-    with contextlib.suppress(OutageError):  # a Valkey that refuses writes can still be read
-        store.uses.note(id, store.clock())
+    store.uses.note(id, store.clock())
 
 
 def with_use_counted(memory: Memory, used_at_ms: int) -> Memory:

@@ -312,3 +312,18 @@ def test_use_and_a_pin_raise_a_memory_and_age_lowers_it_only_when_read(pipeline)
     ranked = pipeline.searcher.search(Query("zone", EVERYTHING)).ranked
     assert ranked[0].multiplies == {"age": pytest.approx(0.9)}
     assert now(pipeline, plain_) == plain_
+
+
+def test_a_use_is_written_after_the_search_and_outlasts_an_outage(pipeline):
+    store, memory = pipeline.store, pipeline.remember("The cache key holds the locale.")
+    note_use(store, memory.id)
+    assert not store.database.call("EXISTS", keys.USES)
+
+    store.database.call("CONFIG", "SET", "min-replicas-to-write", 1)
+    try:
+        store.uses.write_noted()
+    finally:
+        store.database.call("CONFIG", "SET", "min-replicas-to-write", 0)
+    store.uses.write_noted()
+
+    assert list(store.database.get_hash(keys.USES)) == [memory.id]

@@ -24,8 +24,9 @@ from betterdb.core.operations import base
 from betterdb.frontends.mcp_server import build_server
 from betterdb.host.http import is_this_machine
 from betterdb.recall.reading import read_by
-from betterdb.service.api import JSON, decode_fields, failure_response, read_body, result_response
+from betterdb.service.api import failure_response, read_body, result_response
 from betterdb.service.context import Context
+from betterdb.service.replies import JSON, decode_fields
 from betterdb.service.team.metrics import Metrics
 from betterdb.service.team.operations import OFFERED, run_for_member
 
