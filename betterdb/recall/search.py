@@ -25,6 +25,8 @@ from betterdb.text.terms import lone_symbols, terms
 
 _CANDIDATES = 100
 _EMBED_TIMEOUT_S = 10.0
+_TEAM_QUERIES_AT_ONCE = 16
+"""Divided by the time that a remote embedder takes, this bounds a server's searches a second."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,11 @@ class Found:
 
 
 class Searcher:
-    def __init__(self, store: Store, indexes: Indexes, models: Models) -> None:
+    def __init__(self, store: Store, indexes: Indexes, models: Models, *, serves_team: bool = False) -> None:
         self.store = store
         self._indexes = indexes
         self._models = models
-        self._embedder = QueryEmbedder(models)
+        self._embedder = QueryEmbedder(models, _TEAM_QUERIES_AT_ONCE) if serves_team else QueryEmbedder(models)
 
     def search(self, query: Query) -> Found:
         notices: list[str] = []

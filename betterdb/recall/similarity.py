@@ -43,9 +43,9 @@ Embedded = tuple[Floats, Scale | None]
 class QueryEmbedder:
     """Embeds queries in threads of its own, so that a search can stop waiting."""
 
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, threads: int = 4) -> None:
         self._models = models
-        self._threads = ThreadPoolExecutor(4, "query-embedder")
+        self._threads = ThreadPoolExecutor(threads, "query-embedder")
         self._scales: dict[Generation, Scale | None] = {}
         self._measuring = threading.Lock()
 

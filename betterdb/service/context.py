@@ -66,7 +66,7 @@ class Context:
         self.not_useful = NotUseful(home.folder("hooks"))
         self.watcher = Watcher(self.sessions, self.capture, self.spool, self.store.clock)
         self.indexes = Indexes(self.store, home.folder("indexes"))
-        self.searcher = Searcher(self.store, self.indexes, self.models)
+        self.searcher = Searcher(self.store, self.indexes, self.models, serves_team=serves_team)
         self.git_checks = GitChecks(self.store, home.folder("git"))
         self.purger = Purger(home, self.store, self.indexes, self.valkey)
         self.stopping = threading.Event()

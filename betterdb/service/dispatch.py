@@ -23,7 +23,13 @@ from betterdb.service.context import Context
 from betterdb.service.handlers import HANDLERS, Handler
 from betterdb.service.hooks.follow_ups import note_opened
 from betterdb.service.saving import refuse_if_off
-from betterdb.service.team import ingesting, member, receiving_history  # noqa: F401 (they register their handlers)
+from betterdb.service.team import (  # noqa: F401 (they register their handlers)
+    documents,
+    ingesting,
+    member,
+    receiving_history,
+    sending_history,
+)
 from betterdb.service.team.routing import run_connected, with_team_ids
 from betterdb.store.project_merging import settle_checkout
 

@@ -14,6 +14,12 @@ from betterdb.git.repository import find_repository, holds_home
 from betterdb.store import keys
 from betterdb.store.database import Database, StorePart, Transaction, texts
 
+_NAMES = """
+local ids = redis.call('SMEMBERS', KEYS[1])
+for i, id in ipairs(ids) do ids[i] = {id, redis.call('HGET', ARGV[1] .. id, 'name') or ''} end
+return ids
+"""
+
 
 class CatalogEntry(HashModel):  # type: ignore[misc]
     class Meta:
@@ -67,8 +73,7 @@ E = TypeVar("E", bound=CatalogEntry)
 
 class Catalog(StorePart):
     def projects(self) -> list[Project]:
-        projects = load_entries(self._database, Project, texts(self._database.call("SMEMBERS", keys.PROJECTS)))
-        return sorted(projects, key=lambda project: (project.name.lower(), project.pk))
+        return _by_name(load_entries(self._database, Project, texts(self._database.call("SMEMBERS", keys.PROJECTS))))
 
     def project(self, id: str, transaction: Transaction | None = None) -> Project | None:
         if transaction:
@@ -78,13 +83,18 @@ class Catalog(StorePart):
     def names(self, ids: Iterable[str]) -> dict[str, str]:
         return {project.pk: project.name for project in load_entries(self._database, Project, set(ids))}
 
+    def namesakes(self, name: str) -> list[Project]:
+        """Return every project with this name, in any case, or with this id. Only those are loaded."""
+        pairs = self._database.call("EVAL", _NAMES, 1, keys.PROJECTS, Project.make_primary_key(""))
+        ids = (id for id, its_name in map(texts, pairs) if name.casefold() in (its_name.casefold(), id))
+        return _by_name(load_entries(self._database, Project, ids))
+
     def named(self, name: str) -> list[Project]:
         """Return the projects with this name or id, or else the one that a project of this name was merged into."""
         if is_id(name) and (project := self.project(name)):
             return [project]
-        projects = self.projects()
-        exact = [project for project in projects if project.name == name]
-        if found := exact or [project for project in projects if project.name.casefold() == name.casefold()]:
+        alike = [project for project in self.namesakes(name) if project.name.casefold() == name.casefold()]
+        if found := [project for project in alike if project.name == name] or alike:
             return [project for project in found if not project.is_teams] or found
         return load_entries(self._database, Project, [self._alias(f"name:{name}")])
 
@@ -107,6 +117,17 @@ class Catalog(StorePart):
     def id_for(self, location: ProjectLocation) -> str:
         """Return the id that a location's project has, or would get, as it does again after it was forgotten."""
         return project.pk if (project := self.find(location)) else derive_id(*_aliases(location))
+
+    def settled_id(self, path: str, clone: str, *, is_remote: bool, unless_path: str) -> str | None:
+        """Return, in one round trip, the project that a path and a clone both lead to, with nothing left to record.
+
+        If the path stands for a remote, the clone must have been seen with it. `unless_path` may lead to no other.
+        """
+        wanted = [_path_alias(path), *([f"clone:{clone}"] if clone else [])]
+        had = [_had_alias(clone, path)] if clone and is_remote else []
+        other, *found = self._database.call("HMGET", keys.ALIASES, _path_alias(unless_path), *wanted, *had)
+        is_settled = all(found) and len({*found[: len(wanted)], other or found[0]}) == 1
+        return found[0].decode() if is_settled else None
 
     def of_checkout(self, location: ProjectLocation) -> Project | None:
         """Return the project that this very clone or folder has written to, whatever its remote is now."""
@@ -282,6 +303,10 @@ class Catalog(StorePart):
 def load_entries(database: Database, kind: type[E], ids: Iterable[str]) -> list[E]:
     hashes = database.call_many([("HGETALL", kind.make_primary_key(id)) for id in ids if id])
     return [kind(**{name.decode(): value.decode() for name, value in hash.items()}) for hash in hashes if hash]
+
+
+def _by_name(projects: Iterable[Project]) -> list[Project]:
+    return sorted(projects, key=lambda project: (project.name.lower(), project.pk))
 
 
 def _aliases(location: ProjectLocation) -> list[str]:

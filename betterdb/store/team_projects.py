@@ -22,21 +22,42 @@ def team_project(store: Store, owner: str, location: ProjectLocation) -> Project
     return _resolve(store, ProjectLocation(name=name, path=_bare_path(owner, name)))
 
 
+def team_project_id(store: Store, owner: str, location: ProjectLocation, *, may_create: bool) -> str | None:
+    """As `team_project` or `find_team_project`, for every request: a known checkout takes one read."""
+    if location.remote or location.path:
+        key, clone = _key(owner, location), _clone(owner, location)
+        bare = _bare_path(owner, key.name)
+        if id := store.catalog.settled_id(key.path, clone, is_remote=bool(location.remote), unless_path=bare):
+            return id
+    project = (team_project if may_create else find_team_project)(store, owner, location)
+    return project.pk if project else None
+
+
 def find_team_project(store: Store, owner: str, location: ProjectLocation) -> Project | None:
     """Return None for a bare name that the team does not have. A remote or a folder always has a project."""
-    name, clone = _name(location), location.clone and derive_id(owner, location.clone)
     if location.remote:
-        remote = one_line(redact(location.remote), 500)
-        key = ProjectLocation(name=remote.rpartition("/")[2], path=f"{remote} ({team_of(owner)})")
-        project = _project_of_remote(store, key, clone)
+        project = _project_of_remote(store, _key(owner, location), _clone(owner, location))
     elif location.path:
-        key = ProjectLocation(name=name, path=derive_id(owner, location.path), clone=clone)
+        key = _key(owner, location)
         known = store.catalog.find(key, adopts_names=False)
         project = known if known and not is_id(known.path) else _resolve(store, key)  # a remote is kept
     else:
-        return _by_name(store, owner, name)
+        return _by_name(store, owner, _name(location))
     _join_namesakes(store, owner, project.name, project)
     return project
+
+
+def _key(owner: str, location: ProjectLocation) -> ProjectLocation:
+    """Return what the catalog knows a member's remote or folder by."""
+    if not location.remote:
+        path = derive_id(owner, location.path)
+        return ProjectLocation(name=_name(location), path=path, clone=_clone(owner, location))
+    remote = one_line(redact(location.remote), 500)
+    return ProjectLocation(name=remote.rpartition("/")[2], path=f"{remote} ({team_of(owner)})")
+
+
+def _clone(owner: str, location: ProjectLocation) -> str:
+    return location.clone and derive_id(owner, location.clone)
 
 
 def _name(location: ProjectLocation) -> str:
@@ -56,6 +77,8 @@ def _by_name(store: Store, owner: str, name: str) -> Project | None:
     named = _join_namesakes(store, owner, name)
     if not named:  # it may have been merged into a project of another name
         return store.catalog.find(ProjectLocation(name=name, path=_bare_path(owner, name)), adopts_names=False)
+    if len(named) == 1:
+        return named[0]
     visible = store.memories.partitions(Visibility(project=None, owner=owner))
 
     def rank(project: Project) -> tuple[bool, bool, bool]:
@@ -76,8 +99,8 @@ def _join_namesakes(store: Store, owner: str, name: str, own: Project | None = N
     The real one is the only repository of that name, or else the only folder. `own` may hold no memories yet.
     """
     team = team_of(owner)
-    named = [each for each in store.catalog.projects() if name.casefold() in (each.name.casefold(), each.pk)]
-    if own and len(named) == 1:
+    named = store.catalog.namesakes(name)
+    if not named or (len(named) == 1 and (own or named[0].path.endswith(f" ({team})"))):
         return named
     writers = {(each.project, each.owner) for each in store.memories.partitions() if team_of(each.owner) == team}
     bare, repositories, folders = [], [], []

@@ -174,6 +174,8 @@ def test_tokens_are_stored_hashed_open_only_what_they_are_for_and_can_be_revoked
 
     server.run("token", "revoke", made["id"])
     assert [ada.post("membership").status_code, ada.http.post("/mcp").status_code] == [401, 401]
+    for body in (b"{", b" " * 2**17, iter([b"{}"])):
+        assert ada.http.post("/v1/membership", content=body).status_code == 401
 
 
 def test_a_caller_who_asks_too_often_is_told_to_wait():

@@ -3,12 +3,13 @@
 import itertools
 
 import pytest
+from msgspec.structs import replace
 
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id, owner_id
 from betterdb.core.records import ProjectLocation, Visibility
 from betterdb.memories.remembering import remember
-from betterdb.store.team_projects import find_team_project, team_project
+from betterdb.store.team_projects import find_team_project, team_project, team_project_id
 
 ADA, BOB, BOT, RIVAL = owner_id("acme", "ada"), owner_id("acme", "bob"), owner_id("acme", ""), owner_id("rival", "")
 NAME = ProjectLocation(name="Shop")
@@ -67,3 +68,26 @@ def test_two_repositories_of_one_name_stay_apart(pipeline):
     assert find_team_project(store, RIVAL, ProjectLocation(name=bobs.pk)) is None
     with pytest.raises(InputError, match="by its id"):
         team_project(store, BOT, NAME)
+
+
+@pytest.mark.parametrize("location", [CLONE, FOLDER, replace(FOLDER, clone="1"), replace(CLONE, clone="")])
+def test_a_known_checkout_is_found_with_one_read(pipeline, monkeypatch, location):
+    store, commands = pipeline.store, []
+    project, call = save(store, ADA, location), store.database.call
+    monkeypatch.setattr(store.database, "call", lambda *command: commands.append(command[0]) or call(*command))
+
+    assert (team_project_id(store, ADA, location, may_create=False), commands) == (project.pk, ["HMGET"])
+
+
+def test_a_request_notices_a_new_clone_a_new_remote_and_a_project_to_join(pipeline):
+    store = pipeline.store
+
+    def id_of(owner, location):
+        return team_project_id(store, owner, location, may_create=False)
+
+    shop, local = save(store, ADA, CLONE).pk, save(store, BOB, ProjectLocation(name="x", path="/x", clone="1")).pk
+    assert id_of(BOB, CLONE) == shop != local
+    assert counts(store, BOB) == {shop: 1}
+    assert id_of(BOB, replace(CLONE, remote="example.com/acme/store")) == id_of(ADA, CLONE) == shop
+    assert id_of(RIVAL, CLONE) not in (shop, None)
+    assert id_of(ADA, ProjectLocation(name="unknown")) is None

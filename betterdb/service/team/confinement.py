@@ -16,7 +16,7 @@ from betterdb.core.redaction import redact
 from betterdb.core.strings import one_line
 from betterdb.store.catalog import Project
 from betterdb.store.store import Store
-from betterdb.store.team_projects import find_team_project, team_project
+from betterdb.store.team_projects import team_project_id
 
 IfUnknown = Literal["create", "read as empty", "refuse"]
 
@@ -43,16 +43,16 @@ def confine_request(store: Store, owner: str, fields: dict[str, Any], *, if_unkn
     if not (name or location):
         return confined
     location = location or ProjectLocation(name=name or "")
-    project = (team_project if if_unknown == "create" else find_team_project)(store, owner, location)
+    project = team_project_id(store, owner, location, may_create=if_unknown == "create")
     if project is None and if_unknown == "refuse":
         raise NotFoundError(f"There is no project {one_line(redact(location.name), 200)}. Check the name.")
-    return confined | {"project": project.pk if project else _NO_PROJECT}
+    return confined | {"project": project or _NO_PROJECT}
 
 
 def confine_batch(store: Store, owner: str, batch: Batch) -> Batch:
     """Give a batch its owner, and ids that are that owner's alone."""
     conversation = own_id(owner, batch.origin.conversation)
-    location = ProjectLocation(name=team_project(store, owner, batch.origin.location).pk)
+    location = ProjectLocation(name=team_project_id(store, owner, batch.origin.location, may_create=True) or "")
     return replace(
         batch,
         origin=replace(batch.origin, conversation=conversation, owner=owner, location=location),

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import threading
 import time
 from collections.abc import AsyncIterator
 from typing import Any
@@ -32,23 +33,26 @@ from betterdb.service.team.operations import OFFERED, run_for_member
 
 REQUESTS_PER_S = 50
 BURST = 500
+_SMALL_BYTES = 2**16
 
 _caller: contextvars.ContextVar[tuple[str, str | None]] = contextvars.ContextVar("caller")
 """The owner behind an MCP request, and the project that its URL names."""
 
 
 class RateLimit:
-    """A token bucket for each owner, in this server's memory. Used from the event loop only."""
+    """A token bucket for each owner, in this server's memory."""
 
     def __init__(self) -> None:
         self._buckets: dict[str, tuple[float, float]] = {}
+        self._lock = threading.Lock()
 
     def spend(self, owner: str, now_s: float) -> None:
-        left, then_s = self._buckets.get(owner, (BURST, now_s))
-        left = min(BURST, left + (now_s - then_s) * REQUESTS_PER_S)
+        with self._lock:
+            left, then_s = self._buckets.get(owner, (BURST, now_s))
+            left = min(BURST, left + (now_s - then_s) * REQUESTS_PER_S)
+            self._buckets[owner] = left - 1 if left >= 1 else left, now_s
         if left < 1:
             raise RateLimitError(f"Too many requests: the limit is {REQUESTS_PER_S} a second. Wait, then try again.")
-        self._buckets[owner] = left - 1, now_s
 
 
 class OriginMiddleware:
@@ -113,24 +117,29 @@ class TeamServer:
 
     async def _report(self, request: Request) -> Response:
         try:
-            await self._admit(request, for_metrics=True)
+            await run_in_threadpool(self._admit, request, for_metrics=True)
             return Response(await run_in_threadpool(self._metrics.render), media_type="text/plain; version=0.0.4")
         except Exception as error:
             return self._refuse(error)
 
     async def _operate(self, request: Request) -> Response:
+        """A small request goes to a thread only once. Any other is not read until its token is checked."""
+
+        def answer(owner: str | None, body: bytes) -> Response:
+            owner, fields = owner or self._admit(request), decode_fields(body)
+            return result_response(self._run(request.path_params["name"], fields, owner), fields)
+
         try:
-            owner = await self._admit(request)
-            fields = decode_fields(await read_body(request))
-            result = await run_in_threadpool(self._run, request.path_params["name"], fields, owner)
+            size = None if "transfer-encoding" in request.headers else int(request.headers.get("content-length", 0))
+            owner = None if size is not None and size <= _SMALL_BYTES else await run_in_threadpool(self._admit, request)
+            return await run_in_threadpool(answer, owner, await read_body(request))
         except Exception as error:
             return self._refuse(error)
-        return result_response(result, fields)
 
     async def _serve_mcp(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         try:
-            _caller.set((await self._admit(request), request.query_params.get("project")))
+            _caller.set((await run_in_threadpool(self._admit, request), request.query_params.get("project")))
         except Exception as error:
             return await self._refuse(error)(scope, receive, send)
         return await self._mcp(scope, receive, send)
@@ -146,10 +155,9 @@ class TeamServer:
         with self._metrics.latency.labels(name if name in OFFERED else "unknown").time(), read_by(owner):
             return run_for_member(self._context, name, fields, owner)
 
-    async def _admit(self, request: Request, *, for_metrics: bool = False) -> str:
+    def _admit(self, request: Request, *, for_metrics: bool = False) -> str:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        find = self._context.store.people.find_token
-        token = await run_in_threadpool(find, secret.strip()) if scheme.lower() == "bearer" else None
+        token = self._context.store.people.find_token(secret.strip()) if scheme.lower() == "bearer" else None
         if token is None or bool(token.owner) == for_metrics:
             raise AccessError(
                 "The token is missing, revoked or not for this. Ask for one, then run `betterdb connect`."
