@@ -1,194 +1,76 @@
-"""Fifty clients on two servers and extra workers over one Valkey, while a server and a worker are killed.
+"""Fifty clients push a turn and search, on two servers with their workers, beside another checkout on the same cores.
 
-One more client, a real connected machine, is cut off from its server for the whole run and must catch up afterwards.
+Resting 2 s after each round, they can offer only 25 a second: that shows latency. With no rest they show throughput.
 """
 
 import argparse
 import contextlib
-import itertools
-import json
-import os
-import signal
-import subprocess
-import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median, quantiles
-from typing import Any
 
-import httpx
-from workbench import BETTERDB, betterdb, data_folder, print_table
-
-from betterdb.clients.installers.entries import hook_command
-from betterdb.core.ids import derive_id
-from betterdb.frontends import launcher
-from betterdb.host.home import Home
+from team_stack import THIS_CHECKOUT, Client, Stack, at_work, times_ms
+from workbench import print_table
 
 CLIENTS = 50
-OFFLINE_TURNS = 20
-PLACE = {"name": "shop", "path": "/shop", "remote": "example.com/acme/shop"}
+REST_S = 2
 
 
-class Server:
-    def __init__(self, home: Path, valkey_url: str) -> None:
-        self.env = os.environ | {"BETTERDB_HOME": str(home), "BETTERDB_VALKEY_URL": valkey_url}
-        self.url = "http://127.0.0.1:0"
-
-    def start(self) -> None:
-        command = [BETTERDB, "serve", "--port", self.url.rpartition(":")[2]]
-        self.process = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True)
-        assert self.process.stdout
-        self.url = self.process.stdout.readline().split()[-1]
-
-    def end(self, number: int = signal.SIGTERM) -> None:
-        self.process.send_signal(number)
-        self.process.communicate()
+def measure(checkout: Path, module: Path | None, seconds: float) -> dict[str, float]:
+    with contextlib.closing(Stack(checkout, module, {"EMBED_PROVIDER": "builtin"})) as stack:
+        clients = stack.clients(CLIENTS, stack.servers(2))
+        for step in (Client.push, Client.search):  # so that the models are loaded
+            for client in clients:
+                step(client)
+            stack.await_worked_off()
+        figures = resting(stack, clients, seconds) | saturated(stack, clients, seconds)
+        faults = [sum(each) for each in zip(*((*c.audit(), c.errors, c.degraded) for c in clients), strict=True)]
+        print(f"{checkout}: lost {faults[0]}, doubled {faults[1]}, retried {faults[2]}, keywords only {faults[3]}")
+        return figures
 
 
-class Client:
-    """Sends a turn and a search in turns. After an error it asks the other server, as a load balancer would."""
-
-    def __init__(self, name: str, token: str, urls: list[str]) -> None:
-        self.name = name
-        self.sent = self.errors = 0
-        self.times: dict[str, list[float]] = {"push": [], "search": [], "list": []}
-        self._http = httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False)
-        self._urls = itertools.cycle(urls)
-        self._url = next(self._urls)
-
-    def call(self, name: str, **fields: object) -> Any:
-        start = time.perf_counter()
-        for _ in range(100):
-            with contextlib.suppress(httpx.HTTPError):
-                result = self._http.post(f"{self._url}/v1/{name}", json=fields).raise_for_status().json()["result"]
-                self.times[name].append(1000 * (time.perf_counter() - start))
-                return result
-            self._url, self.errors = next(self._urls), self.errors + 1
-            time.sleep(0.1)
-        raise SystemExit(f"No server answers {name}.")
-
-    def work(self, until: float, pause_s: float) -> None:
-        conversation = derive_id(self.name)
-        origin = {
-            "conversation": conversation,
-            "session_id": self.name,
-            "client": "plain",
-            "source": "",
-            "place": PLACE,
-        }
-        while time.monotonic() < until:
-            turn = {"id": derive_id(self.sent), "conversation": conversation, "role": "user", "text": text(self.sent)}
-            numbers = {"position": self.sent, "exchange": self.sent, "said_at_ms": int(time.time() * 1000)}
-            self.call("push", batch={"format": 1, "origin": origin, "turns": [turn | numbers], "live": True})
-            self.sent += 1
-            self.call("search", query="how are invoices rounded?", place=PLACE)
-            time.sleep(pause_s)
-
-    def audit(self) -> tuple[int, int]:
-        """Return how many of its turns are missing, and how many are there more than once."""
-        memories = self.call("list", kind="passage", limit=1000)["memories"]
-        found = Counter(number for each in memories for number in range(self.sent) if text(number) in each["text"])
-        return self.sent - len(found), sum(count - 1 for count in found.values())
-
-
-def text(number: int) -> str:
-    return f"Note {number}: invoice totals are rounded once, in whole cents."
-
-
-def wait_for(condition: Callable[[], object]) -> float:
-    start = time.monotonic()
-    while not condition():
-        if time.monotonic() - start > 600:
-            raise SystemExit("Gave up waiting.")
-        time.sleep(0.5)
-    return time.monotonic() - start
-
-
-def talk_offline(home: Home, folder: Path) -> None:
-    transcript = folder / "offline.jsonl"
-    event = {"hook_event_name": "Stop", "session_id": "offline", "cwd": str(folder), "transcript_path": str(transcript)}
-    for number in range(OFFLINE_TURNS):
-        with transcript.open("a") as file:
-            print(json.dumps({"role": "user", "content": text(number)}), file=file)
-        subprocess.run(hook_command(home, "claude-code"), shell=True, input=json.dumps(event).encode())
-        time.sleep(0.2)
-
-
-def run(scratch: Path, cleanup: contextlib.ExitStack, seconds: float, pause_s: float) -> None:
-    def status() -> Any:
-        return json.loads(betterdb("status", "--json"))
-
-    def token(name: str) -> str:
-        return str(json.loads(betterdb("token", "add", name, "--team", "bench", "--json"))["token"])
-
-    servers = [Server(scratch / f"server{number}", status()["valkey_url"]) for number in range(3)]
-    for server in servers:
-        server.start()
-        cleanup.callback(server.end)
-    first, second, away = servers
-    urls = [first.url, second.url]
-    clients = [Client(name := f"person{n}", token(name), urls[n % 2 :] + urls[: n % 2]) for n in range(CLIENTS)]
-
-    laptop = Home.at(scratch / "laptop")
-    cleanup.callback(launcher.stop, laptop)
-    offline = Client("offline", secret := token("offline"), urls)
-    env = os.environ | {"BETTERDB_HOME": str(laptop.path)}
-    subprocess.run(
-        [BETTERDB, "connect", away.url, "--project", str(scratch)],
-        input=secret,
-        text=True,
-        env=env,
-        check=True,
-        capture_output=True,
-    )
-    away.end()
-
-    start = time.monotonic()
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        working = [pool.submit(client.work, start + seconds, pause_s) for client in clients]
-        talk_offline(laptop, scratch)
-        time.sleep(max(0, start + seconds / 3 - time.monotonic()))
-        os.kill(status()["pids"]["workers"][0], signal.SIGKILL)
-        second.end(signal.SIGKILL)
-        second.start()
-        for future in working:
-            future.result()
-    elapsed = time.monotonic() - start
-    drained = wait_for(lambda: status()["queued"] == 0)
-    lost, doubled = map(sum, zip(*(client.audit() for client in clients), strict=True))
-    spooled, offline.sent = len(list(laptop.path.glob("team-spool/*/*.json"))), OFFLINE_TURNS
-    away.start()
-    caught_up = wait_for(lambda: offline.audit() == (0, 0))
-
-    times = {name: [ms for client in clients for ms in client.times[name]] for name in ("push", "search")}
-    rows = {
-        name: {
-            "requests": len(each),
-            "a second": len(each) / elapsed,
-            "median ms": round(median(each)),
-            "95th percentile ms": round(quantiles(each, n=20)[-1]),
-        }
-        for name, each in times.items()
+def resting(stack: Stack, clients: list[Client], seconds: float) -> dict[str, float]:
+    with at_work(clients, Client.push_and_search, seconds, REST_S):
+        pass
+    stack.await_worked_off()
+    pushes, searches = times_ms(clients, "push"), times_ms(clients, "search")
+    return {
+        "Resting: rounds a second": len(searches) / seconds,
+        "Resting: a push's median, ms": median(pushes),
+        "Resting: a search's median, ms": median(searches),
+        "Resting: a search's 95th percentile, ms": quantiles(searches, n=20)[-1],
     }
-    print_table(f"{CLIENTS} clients, {elapsed:.0f} s", rows)
-    print(f"lost {lost}, doubled {doubled}, set aside {status()['failed']}, retried {sum(c.errors for c in clients)}")
-    print(f"queue empty {drained:.1f} s after the run; {spooled} spooled batches caught up in {caught_up:.1f} s")
+
+
+def saturated(stack: Stack, clients: list[Client], seconds: float) -> dict[str, float]:
+    """Count a round as sustained only once its turn is stored, derived from and embedded."""
+    start, cpu_s, trips = time.monotonic(), stack.cpu_s(), stack.round_trips()
+    with at_work(clients, Client.push_and_search, seconds, 0):
+        pass
+    answered_s = time.monotonic() - start
+    stack.await_worked_off()
+    rounds, spent = len(times_ms(clients, "search")), stack.cpu_s() - cpu_s
+    return {
+        "No rest: rounds answered a second": rounds / answered_s,
+        "No rest: rounds sustained a second": rounds / (time.monotonic() - start),
+        "CPU for a round, ms": 1000 * spent.total() / rounds,
+        **{f"of which {name}": 1000 * spent[name] / rounds for name in ("servers", "workers", "Valkey")},
+        "Round trips to Valkey for a round": (stack.round_trips() - trips) / rounds,
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=45)
-    parser.add_argument("--pause", type=float, default=2, help="each client's seconds between rounds")
+    parser.add_argument("other", type=Path, help="a checkout with a .venv, such as one of the last release")
+    parser.add_argument("--seconds", type=float, default=15, help="of each load")
+    parser.add_argument("--module", type=Path, help="libsearch.so, for Valkey to load")
     arguments = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        data_folder(Path(scratch, "store")),
-        contextlib.ExitStack() as cleanup,
-    ):
-        run(Path(scratch), cleanup, arguments.seconds, arguments.pause)
+    theirs, ours = (measure(each, arguments.module, arguments.seconds) for each in (arguments.other, THIS_CHECKOUT))
+    rows = {
+        name: {"other": f"{theirs[name]:.1f}", "this": f"{value:.1f}", "ratio": value / theirs[name]}
+        for name, value in ours.items()
+    }
+    print_table(f"{CLIENTS} clients", rows)
 
 
 if __name__ == "__main__":
