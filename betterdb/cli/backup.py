@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, confirm, remark, report
-from betterdb.cli.send_history import describe_sent
+from betterdb.cli.sending import describe_sent
 from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.operations.backup import EXPORT, IMPORT
 from betterdb.core.operations.send_history import SentHistory

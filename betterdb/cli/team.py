@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, number_between, report
-from betterdb.cli.send_history import offer_to_send_history
+from betterdb.cli.sending import offer_to_send_history
 from betterdb.core.errors import InputError
 from betterdb.core.operations import team
 from betterdb.core.times import day_of

@@ -22,7 +22,7 @@ def files(tmp_path):
 
 def told(files, folder, path):
     request = ConstraintsRequest(folder=str(folder), paths=(str(path),))
-    return get_constraints(SimpleNamespace(rule_files=files), request, "local")
+    return get_constraints(SimpleNamespace(rule_files=files), request, "local").text
 
 
 def test_rules_that_lie_elsewhere_are_left_out_however_they_are_reached(files, tmp_path):
