@@ -311,15 +311,15 @@ def test_a_file_a_line_a_commit_and_an_issue_lead_to_their_conversation(reader):
 
 
 def test_a_long_story_says_that_it_is_cut_and_leads_to_its_neighbours(reader):
-    for number in range(32):
-        reader.remember(f"Case {number}: src/cart.py raises StockError", kind="mistake")
+    said = (f"Case {number}: why does src/cart.py raise StockError?" for number in range(32))
+    reader.conversation(*((prompt, "The stock ran out.", MARCH) for prompt in said))
     reader.open("4")
 
     reader.click("src/cart.py")
     expect(reader.rows).to_have_count(30)
     reader.sees("Only the latest 30 are shown")
     reader.click("Show earlier ones")
-    expect(reader.rows).to_have_count(32)
+    expect(reader.rows.filter(has_text="User: Case")).to_have_count(32)
 
     reader.page.locator(".graph text", has_text="StockError").click()
     expect(reader.page.locator("#query")).to_have_value("StockError")
@@ -340,25 +340,27 @@ def test_rules_show_before_any_memory_and_nested_files_too(reader):
 
 
 def test_a_forget_previews_all_with_the_words_marked_and_follows_changed_conditions(reader):
-    for number in range(55):
-        reader.remember(f"Kestrel has {number} nests", kind="mistake")
+    said = (f"Does Kestrel have {number} nests?" for number in range(55))
+    reader.conversation(("Count the birds", "The birds are counted.", MARCH), *((text, "Yes.", MARCH) for text in said))
     reader.remember("A heron stays by the pond")
     reader.open("5 ] ] ]")
     words = reader.page.get_by_label("Containing")
     words.fill("kestrel")
     reader.press("Enter")
-    expect(reader.rows.locator("mark")).to_have_text(["Kestrel"] * 55)
+    expect(reader.rows.filter(has_text="User: Does").locator("mark")).to_have_text(["Kestrel"] * 55)
 
     words.fill("heron")
     reader.click("Forget these")
     reader.sees("removes 1 memory from", reader.dialog)
     reader.press("Enter")  # Cancel has the focus
-    assert len(reader.ask("list", limit=99)["memories"]) == 56
+    assert "heron" in str(reader.ask("list", limit=99))
     reader.click("Forget these")
     reader.press("Control+Enter")
 
     reader.sees("Forgot 1 memory", reader.toast)
-    assert {hit["text"][:7] for hit in reader.ask("list", limit=99)["memories"]} == {"Kestrel"}
+    left = str(reader.ask("list", limit=99))
+    assert "heron" not in left
+    assert left.count("User: Does Kestrel") == 55
     assert "heron" not in reader.page.url + reader.page.evaluate("JSON.stringify(sessionStorage)")
 
 
