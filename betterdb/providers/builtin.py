@@ -65,6 +65,7 @@ def _load_model() -> tuple[Any, Any]:
     vocabulary, weights = model_files(_REPOSITORY, _REVISION, "tokenizer.json", _WEIGHTS)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(4, max(1, (os.cpu_count() or 1) // 2))
+    options.enable_cpu_mem_arena = False  # it would keep for good what the longest text has needed, and gains no time
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
