@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 _UNUSED_EXTRAS = ("rich", "opentelemetry")
 """What structlog, httpx and redis-py import if it is installed, for features that we do not use."""
+_M_ARENA_MAX = -8
 
 
 @contextlib.contextmanager
@@ -24,10 +25,20 @@ def lean_imports(*also_unused: str) -> Iterator[None]:
         gc.enable()
 
 
+def use_one_heap() -> None:
+    """Have all threads share glibc's main heap, the only one whose free end `release_memory` can give back."""
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
+
+
 def release_memory() -> None:
-    """Give freed memory back to the system. glibc keeps it otherwise, and other C libraries have no such call."""
+    """Give freed memory back to the system. glibc keeps it otherwise."""
+    gc.collect()
+    _call_glibc("malloc_trim", 0)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    """Call a function of the C library, unless that is another than glibc and lacks it."""
     import ctypes  # commands import this module too
 
-    gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)

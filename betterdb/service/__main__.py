@@ -12,7 +12,7 @@ from betterdb.clients.relay import NO_VALKEY
 from betterdb.core.errors import BetterDBError
 from betterdb.host import service_info
 from betterdb.host.files import try_lock
-from betterdb.host.footprint import lean_imports
+from betterdb.host.footprint import lean_imports, use_one_heap
 from betterdb.host.home import Home
 
 
@@ -20,6 +20,8 @@ def main() -> int:
     os.umask(0o077)
     # After each scan NumPy's threads would spin for a while, and take a core from the rest of the search.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if not sys.argv[1:]:  # a team's server has many threads at work, which would wait for each other
+        use_one_heap()
     home = Home.from_environment()
     home.folder("run")
     home = Home(home.path, must_exist=True)

@@ -36,7 +36,7 @@ class Installation:
 
     def run(self, *arguments: object) -> str:
         command = [self._python, "-I", "-m", "betterdb", *map(str, arguments)]
-        return subprocess.check_output(command, env=self._env, cwd=self._folder, text=True, stderr=subprocess.DEVNULL)
+        return subprocess.check_output(command, env=self._env, cwd=self._folder, text=True)
 
     def start(self) -> float:
         """Start the service, and return the CPU seconds that all its processes need for that."""
