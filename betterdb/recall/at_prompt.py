@@ -13,11 +13,12 @@ from betterdb.recall.choosing import InHand, PromptMatch, Rated, on_the_same_iss
 from betterdb.recall.conversation_items import Choice, chosen_key, conversation_item
 from betterdb.recall.floor import Floor
 from betterdb.recall.injectable import may_inject
-from betterdb.recall.prompt_facts import facts_for_prompt
+from betterdb.recall.prompt_facts import begin_facts_for_prompt
 from betterdb.recall.search import Searcher
 from betterdb.recall.succession import current_versions
 from betterdb.store.keyword_schema import conversation_number
 from betterdb.store.keywords import KeywordIndex
+from betterdb.store.read_once import read_once
 from betterdb.text.prompt_cues import OWN_SUBJECT_TERMS, cues_in
 
 SPEAKS_FROM = 0.3
@@ -46,17 +47,18 @@ def for_prompt(
     searcher: Searcher, keywords: KeywordIndex, prompt: str, visibility: Visibility, in_hand: InHand
 ) -> list[ContextItem]:
     """Return the facts and conversations to give. If the best were given already, the next best do not move up."""
+    store = read_once(searcher.store)
+    finish_facts = begin_facts_for_prompt(searcher, store, prompt, visibility, in_hand.session_id)
     cues = cues_in(prompt)
-    facts = facts_for_prompt(searcher, prompt, visibility, in_hand.session_id)
     answered = f"prompt:{derive_id(*sorted(set(cues.terms)))}"
     opens_work = in_hand.is_at_start and (cues.continues or cues.names_the_work)
     if answered in in_hand.shown or (cues.only_steers and not opens_work):
-        return facts
-    match = PromptMatch(searcher.store, keywords.reader(visibility), visibility, cues, in_hand)
+        return finish_facts()
+    match = PromptMatch(store, keywords.reader(visibility), visibility, cues, in_hand)
+    choices = _choose(match)  # while the embedder is at work
+    facts = finish_facts()
     stated = " ".join(fact.statement for fact in facts)
-    items = (
-        conversation_item(match, choice, most, stated) for choice, most in zip(_choose(match), _SENTENCES, strict=False)
-    )
+    items = (conversation_item(match, choice, most, stated) for choice, most in zip(choices, _SENTENCES, strict=False))
     return [*facts, *(replace(item, parts=(*item.parts, answered)) for item in items if item)]
 
 

@@ -75,6 +75,8 @@ class PromptMatch:
         self.store, self.reader, self.visibility, self.cues, self.in_hand = store, reader, visibility, cues, in_hand
         self.usages = reader.usages(cues.terms)
         self.weights = {term: rarity(use.holders, reader.size + _PRIOR_MEMORIES) for term, use in self.usages.items()}
+        self._whole_weight = sum(self.weights.values()) or 1
+        self._shares: dict[str, float] = {}
         self.matches: dict[str, Match] = reader.search(cues.terms, self.usages, _RECORDS, _MATCHES)
         own_cards = reader.locate([[f"session:{in_hand.session_id}"]], _CARDS, 5)
         self.own = {int(each.conversation, 16) for each in own_cards}
@@ -103,10 +105,12 @@ class PromptMatch:
 
     def share_of(self, held: Collection[str]) -> float:
         """Return how much of the prompt these terms are, with rare terms weighing more."""
-        return sum(weight for term, weight in self.weights.items() if term in held) / (sum(self.weights.values()) or 1)
+        return sum([weight for term, weight in self.weights.items() if term in held]) / self._whole_weight
 
     def share_held_by(self, memory: Memory) -> float:
-        return self.share_of(set(terms(f"{memory.text} {memory.context}")))
+        if memory.id not in self._shares:
+            self._shares[memory.id] = self.share_of(set(terms(f"{memory.text} {memory.context}")))
+        return self._shares[memory.id]
 
     @cached_property
     def latest_cards(self) -> list[Memory]:
@@ -141,7 +145,7 @@ def rate_conversations(match: PromptMatch) -> list[Rated]:
         if each.conversation not in match.own:
             by_passage.setdefault(each.conversation, each.bm25)
     cards = _candidates(match, by_new_words, by_passage)
-    by_card = {card.id: sum(rarities.get(term, 0) for term in set(terms(card.text))) for card in cards}
+    by_card = {card.id: sum(rarities[term] for term in rarities.keys() & terms(card.text)) for card in cards}
     names = {card.id: _file_names(card) & cues.files if cues.files else set() for card in cards}
     name_counts = Counter(name for each in names.values() for name in each)
     best_passage, best_card = max(by_passage.values(), default=0), max(by_card.values(), default=0)

@@ -155,12 +155,14 @@ def _closeness(store: Store, visibility: Visibility, memory: Memory, ids: Sequen
     generation = store.vectors.generations().live if ids else None
     if generation is None:
         return {}
-    usual = [each.id for each in store.memories.newest(visibility, ["passage", *FACT_KINDS], _BACKGROUND)]
+    is_builtin = generation.provider == "builtin"
+    latest = [] if is_builtin else store.memories.newest(visibility, ["passage", *FACT_KINDS], _BACKGROUND)
+    usual = [each.id for each in latest]
     vectors = {id: vector for id, (_, vector) in store.vectors.get(generation, [memory.id, *ids, *usual]).items()}
     if (own := vectors.pop(memory.id, None)) is None:
         return {}
     cosines = {id: float(vector @ own) for id, vector in vectors.items()}
-    if generation.provider == "builtin":
+    if is_builtin:
         unrelated = _BUILTIN_UNRELATED
     elif len(others := [cosines[id] for id in usual if id in cosines]) >= _LEAST_BACKGROUND:
         unrelated = min(median(others), 0.9)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from betterdb.core.kinds import NOTE_KINDS
 from betterdb.core.operations.hooks import ContextItem
@@ -10,10 +10,13 @@ from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.recall.fact_items import fact_item
 from betterdb.recall.facts import current_facts
 from betterdb.recall.injectable import may_inject
+from betterdb.recall.ranking import Ranked
 from betterdb.recall.search import Query, Searcher
 from betterdb.store.store import Store
 from betterdb.text.actions import Action, actions_asked_for
 from betterdb.text.fact_wording import plain_form, subject_terms
+from betterdb.text.prompt_cues import CHATTER_TERMS
+from betterdb.text.terms import terms
 
 _PER_PROMPT = 3
 _CANDIDATES = 20
@@ -31,11 +34,29 @@ _ERROR_QUOTED = 0.6
 _ECHOED = 0.7
 
 
-def facts_for_prompt(searcher: Searcher, prompt: str, visibility: Visibility, session_id: str) -> list[ContextItem]:
-    store, actions = searcher.store, actions_asked_for(prompt)
+def begin_facts_for_prompt(
+    searcher: Searcher, store: Store, prompt: str, visibility: Visibility, session_id: str
+) -> Callable[[], list[ContextItem]]:
+    """Set the embedder to work on the prompt, and return the function that gives the facts."""
+    text = _ADDRESS.sub("", prompt[:_QUERY_CHARS])
+    query = Query(text, visibility, _CANDIDATES, Filters(kinds=NOTE_KINDS), timeout_s=_EMBED_TIMEOUT_S)
+    is_small_talk = (said := terms(text)) and CHATTER_TERMS.issuperset(said)  # nothing is relevant to that
+    finish = None if is_small_talk else searcher.begin(query)
+
+    def facts() -> list[ContextItem]:
+        matching = _matching(store, text, finish().ranked if finish else [], session_id)
+        return _facts(store, prompt, matching, visibility, session_id)
+
+    return facts
+
+
+def _facts(
+    store: Store, prompt: str, matching: Iterator[tuple[Memory, float]], visibility: Visibility, session_id: str
+) -> list[ContextItem]:
+    actions = actions_asked_for(prompt)
     items = action_items(store, current_facts(store, visibility), actions, visibility, session_id) if actions else []
     given = {plain_form(item.statement) for item in items}
-    for note, score in itertools.islice(_matching(searcher, prompt, visibility, session_id), _PER_PROMPT):
+    for note, score in itertools.islice(matching, _PER_PROMPT):
         if plain_form(note.text) not in given:
             given.add(plain_form(note.text))
             items.append(fact_item(store, visibility, note, f"matches the prompt, score {score:.2f}"))
@@ -58,14 +79,10 @@ def action_items(
     return [fact_item(store, visibility, each, "about the action that the prompt asks for") for each in chosen.values()]
 
 
-def _matching(
-    searcher: Searcher, prompt: str, visibility: Visibility, session_id: str
-) -> Iterator[tuple[Memory, float]]:
-    text = _ADDRESS.sub("", prompt[:_QUERY_CHARS])
-    query = Query(text, visibility, _CANDIDATES, Filters(kinds=NOTE_KINDS), timeout_s=_EMBED_TIMEOUT_S)
+def _matching(store: Store, text: str, ranked: Sequence[Ranked], session_id: str) -> Iterator[tuple[Memory, float]]:
     asked, is_question = subject_terms(text), _QUESTION.match(text) is not None
     has_mistake = False  # one failure is often captured several times, as it is fixed file by file
-    for each in searcher.search(query).ranked:
+    for each in ranked:
         note = each.memory
         is_captured_mistake = note.kind == "mistake" and bool(note.made_by) and not note.pinned
         if (is_captured_mistake and has_mistake) or (note.awaits_confirmation and _is_echoed(note, text)):
@@ -73,7 +90,7 @@ def _matching(
         is_close = each.relevant and (
             not note.made_by or bool(note.pinned) or _is_about(note, asked, is_question=is_question)
         )
-        if is_close and _is_from_elsewhere(note, session_id) and searcher.may_inject(note):
+        if is_close and _is_from_elsewhere(note, session_id) and may_inject(store.memories, note):
             has_mistake |= is_captured_mistake
             yield note, each.score
 

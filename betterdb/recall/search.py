@@ -1,6 +1,7 @@
 """Search: from a query to candidates, their ranking and their relevance. docs/search.md describes the steps."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,9 +19,9 @@ from betterdb.recall.later_hits import put_later_first
 from betterdb.recall.ranking import Ranked, rank
 from betterdb.recall.similarity import Embedded, QueryEmbedder
 from betterdb.recall.variety import diversify
-from betterdb.store.indexes import Indexes
+from betterdb.store.indexes import Indexes, VectorIndex
 from betterdb.store.store import Store
-from betterdb.text.periods import find_period
+from betterdb.text.periods import Period, find_period
 from betterdb.text.terms import lone_symbols, terms
 
 _CANDIDATES = 100
@@ -54,6 +55,18 @@ class Found:
     notices: list[str]
 
 
+@dataclass(frozen=True)
+class _Begun:
+    """A query whose subject is with the embedder."""
+
+    now_ms: int
+    period: Period | None
+    subject: str
+    index: VectorIndex | None
+    embedding: Future[Embedded] | None
+    deadline: float
+
+
 class Searcher:
     def __init__(self, store: Store, indexes: Indexes, models: Models, *, serves_team: bool = False) -> None:
         self.store = store
@@ -62,8 +75,23 @@ class Searcher:
         self._embedder = QueryEmbedder(models, _TEAM_QUERIES_AT_ONCE) if serves_team else QueryEmbedder(models)
 
     def search(self, query: Query) -> Found:
+        return self.begin(query)()
+
+    def begin(self, query: Query) -> Callable[[], Found]:
+        """Set the embedder to work, and return the function that does the rest. The caller can work meanwhile."""
+        return partial(self._finish, query, None if query.deep else self._begin(query))
+
+    def _begin(self, query: Query) -> _Begun:
+        now_ms = self.store.clock() if query.as_of_ms is None else query.as_of_ms
+        period = find_period(query.text, now_ms)
+        subject = period.remove_from(query.text) if period else query.text
+        index = self._indexes.vectors
+        embedding = self._embedder.embed(subject.strip() or query.text, index.generation) if index else None
+        return _Begun(now_ms, period, subject, index, embedding, time.monotonic() + query.timeout_s)
+
+    def _finish(self, query: Query, begun: _Begun | None) -> Found:
         notices: list[str] = []
-        ranked = self._search_deeply(query, notices) if query.deep else self._search(query, notices)
+        ranked = self._search_deeply(query, notices) if query.deep else self._search(query, notices, begun)
         if query.with_later:
             read = partial(self._read_filtered, query)
             ranked = put_later_first(self.store, query.visibility, query.text, ranked, read, query.as_of_ms)
@@ -87,20 +115,15 @@ class Searcher:
         if index := self._indexes.vectors:
             self._embedder.embed("warm up", index.generation)
 
-    def _search(self, query: Query, notices: list[str]) -> list[Ranked]:
-        deadline = time.monotonic() + query.timeout_s
-        now_ms = self.store.clock() if query.as_of_ms is None else query.as_of_ms
+    def _search(self, query: Query, notices: list[str], begun: _Begun | None = None) -> list[Ranked]:
+        begun = begun or self._begin(query)
+        period, subject, index = begun.period, begun.subject, begun.index
         filters = query.filters if query.as_of_ms is None else query.filters.until(query.as_of_ms)
-        period = find_period(query.text, now_ms)
-        subject = period.remove_from(query.text) if period else query.text
-
-        index = self._indexes.vectors
-        embedding = self._embedder.embed(subject.strip() or query.text, index.generation) if index else None
         reader, asked = self._indexes.keywords.reader(query.visibility), terms(subject) or lone_symbols(subject)
         words = Words(reader, asked, reader.usages(asked))
         most = max(_CANDIDATES, query.limit)
         by_words = best_by_words(words, filters, period, most)  # while the embedder is at work
-        embedded = _await(embedding, deadline, notices) if embedding else None
+        embedded = _await(begun.embedding, begun.deadline, notices) if begun.embedding else None
         meaning = Meaning(index, *embedded) if index and embedded else None
 
         candidates = gather(words, by_words, meaning, query.visibility, filters, period, most)
@@ -118,7 +141,7 @@ class Searcher:
             return rated[memory.id]
 
         age_weight = self._models.settings.age_weight
-        ranked = rank(candidates, words, period, now_ms, partial(self._read, query), query.limit, age_weight)
+        ranked = rank(candidates, words, period, begun.now_ms, partial(self._read, query), query.limit, age_weight)
         if query.related:
             ranked = hop(self.store.graph, ranked, partial(self._read_filtered, query))
         if not query.archived and query.as_of_ms is None:

@@ -70,6 +70,7 @@ class KeywordReader:
         self.size = self._count(is_visible)
         self._visible = [] if self.size == searcher.num_docs else [is_visible]
         self._conversation_sizes: dict[int, int] = {}
+        self._usages: dict[str, Usage] = {}
         counted_at, self.conversations = counts.get(visibility, (0, 1))
         if self.size and abs(self.size - counted_at) > self.size // 100:  # counting is slow, and an estimate will do
             self.conversations = max(1, round(searcher.cardinality(is_visible, "conversation")))
@@ -168,6 +169,14 @@ class KeywordReader:
         ]
 
     def _usage(self, term: str, holders_anywhere: int) -> Usage:
+        """Return a term's usage. The latest are kept, as a prompt's terms are asked about several times."""
+        if (usage := self._usages.get(term)) is None:
+            if len(self._usages) >= 2 * _MOST_TERMS:
+                self._usages.clear()
+            usage = self._usages[term] = self._read_usage(term, holders_anywhere)
+        return usage
+
+    def _read_usage(self, term: str, holders_anywhere: int) -> Usage:
         query = self._within(_term(term), Filters())
         # Counting a common term is slow. It is needless if most of its holders must be visible.
         is_mostly_here = holders_anywhere - (self._indexed - self.size) > max(_RARE, holders_anywhere // 2)

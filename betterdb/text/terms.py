@@ -11,6 +11,9 @@ from betterdb.core.english import BASE_FORMS, FUNCTION_WORDS
 _UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
 _WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]+|[{_MARKS}]+)++(?:\+\+|#(?!\w))?")
+_ASCII_WORD = re.compile(r"\w++(?:\+\+|#(?!\w))?", re.ASCII)
+"""Finds the same in a third of the time, where only punctuation and symbols are beyond ASCII."""
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONE_SYMBOL = re.compile(r"(?<!\S)[^\w\s]{1,3}(?!\S)")
@@ -31,7 +34,9 @@ _stem = (
 
 def terms(text: str) -> list[str]:
     """Return stemmed words without accents, and identifiers' parts. Unspaced scripts give characters and pairs."""
-    words = _WORD.findall(unicodedata.normalize("NFKC", text))
+    text = unicodedata.normalize("NFKC", text)
+    has_ascii_words = text.isascii() or not _WORD.search("".join(_BEYOND_ASCII.findall(text)))
+    words = (_ASCII_WORD if has_ascii_words else _WORD).findall(text)
     return list(chain.from_iterable(map(_TERMS_BY_WORD.__getitem__, words)))
 
 

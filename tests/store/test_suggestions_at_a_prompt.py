@@ -3,7 +3,7 @@
 import pytest
 
 from betterdb.derive.storing_decisions import decisions_next
-from betterdb.recall.prompt_facts import facts_for_prompt
+from betterdb.recall.prompt_facts import begin_facts_for_prompt
 from tests.support.transcripts import SESSION, append, assistant, user
 
 
@@ -24,4 +24,5 @@ def test_a_shared_word_does_not_bring_a_suggestion(pipeline, tmp_path, prompt, c
     pipeline.indexes.catch_up()
     assert [each.is_suggested for each in pipeline.memories("decision")] == [True]
 
-    assert bool(facts_for_prompt(pipeline.searcher, prompt, pipeline.visibility("shop"), "another")) == comes
+    facts = begin_facts_for_prompt(pipeline.searcher, pipeline.store, prompt, pipeline.visibility("shop"), "another")
+    assert bool(facts()) == comes
