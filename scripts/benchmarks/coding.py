@@ -76,7 +76,7 @@ def main() -> None:
                 hits = search(context, query, None, HITS, related=True)
                 answers["BetterDB `--related`"].append([(hit.text, hit.source) for hit in hits])
             if arguments.mempalace:
-                peer = MemPalace(arguments.mempalace, arguments.work / "mempalace")
+                peer = MemPalace(arguments.mempalace, arguments.work / f"mempalace-{arguments.transcripts.name}")
                 peer.mine(arguments.transcripts)
                 answers["MemPalace"] = peer.search(queries)
             print_table(f"{path.stem}, {len(questions)}", {name: measures(questions, a) for name, a in answers.items()})

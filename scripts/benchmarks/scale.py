@@ -13,10 +13,12 @@ from workbench import betterdb, data_folder, in_process, interleaved, print_tabl
 from betterdb import MemoryStore
 from betterdb.frontends import launcher
 from betterdb.host.home import Home
+from betterdb.store.database import Database
+from betterdb.store.embedded_valkey import embedded_url
 
 SMALL = 1_000
 QUERIES = 100
-SETTLE_S = 10
+SETTLE_S = 5
 
 
 def measure(home: Home, synthetic: Synthetic, size: int) -> dict[str, object]:
@@ -41,10 +43,11 @@ def measure(home: Home, synthetic: Synthetic, size: int) -> dict[str, object]:
         queries,
     )
     processes = _processes()
-    start = _cpu_s(processes)
+    database = Database(embedded_url(home))
+    reads, start = _reads(database), _cpu_s(processes)
     for query in queries:
         memory.search(query, project="large")
-    middle = _cpu_s(processes)
+    middle, round_trips = _cpu_s(processes), (_reads(database) - reads) / len(queries)
     for query in queries:
         bare(query)
     cpu_ratio = (middle - start) / (_cpu_s(processes) - middle)
@@ -54,12 +57,18 @@ def measure(home: Home, synthetic: Synthetic, size: int) -> dict[str, object]:
         "embedding and bare scan, ms": f"{ms['bare']:.1f}",
         "ratio": f"{ms['large'] / ms['bare']:.2f}",
         "ratio of processor time": f"{cpu_ratio:.2f}",
+        "round trips": f"{round_trips:.1f}",
         "small project, ms": f"{ms['small']:.1f}",
         "small project / embedding": f"{ms['small'] / ms['embed']:.1f}",
         "idle, MB": round(sum(process.memory_info().rss for process in _processes()) / 1e6),
         "restart, s": f"{restart_s:.1f}",
         "indexes rebuilt": "no" if files.items() <= _index_files(home).items() else "yes",
     }
+
+
+def _reads(database: Database) -> int:
+    """How often Valkey has read from a client, the service's background work included."""
+    return int(database.call("INFO", "stats")["total_reads_processed"])
 
 
 def _index_files(home: Home) -> dict[Path, int]:
