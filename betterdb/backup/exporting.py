@@ -1,7 +1,7 @@
 """Lists everything in the store as export entries, whoever owns it: only a user of the store's own machine can ask."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -19,13 +19,13 @@ _PAGE = 500
 
 
 def export_entries(
-    store: Store, before: Iterable[ExportEntry] = (), after: Iterable[ExportEntry] = ()
+    store: Store, before: Iterable[ExportEntry] = (), after: Iterable[ExportEntry] = (), held_back: Container[str] = ()
 ) -> Iterator[ExportEntry]:
-    """Yield a whole export: the store's entries, between those from elsewhere."""
+    """Yield a whole export: the store's entries, between those from elsewhere, which stand for those `held_back`."""
     now = to_iso(store.clock())
     header = entries.Header(format=entries.FORMAT, version=entries.VERSION, written_by=__version__, written_at=now)
     count = 0
-    for entry in itertools.chain([_entry("header", header)], before, _entries(store), after):
+    for entry in itertools.chain([_entry("header", header)], before, _entries(store, held_back), after):
         count += 1
         yield entry
     yield _entry("end", entries.End(count))
@@ -44,7 +44,7 @@ def saved_memories(store: Store, owner: str | None = None) -> list[Memory]:
     return sorted(saved.values(), key=lambda memory: (memory.created_at_ms, memory.id))
 
 
-def _entries(store: Store) -> Iterator[ExportEntry]:
+def _entries(store: Store, held_back: Container[str]) -> Iterator[ExportEntry]:
     # Read first: an item that is stored meanwhile is then exported twice, rather than not at all.
     items = [*reversed(list(store.inbox.newest_first())), *store.inbox.admitted()]
     if live := store.vectors.generations().live:
@@ -57,7 +57,7 @@ def _entries(store: Store) -> Iterator[ExportEntry]:
         yield _entry("forgotten", entries.Marker(id, ms))
     for conversation in store.catalog.every_conversation():
         yield from conversation_entries(store, conversation, live)
-    yield from _memories(store, [each.id for each in saved_memories(store)], live)
+    yield from _memories(store, [each.id for each in saved_memories(store) if each.id not in held_back], live)
     for raw in dict.fromkeys(items):
         yield _entry("item", entries.QueuedItem(redact_item(raw).decode()))
 

@@ -116,7 +116,7 @@ def with_more_workers(stack: Stack, mock: MockEmbedder, clients: list[Client], d
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--delay", type=float, default=0.5, help="the embedder's seconds for each request")
+    parser.add_argument("--delay", type=float, default=1, help="the embedder's seconds for each request")
     parser.add_argument("--seconds", type=float, default=5, help="of each measurement")
     parser.add_argument("--module", type=Path, help="libsearch.so, for Valkey to load")
     arguments = parser.parse_args()

@@ -147,8 +147,13 @@ def test_an_import_passes_on_only_its_own_records_of_chosen_projects_and_none_tw
     assert "totals to cents" in member.on_server() and "rounded once" in member.on_server()
     assert server.files_holding("dormouse") == server.files_holding("capybara") == []
 
-    machine.ask("export", folder="/", file=str(tmp_path / "both.jsonl"))
-    sent = import_("both.jsonl")["sent"]
+    member.ingest(member.said(member.work, "Said after joining"))
+    assert machine.ask("export", folder="/", file=str(tmp_path / "before.jsonl"))["unconfirmed"] is None
+    records = [json.loads(line)["record"] for line in (tmp_path / "before.jsonl").read_text().splitlines()]
+    texts = [record.get("text") for record in records if "stored_at_ms" not in record or "conversation" not in record]
+    for text in ("Move the totals to cents", "Totals are rounded once", "Said after joining"):
+        assert texts.count(text) == 1
+    sent = import_("before.jsonl")["sent"]
     assert (sent["new_turns"], sent["new_memories"]) == (0, 1)  # the capybara
 
 

@@ -117,7 +117,7 @@ def test_a_members_pages_hold_their_own_records_and_forgets_only(filled, other, 
     kept, gone = (filled.remember(f"Ann's note on {topic}", owner="ann") for topic in ("refunds", "wombats"))
 
     def entries():
-        return list(team_records.as_local(lambda after: team_records.page(filled.store, "ann", after)))
+        return list(team_records.as_local(lambda after: team_records.page(filled.store, "ann", after), other.store, {}))
 
     entries()
     erase_memories(filled.store, [gone])

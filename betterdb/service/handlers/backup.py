@@ -49,10 +49,12 @@ def export(context: Context, request: TransferRequest, owner: str) -> Iterator[P
         raise InputError(f"{request.file} is not a regular file. Name a file to write.")
     if path.is_relative_to(context.home.path):
         raise InputError(f"{path} is in the data folder, where a forget would not reach it. Export to another place.")
-    from_team = team_records.as_local(partial(_team_page, context, context.team)) if context.team else ()
+    team = context.team
+    sent = context.spool.sent.copies(team) if team else {}
+    from_team = team_records.as_local(partial(_team_page, context, team), store, sent) if team else ()
     total = store.memories.total(owner)
     try:
-        entries = export_entries(store, folder_entries(context.home, context.rule_files.personal), from_team)
+        entries = export_entries(store, folder_entries(context.home, context.rule_files.personal), from_team, sent)
         file = ExportFile(path, force=request.force, confirms=request.confirms)
         for _ in _now_and_then(file.write(entries, store.clock())):
             yield Progress(step="exporting", done=file.counts["memory"], total=max(total, file.counts["memory"]))
@@ -105,9 +107,10 @@ def import_(context: Context, request: TransferRequest, owner: str) -> Iterator[
     context.indexes.catch_up()
     notices += context.purger.wait()
     sent = None
-    if context.team and loss:
+    is_connected = context.team and context.team.projects
+    if is_connected and loss:
         sent = SentHistory(notices=["Nothing went on to the team, as it may hold what the export has forgotten."])
-    elif context.team and context.team.projects:
+    elif is_connected:
         history = History(context, lambda record: _key(record) in offered)
         try:
             yield from history.send()
