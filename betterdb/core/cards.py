@@ -84,4 +84,6 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
     """From the turns before the open exchange."""
     open_position: int = 0
     """Where the open exchange begins."""
+    open_digest: str = ""
+    """Of the open exchange. If that is settled just as it is, `whole` has it already."""
     whole: Material

@@ -1,11 +1,14 @@
 """Finds the `<private>` blocks of a text."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _OPENING = r"(?:<|&lt;|\[)[ \t]{0,4}private(?P<attributes>[\s:=][^<>\[\]]{0,300}?)?(?<!/)(?:>|&gt;|\])"
 _CLOSING = r"(?:<|&lt;|\[)[ \t]{0,4}\\?/[ \t]{0,4}private\s{0,4}(?:>|&gt;|\])"
 _TAG = re.compile(f"(?P<closing>{_CLOSING})|{_OPENING}", re.IGNORECASE)
+_TAG_START = re.compile(r"[<&\[](?=(?:[lL][tT];)?[ \t\\/]{0,10}+[pP])")
+"""Far quicker to search for than a whole tag."""
 _CODE = re.compile(
     r"""(?P<fence>^[ \t>]{0,12}+(?P<marks>`{3,}+|~{3,}+)[^`\n]*+$)
       | (?<![`\w])(?P<ticks>`{1,3}+)(?!`)[^\n]{1,400}?(?<!`)(?P=ticks)(?!`)""",
@@ -23,7 +26,7 @@ class PrivateSplit(NamedTuple):
 
 def split_private(text: str) -> PrivateSplit:
     """Separate a text from its private blocks, which may nest. A tag in a code span or a fenced block is text."""
-    tags = list(_TAG.finditer(text)) if "private" in text.lower() else []
+    tags = list(_tags_in(text)) if "private" in text.lower() else []
     if not tags:
         return PrivateSplit(text, [])
     is_code = _code_mask(text)
@@ -46,6 +49,14 @@ def split_private(text: str) -> PrivateSplit:
     if depth:
         return PrivateSplit("".join(kept), [*blocks, text[at:]], is_unclosed=True)
     return PrivateSplit("".join(kept) + text[at:], blocks)
+
+
+def _tags_in(text: str) -> Iterator[re.Match[str]]:
+    end = 0
+    for start in _TAG_START.finditer(text):
+        if start.start() >= end and (tag := _TAG.match(text, start.start())):
+            end = tag.end()
+            yield tag
 
 
 def _is_certain(tag: re.Match[str]) -> bool:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from betterdb.core.kinds import FACT_KINDS
@@ -30,17 +30,27 @@ def link_next(store: Store) -> bool:
     """Link one batch. Return False if none is due."""
 
     def handle(claim: Claim) -> None:
-        link(store, claim.ids)
-        store.transact(lambda transaction: store.backlogs["link"].finish(transaction, claim))
+        link(store, claim.ids, partial(store.backlogs["link"].finish, claim=claim))
 
     return work_once(store, store.backlogs["link"], handle, most=_AT_ONCE)
 
 
-def link(store: Store, ids: Sequence[str]) -> None:
-    """Enter memories in the graph, then compare them. So of two that arrive together, at least one sees the other."""
-    for memory in store.transact(partial(_enter, store, ids)):
-        if memory.links or statement_of(memory).claims:
-            store.transact(partial(_compare, store, memory.id))
+def link(store: Store, ids: Sequence[str], finish: Callable[[Transaction], None] = lambda _: None) -> None:
+    """Enter memories in the graph, then compare them. So of two that arrive together, at least one sees the other.
+
+    `finish` adds to the last transaction.
+    """
+
+    def enter(transaction: Transaction) -> list[str]:
+        stating = [each.id for each in _enter(store, ids, transaction) if each.links or statement_of(each).claims]
+        if not stating:
+            finish(transaction)
+        return stating
+
+    if stating := store.transact(enter):
+        for id in stating:
+            store.transact(partial(_compare, store, id))
+        store.transact(finish)
 
 
 def statement_of(memory: Memory) -> Statement:

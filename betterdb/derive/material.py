@@ -5,10 +5,12 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import msgspec
 from msgspec.structs import replace
 
 from betterdb.core import annotations
 from betterdb.core.cards import CardCommit, Draft, Material, Quote
+from betterdb.core.ids import derive_id
 from betterdb.core.records import ERASED, Turn
 from betterdb.core.strings import one_line
 from betterdb.store.store import Store
@@ -49,13 +51,17 @@ def read_draft(store: Store, conversation: str, old: Draft | None) -> Draft:
     for turn in store.turns.since(conversation, old.open_position if old else 0, annotations=True):
         if turn.role != "annotation" and (first is None or turn.exchange != first.exchange):
             if first:
-                add_exchange(settled, exchange)
+                if old and first.position == old.open_position and _digest(exchange) == old.open_digest:
+                    settled = _copy(old.whole)
+                else:
+                    add_exchange(settled, exchange)
                 exchange = []
             first = turn
         exchange.append(turn)
     whole = _copy(settled)
     add_exchange(whole, exchange)
-    return Draft(settled=settled, open_position=first.position if first else 0, whole=whole)
+    position = first.position if first else 0
+    return Draft(settled=settled, open_position=position, open_digest=_digest(exchange), whole=whole)
 
 
 def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
@@ -89,6 +95,10 @@ def add_exchange(material: Material, exchange: Sequence[Turn]) -> None:
 
 def listed(old: Iterable[str], new: Iterable[str]) -> list[str]:
     return list(dict.fromkeys((*old, *new)))[:MOST_LISTED]
+
+
+def _digest(exchange: Sequence[Turn]) -> str:
+    return derive_id(msgspec.json.encode(exchange))
 
 
 def _copy(material: Material) -> Material:
