@@ -116,7 +116,7 @@ def import_(context: Context, request: TransferRequest, owner: str) -> Iterator[
             yield from history.send()
             sent = history.result()
         except BetterDBError as error:
-            errors.append(f"It is imported here, but not all of it has reached the team: import it again. {error}")
+            errors.append(f"It is imported here, but not all of it has reached the team. {error}")
         if any(removed):
             notices.append("What was removed here may still be on the team's server. Use `betterdb forget` for that.")
     yield Transferred(

@@ -1,6 +1,5 @@
 """Sends much to a team's server at once, within its rate limit, and waits until it is stored."""
 
-import contextlib
 import time
 import uuid
 from collections.abc import Iterator
@@ -34,9 +33,12 @@ class Upload:
         while not self._context.stopping.is_set():
             if self._context.team is not self.team:
                 raise InputError("This machine has changed its team meanwhile. Run the command again.")
-            with contextlib.suppress(RateLimitError):
+            try:
                 return self.team.call(operation, request, **options)
-            time.sleep(POLL_S)
+            except RateLimitError:
+                time.sleep(POLL_S)
+            except OutageError as error:
+                raise OutageError(f"{error} Once it answers, run the command again.") from error
         raise OutageError("The service is stopping. Nothing is lost: run the command again.")
 
     def push(self, batch: Batch) -> None:
