@@ -24,9 +24,12 @@ NO_SALT = ""
 
 _SPEAKERS: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _TEXT_BLOCKS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+_NOT_SPOKEN = ("system", "developer", "tool", "function", "reasoning")
 _CALL_ENDINGS = ("_call", "tool_use")
 _RESULT_ENDINGS = ("_output", "tool_result")
 _PATH_ARGUMENTS = ("file_path", "path", "filename", "file")
+_BESIDE_NO_WORDS = {"role", "id", "type", "name", "status", "annotations", "thinking", "reasoning", "reasoningcontent"}
+"""What is left of an empty reply once its nulls are dropped. Any other field may be words under a wrong name."""
 _CHARS = {"action": limits.COMMAND_CHARS, "error": limits.ERROR_CHARS}
 
 
@@ -110,8 +113,9 @@ def _parts(message: Json, where: str) -> Iterator[ChatMessage]:
     """Yield nothing of instructions, reasoning, pictures and files, nor the output of a tool that worked."""
     role, kind = message.get("role"), message.get("type")
     if role is None and isinstance(kind, str) and kind != "message" and kind not in (*_SPEAKERS, *_TEXT_BLOCKS):
-        yield from _tool_parts(message, where)  # an item of the Responses API
-        return
+        if not isinstance(message.get("content"), str) or kind.endswith(_RESULT_ENDINGS) or kind in _NOT_SPOKEN:
+            yield from _tool_parts(message, where)  # an item of the Responses API
+            return
     speaker = role.strip().lower() if isinstance(role, str) else ""
     if speaker in ("tool", "function"):
         yield from _failure(message, where)
@@ -123,7 +127,8 @@ def _parts(message: Json, where: str) -> Iterator[ChatMessage]:
 
 
 def _spoken(message: Json, role: Role, where: str) -> Iterator[ChatMessage]:
-    if message.keys().isdisjoint(("content", "tool_calls", "function_call", "refusal", "audio")):
+    is_empty_reply = role == "assistant" and _BESIDE_NO_WORDS.union(TIME_NAMES) >= set(map(plain_name, message))
+    if message.keys().isdisjoint(("content", "tool_calls", "function_call", "refusal", "audio")) and not is_empty_reply:
         raise InputError(f"The item's {where} has no `content`. Give text or a list of content blocks.")
     blocks = _blocks(message.get("content"), where)
     tools = [part for block in blocks for part in _tool_parts(block, where)]
@@ -149,7 +154,8 @@ def _text(blocks: Sequence[Json], where: str) -> str:
     texts: list[Any] = [block.get(_TEXT_BLOCKS[block["type"]]) for block in blocks if block["type"] in _TEXT_BLOCKS]
     if not all(isinstance(text, str) for text in texts):
         raise InputError(f"The item's {where}.content has a text block with no `text`.")
-    return "\n".join(texts)
+    is_cited = any(block.get("citations") for block in blocks)  # then one sentence is cut into several blocks
+    return ("" if is_cited else "\n").join(texts)
 
 
 def _tool_parts(block: Json, where: str) -> Iterator[ChatMessage]:

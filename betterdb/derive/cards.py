@@ -22,6 +22,7 @@ from betterdb.derive.items import (
 )
 from betterdb.derive.material import MOST_LISTED, listed
 from betterdb.derive.wording import next_of, threads_of, wording_of
+from betterdb.ingest.origins import CLIENT as QUEUE_CLIENT
 from betterdb.ingest.storing import QUIET_MS, derive_memory
 from betterdb.recall.cards import card_id
 from betterdb.store.catalog import Conversation
@@ -182,7 +183,8 @@ def _unforgotten(store: Store, conversation: Conversation, threads: Sequence[str
 
 
 def _interruption(store: Store, conversation: Conversation, material: Material) -> str:
-    if material.is_answered or is_at_work(store, conversation, material):
+    is_pushed = conversation.client == QUEUE_CLIENT  # a program may push no replies at all
+    if is_pushed or material.is_answered or is_at_work(store, conversation, material):
         return ""
     return f"Interrupted while on: “{material.last_request}”." if material.last_request else "Interrupted."
 

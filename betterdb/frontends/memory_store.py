@@ -51,7 +51,7 @@ class MemoryStore:
 
         Send the new ones, or the whole list again. Return whether they can be searched already.
         """
-        listed = [messages] if isinstance(messages, Mapping | str) else messages
+        listed = [messages] if isinstance(messages, Mapping | str) or hasattr(messages, "model_dump") else messages
         raw = encode_item(list(listed) if isinstance(listed, Iterable) else listed, {"session": _session(session_id)})
         is_off = agent_caller("/").is_off
         added = self._call(ADD, {"project": project}, item=msgspec.json.decode(raw), is_off=is_off)

@@ -20,11 +20,14 @@ from betterdb.core.records import ERASED, Turn
 from betterdb.core.redaction import REDACTED, redact
 from betterdb.core.strings import shorten
 from betterdb.ingest.items import PushedItem
+from betterdb.ingest.shared_times import Name, said_before
 from betterdb.store.store import Store
 
 _TURNS_COMPARED = 1_000
 _TERSE_BYTES = 12
 """People say "yes", "continue" or "go ahead" again and again, and may get the same reply."""
+_STOCK_REPLY_BYTES = 80
+"""Up to this length, replies such as "The tests pass." recur word for word."""
 _UNIQUE_CALL_CHARS = 16
 """Some servers number the calls of each reply afresh: `call_0` names no message."""
 
@@ -125,7 +128,7 @@ class Comparison:
     def _turns_by_own_ids(self) -> dict[int, Turn]:
         """Return the turn, stored or new, of each message that has an id or a time, by its number in the item."""
         ids: dict[int, str] = {}
-        seen: Counter[tuple[object, ...]] = Counter()
+        seen = self._said_earlier_at_its_time()
         for at, message in enumerate(self._messages):
             if name := _own_name(message):
                 seen[name] += 1
@@ -141,6 +144,31 @@ class Comparison:
             has_grown = turn.role == "assistant" and offered.text.startswith(turn.text)
             turns[at] = known[turn.id] = replace(turn, text=offered.text) if has_grown else turn
         return turns
+
+    def _said_earlier_at_its_time(self) -> Counter[Name]:
+        """Count how often the item's first messages were said before it, at their very time.
+
+        Only the item's first time matters: of each later time, it holds the messages from the first on.
+        """
+        time_ms = next((each.time_ms for each in self._messages if each.time_ms), 0)
+        run = [each for each in self._messages if time_ms and each.time_ms == time_ms]
+        names = [_own_name(each) for each in run]
+        if len(run) < 2 or all(name[0] != "time" for name in names):
+            return Counter()
+        firsts = self._store.turns.get([derive_id(self._conversation, *name, 1) for name in names])
+        if not firsts:
+            return Counter()
+        onward = self._store.turns.since(self._conversation, max(0, min(t.position for t in firsts.values()) - 1))
+        until_later = itertools.takewhile(lambda turn: turn.recorded_at_ms <= time_ms, onward)
+        stored: dict[str, Name | None] = {turn.id: None for turn in until_later if turn.recorded_at_ms == time_ms}
+        for name in set(names):
+            ids = (derive_id(self._conversation, *name, number) for number in itertools.count(1))
+            stored |= dict.fromkeys(itertools.takewhile(stored.__contains__, ids), name)
+        earlier = said_before(names, list(stored.values()))
+        left = Counter(stored.values()) - Counter(earlier.elements())
+        again = (each for each, name in zip(run, names, strict=True) if earlier[name] and not left[name])
+        is_known = any(_own_name(each)[0] != "time" or _is_long_prompt(each) for each in again)
+        return Counter() if is_known else earlier
 
     def _longest_run(self, stored: Sequence[Turn]) -> dict[int, int]:
         """Match the item's first messages with the longest run of stored turns that they must be a repeat of."""
@@ -165,6 +193,9 @@ class Comparison:
         if not has_more and (meta.segment or (meta.timestamp == last.source_time_ms and not is_time_shared)):
             return True
         if has_more and to_end and (from_start or meta.segment):
+            return True
+        replies = {message.text.encode() for message in run if message.role == "assistant"}
+        if sum(map(len, replies)) > _STOCK_REPLY_BYTES and (to_end if has_more else len(replies) > 1):
             return True
         prompts = sum(message.role == "user" for message in run)
         if has_more:
@@ -278,7 +309,7 @@ def _call(message: ChatMessage) -> str:
     return message.call and derive_id(message.call)
 
 
-def _own_name(message: ChatMessage) -> tuple[object, ...]:
+def _own_name(message: ChatMessage) -> Name:
     """Return what tells a message from every other in its conversation, if anything does."""
     if len(message.call) >= _UNIQUE_CALL_CHARS:
         return "call", message.role, message.call
@@ -301,8 +332,11 @@ def _lies_before(turn: Turn, first: Turn) -> bool:
 
 def _is_substantial(run: Sequence[ChatMessage]) -> bool:
     """Say whether messages hold a prompt that is not terse, and more, so that they hardly recur by chance."""
-    has_prompt = any(each.role == "user" and len(each.text.encode()) > _TERSE_BYTES for each in run)
-    return has_prompt and len({each.text for each in run}) > 1
+    return any(map(_is_long_prompt, run)) and len({each.text for each in run}) > 1
+
+
+def _is_long_prompt(message: ChatMessage) -> bool:
+    return message.role == "user" and len(message.text.encode()) > _TERSE_BYTES
 
 
 def _is_commonplace(message: ChatMessage) -> bool:

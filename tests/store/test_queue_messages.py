@@ -105,6 +105,8 @@ def test_secrets_and_private_words_are_neither_encoded_nor_stored_nor_set_aside(
         ([{"content": "hi"}], "has no `role`"),
         ([{"role": "robot", "content": "hi"}], "the role `robot`"),
         ([{"role": "user", "text": "hi"}], "has no `content`"),
+        ([{"role": "assistant", "parts": ["hi"]}], "has no `content`"),
+        ([{"type": "HumanMessage", "content": "hi"}], "has no `role`"),
         ([{"role": "user", "content": 7}], "neither text nor a list of blocks"),
         ([{"role": "user", "content": [{"type": "text"}]}], "no `text`"),
         ([{"role": "user", "content": "hi", "id": {}}], r"messages\[0\]\.id"),
@@ -239,3 +241,19 @@ def test_a_quoted_line_of_a_user_states_no_decision(pipeline):
     pipeline.run(decisions_next)
 
     assert [each.text for each in pipeline.memories(*FACT_KINDS)] == ["From now on always pin the lock file"]
+
+
+def test_an_empty_reply_without_its_nulls_is_no_error_and_a_cited_sentence_stays_whole(pipeline):
+    cited = [{"type": "text", "text": "It is "}, {"type": "text", "text": "on Tuesdays.", "citations": [{}]}]
+    empty = {"role": "assistant", "annotations": [], "reasoning_content": "Hm"}
+    push(pipeline, [*chat("When?"), empty, {"role": "assistant", "content": cited}], sessionId="s")
+
+    assert stored(pipeline) == ["When?", "It is on Tuesdays."]
+
+
+def test_a_prompt_that_is_pushed_without_a_reply_is_no_interrupted_work(pipeline):
+    push(pipeline, chat("We ship on Tuesdays."), sessionId="s")
+    pipeline.extract()
+
+    [card] = pipeline.memories("summary")
+    assert "Interrupted" not in card.text

@@ -157,3 +157,38 @@ def test_exchanges_with_neither_ids_nor_times_are_all_kept(pipeline):
             push(pipeline, chat(*exchange), sessionId=seed)
 
         assert stored(pipeline, str(seed)) == [text for exchange in exchanges for text in exchange], seed
+
+
+@pytest.mark.parametrize("time", [1_772_704_800, "2026-03-05"])
+@pytest.mark.parametrize(("size", "step"), [(2, 2), (4, 2), (3, 1), (99, 2)])
+def test_the_same_words_at_a_shared_time_are_told_apart_by_their_neighbours(pipeline, time, size, step):
+    texts = ["yes", "Made the table.", "no", "Kept the index.", "yes", "Dropped the table.", "はい", "Made the table."]
+    messages = [each | {"created_at": time} for each in chat(*texts)]
+    for end in range(step, len(texts) + 1, step):
+        for _ in range(2):
+            push(pipeline, messages[max(0, end - size) : end], sessionId="s")
+    push(pipeline, messages, sessionId="s")
+
+    assert stored(pipeline) == texts
+
+
+def test_any_splitting_of_exchanges_that_have_one_time_each_stores_each_message_once(pipeline):
+    for seed in range(15):
+        rng = random.Random(seed)
+        messages = [each | {"ts": 1_772_704_800 + at // 2} for at, each in enumerate(chat(*["yes", "Done."] * 4))]
+        sends = list(pieces(rng, len(messages)))
+        for piece in [*rng.sample(sends, len(sends)), range(len(messages))] if seed % 2 else sends:
+            push(pipeline, [messages[at] for at in piece], sessionId=seed)
+
+        assert stored(pipeline, str(seed)) == ["yes", "Done."] * 4, seed
+
+
+@pytest.mark.parametrize(("size", "sends"), [(3, 1), (4, 1), (5, 2)])
+def test_a_sliding_window_is_known_by_its_replies_where_the_prompts_are_terse(pipeline, size, sends):
+    reply = "第{}步已经完成。我检查了所有的表和索引，没有发现任何问题。需要我继续下一步吗？"
+    texts = [text for step in range(5) for text in ("继续", reply.format(step))]
+    for end in range(2, len(texts) + 1, 2):
+        for _ in range(sends if end > 2 else 1):
+            push(pipeline, chat(*texts)[max(0, end - size) : end], sessionId="s")
+
+    assert stored(pipeline) == texts
