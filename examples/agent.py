@@ -22,7 +22,7 @@ session_id = str(uuid.uuid4())
 messages = []
 
 for prompt in filter(None, map(str.strip, sys.stdin)):
-    if recalled := memory.context(prompt, session_id=session_id, project="example-agent"):
+    if recalled := memory.context(prompt, session_id=session_id, project="example-agent", tools=False):
         messages.append({"role": "system", "content": recalled})
     messages.append({"role": "user", "content": prompt})
     response = httpx.post(f"{URL}/chat/completions", json={"model": MODEL, "messages": messages}, timeout=300)

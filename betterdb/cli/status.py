@@ -105,4 +105,5 @@ def _describe(state: TeamStatus) -> str:
     rows |= {label: value for label, value in (("spooled", state.spooled), ("off for", ", ".join(state.off))) if value}
     lines = [f"{label:13}{value}" for label, value in rows.items()]
     lines += (f"{'set aside':13}{describe_failed(each)}" for each in state.failures)
+    lines += (f"{'ignored':13}in a pushed item: {each}" for each in state.ignored)
     return "\n".join([*lines, *(f"{'problem':13}{problem}" for problem in state.problems)])

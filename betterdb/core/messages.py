@@ -12,15 +12,16 @@ from msgspec.structs import replace
 from betterdb.core import limits
 from betterdb.core.decoding import Json, decode_json
 from betterdb.core.errors import InputError
+from betterdb.core.ids import derive_id
 from betterdb.core.messages_meta import TIME_NAMES, Meta, plain_name, read_id, read_meta, shown, write_meta, write_time
-from betterdb.core.private_echoes import private_keys, without_private_echoes
+from betterdb.core.private_echoes import NO_SALT, private_keys, without_private_echoes
 from betterdb.core.records import Record, Role
 from betterdb.core.redaction import redact_ends, redact_json
 from betterdb.core.strings import shorten
 from betterdb.core.times import parse_time
 
-NO_SALT = ""
-"""The keys of an item's private words are never stored, so they need no salt."""
+PrivateWords = dict[str, list[str]]
+"""By a digest of each message that has private blocks, the keys of their words. They have no salt: never store them."""
 
 _SPEAKERS: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _TEXT_BLOCKS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
@@ -49,7 +50,12 @@ class ChatMessage(Record, frozen=True, kw_only=True):
 
 
 def encode_item(messages: object, meta: Mapping[str, object] | None = None) -> bytes:
-    """Check, redact and encode one item for the queue. The SDKs' own message objects are taken too.
+    """Check, redact and encode one item for the queue."""
+    return encode_with_private_words(messages, meta)[0]
+
+
+def encode_with_private_words(messages: object, meta: Mapping[str, object] | None) -> tuple[bytes, PrivateWords]:
+    """Return an item, and the keys of what its private blocks said. The SDKs' own message objects are taken too.
 
     What a worker could only log, such as an unknown key in `meta`, is an InputError here, where the caller sees it.
     """
@@ -58,13 +64,13 @@ def encode_item(messages: object, meta: Mapping[str, object] | None = None) -> b
     except (TypeError, ValueError, RecursionError):
         raise InputError("Nothing was added: the messages and `meta` must be JSON values, or an SDK's.") from None
     checked, ignored_in_meta = read_meta(meta)
-    kept, ignored = read_messages(messages)
+    kept, ignored, private_words = read_messages(messages)
     if problems := [*ignored_in_meta, *ignored]:
         raise InputError(f"Nothing was added: {'; '.join(problems[:5])}. See docs/queue.md.")
     raw = write_item(kept, checked)
     if len(raw) > limits.LINE_BYTES:
         raise InputError(f"Nothing was added: the messages are over {limits.LINE_BYTES // 2**20} MB. Send fewer.")
-    return raw
+    return raw, private_words
 
 
 def write_item(messages: Sequence[ChatMessage], meta: Meta) -> bytes:
@@ -73,8 +79,8 @@ def write_item(messages: Sequence[ChatMessage], meta: Meta) -> bytes:
     return msgspec.json.encode({"messages": written, "meta": write_meta(meta)})
 
 
-def read_messages(messages: object) -> tuple[list[ChatMessage], list[str]]:
-    """Return what is kept of the messages, redacted, and a phrase for each thing in them that is of no use."""
+def read_messages(messages: object) -> tuple[list[ChatMessage], list[str], PrivateWords]:
+    """Return what is kept of the messages, redacted, a phrase for each thing of no use, and their private words."""
     if not isinstance(messages, list) or not messages:
         raise InputError('`messages` must be a list of one or more, such as [{"role": "user", "content": "Hi"}].')
     found: list[ChatMessage] = []
@@ -90,7 +96,12 @@ def read_messages(messages: object) -> tuple[list[ChatMessage], list[str]]:
         if time is not None and not time_ms:
             ignored.append(f"the time of {where} is not one such as 2026-03-05T10:00:00Z")
         found += (replace(part, id=id, time_ms=time_ms) for part in _parts(message, where))
-    return list(_redacted(found)), ignored
+    return list(_redacted(found)), ignored, private_words_of(found)
+
+
+def private_words_of(messages: Iterable[ChatMessage]) -> PrivateWords:
+    found = ((message, private_keys(message.text, NO_SALT)) for message in messages)
+    return {derive_id(each.id, each.time_ms, each.text): keys for each, keys in found if keys}
 
 
 def arguments_as_text(arguments: object) -> str:
@@ -110,20 +121,30 @@ def _as_json(value: object) -> Any:
 
 
 def _parts(message: Json, where: str) -> Iterator[ChatMessage]:
-    """Yield nothing of instructions, reasoning, pictures and files, nor the output of a tool that worked."""
+    """Yield nothing of reasoning, pictures and files, nor the output of a tool that worked.
+
+    Instructions come as annotations, which are read only for their private blocks.
+    """
     role, kind = message.get("role"), message.get("type")
-    if role is None and isinstance(kind, str) and kind != "message" and kind not in (*_SPEAKERS, *_TEXT_BLOCKS):
-        if not isinstance(message.get("content"), str) or kind.endswith(_RESULT_ENDINGS) or kind in _NOT_SPOKEN:
-            yield from _tool_parts(message, where)  # an item of the Responses API
-            return
+    if role is None and isinstance(kind, str) and not _may_be_speech(kind, message.get("content")):
+        yield from _tool_parts(message, where)  # an item of the Responses API
+        return
     speaker = role.strip().lower() if isinstance(role, str) else ""
     if speaker in ("tool", "function"):
         yield from _failure(message, where)
     elif speaker in _SPEAKERS:
         yield from _spoken(message, _SPEAKERS[speaker], where)
-    elif speaker not in ("system", "developer"):
+    elif speaker in ("system", "developer"):
+        yield ChatMessage(role="annotation", text=arguments_as_text(message.get("content")))
+    else:
         has = "no `role`" if role is None else f"the role `{shown(role)}`"
         raise InputError(f"The item's {where} has {has}. Give user, assistant, system, developer or tool.")
+
+
+def _may_be_speech(kind: str, content: object) -> bool:
+    """Say whether something with a `type` and no role may hold someone's words, which must not be dropped unnoticed."""
+    has_text = isinstance(content, str) and kind not in _NOT_SPOKEN and not kind.endswith(_RESULT_ENDINGS)
+    return has_text or kind in ("message", *_SPEAKERS, *_TEXT_BLOCKS)
 
 
 def _spoken(message: Json, role: Role, where: str) -> Iterator[ChatMessage]:
@@ -195,6 +216,8 @@ def _redacted(messages: Iterable[ChatMessage]) -> Iterator[ChatMessage]:
     for message in messages:
         text = message.text
         keys.update(private_keys(text, NO_SALT))
+        if message.role == "annotation":
+            continue
         if message.role == "action" and isinstance(arguments := decode_json(text.encode(errors="replace")), dict):
             text = arguments_as_text(redact_json(arguments))  # JSON's escapes would hide a secret's bounds
         text, *files = (without_private_echoes(redact_ends(each), keys, NO_SALT) for each in (text, *message.files))

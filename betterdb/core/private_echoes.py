@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from betterdb.core import limits
@@ -12,6 +12,9 @@ from betterdb.core.english import FUNCTION_WORDS
 from betterdb.core.private_blocks import split_private
 from betterdb.core.redaction import REDACTED
 from betterdb.core.strings import printable, shorten
+
+NO_SALT = ""
+"""For keys that are never stored."""
 
 _THAI = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _HIRAGANA = "\u3040-\u309f"
@@ -59,10 +62,23 @@ def hidden_keys(blocks: Sequence[str], open_text: str, salt: str, *, phrases: bo
 
 def without_private_echoes(text: str, keys: Collection[str], salt: str) -> str:
     """Redact each word and phrase whose hash is among `keys`, in any case, and also inside paths and identifiers."""
-    if not keys:
-        return text
-    text, known = printable(text), set(keys)
-    echoes = [(words[0].start, words[-1].end) for words in _phrases(text) if _key(_phrase(words), salt) in known]
+    known = set(keys)
+    return _without(text, lambda phrase: _key(phrase, salt) in known) if known else text
+
+
+def salted(keys: Iterable[str], salt: str) -> list[str]:
+    """Make keys that have no salt fit to be stored."""
+    return sorted(_key(key, salt) for key in keys)
+
+
+def without_salted_echoes(text: str, keys: set[str], salt: str) -> str:
+    """Do as `without_private_echoes` does, with keys that `salted` made."""
+    return _without(text, lambda phrase: _key(_key(phrase, NO_SALT), salt) in keys)
+
+
+def _without(text: str, is_private: Callable[[str], bool]) -> str:
+    text = printable(text)
+    echoes = [(words[0].start, words[-1].end) for words in _phrases(text) if is_private(_phrase(words))]
     kept: list[str] = []
     at = 0
     for start, end in sorted(echoes):

@@ -11,7 +11,7 @@ import msgspec
 
 from betterdb.core.errors import InputError
 from betterdb.core.kinds import Kind
-from betterdb.core.messages import encode_item
+from betterdb.core.messages import encode_with_private_words
 from betterdb.core.operations.base import AnswerT, Operation, Request
 from betterdb.core.operations.forget import FORGET, ForgetRequest
 from betterdb.core.operations.ingest import INGEST, IngestResult
@@ -52,19 +52,21 @@ class MemoryStore:
         Send the new ones, or the whole list again. Return whether they can be searched already.
         """
         listed = [messages] if isinstance(messages, Mapping | str) or hasattr(messages, "model_dump") else messages
-        raw = encode_item(list(listed) if isinstance(listed, Iterable) else listed, {"session": _session(session_id)})
-        is_off = agent_caller("/").is_off
-        added = self._call(ADD, {"project": project}, item=msgspec.json.decode(raw), is_off=is_off)
+        meta = {"session": _session(session_id)}
+        raw, private_words = encode_with_private_words(list(listed) if isinstance(listed, Iterable) else listed, meta)
+        item, is_off = msgspec.json.decode(raw), agent_caller("/").is_off
+        added = self._call(ADD, {"project": project}, item=item, is_off=is_off, private_words=private_words)
         for notice in added.notices:
             _warn(notice)
         return added.is_stored
 
-    def context(self, prompt: str, *, session_id: str, project: StrPath | None = None) -> str:
+    def context(self, prompt: str, *, session_id: str, project: StrPath | None = None, tools: bool = True) -> str:
         """Return the text that the hooks would inject before this prompt, which is often none.
 
         A session's first call also gets the brief. Nothing comes twice, so keep the text in the conversation.
+        If your model lacks BetterDB's MCP tools, `tools=False` leaves out the lines that name them.
         """
-        return self._call(CONTEXT, {"project": project}, prompt=prompt or "", session_id=_session(session_id)).text
+        return self._call(CONTEXT, locals(), prompt=prompt or "", session_id=_session(session_id)).text
 
     def status(self) -> Status:
         """Return counts and health, as `betterdb status --json` does. `problems` is empty while all is well."""

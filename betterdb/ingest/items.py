@@ -1,9 +1,10 @@
 """Reads the inbox's items: our own batches, and what others push. Both are redacted on the way out."""
 
 import contextlib
+import dataclasses
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -12,9 +13,16 @@ from msgspec.structs import replace
 from betterdb.core import limits
 from betterdb.core.decoding import Json, decode_json
 from betterdb.core.errors import InputError
-from betterdb.core.messages import NO_SALT, ChatMessage, arguments_as_text, read_messages, write_item
+from betterdb.core.messages import (
+    ChatMessage,
+    PrivateWords,
+    arguments_as_text,
+    private_words_of,
+    read_messages,
+    write_item,
+)
 from betterdb.core.messages_meta import Meta, read_meta, shown, write_meta
-from betterdb.core.private_echoes import private_keys, without_private_echoes
+from betterdb.core.private_echoes import NO_SALT, private_keys, without_private_echoes
 from betterdb.core.records import Batch, Role, Turn
 from betterdb.core.redaction import redact, redact_ends, redact_json
 from betterdb.core.strings import printable
@@ -36,6 +44,7 @@ class PushedItem:
     """A phrase for each thing in it that is of no use."""
     transcript: str = ""
     """The flat text that the messages were read from, if it has that shape."""
+    private_words: PrivateWords = field(default_factory=dict)
 
     @property
     def is_truncated(self) -> bool:
@@ -45,6 +54,11 @@ class PushedItem:
     def with_only(self, kept: Sequence[ChatMessage]) -> "PushedItem":
         """Return the item with only these of its messages."""
         return self if len(kept) == len(self.messages) else PushedItem(kept, self.meta, self.ignored)
+
+    def with_texts(self, change: Callable[[str], str]) -> "PushedItem":
+        """Return the item with each of its texts and paths changed."""
+        messages = [replace(m, text=change(m.text), files=tuple(map(change, m.files))) for m in self.messages]
+        return dataclasses.replace(self, messages=messages, transcript=change(self.transcript))
 
 
 def parse_item(raw: bytes) -> Batch | PushedItem:
@@ -118,14 +132,15 @@ def _pushed_item(value: Json) -> PushedItem:
     if value.get("messages") is not None or "transcript" not in value:
         if transcript:
             raise InputError("The item has both `messages` and a `transcript`. Push one of them.")
-        messages, ignored_in_messages = read_messages(value["messages"])
-        return PushedItem(messages, meta, [*ignored, *ignored_in_messages])
+        messages, ignored_in_messages, private_words = read_messages(value["messages"])
+        return PushedItem(messages, meta, [*ignored, *ignored_in_messages], private_words=private_words)
     if not isinstance(transcript, str):
         raise InputError("The item has the wrong shape: its `transcript` is not text. See docs/queue.md.")
+    private_words = private_words_of(_split(transcript))
     transcript = _redact_transcript(transcript)
     if not transcript:
         raise InputError("The item has no content.")
-    return PushedItem(list(_split(transcript)), meta, ignored, transcript)
+    return PushedItem(list(_split(transcript)), meta, ignored, transcript, private_words)
 
 
 def _holds_redactable(value: Any) -> bool:

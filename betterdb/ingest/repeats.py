@@ -238,8 +238,7 @@ class Comparison:
         if _own_name(message):
             return False
         if REDACTED in message.text:  # it may have been stored while redaction left more of it
-            starts_alike = turn.text.startswith(_text(message).partition(REDACTED)[0])
-            return ERASED in turn.text or (starts_alike and redact(turn.text) == _text(message))
+            return ERASED in turn.text or _is_redaction_of(_text(message), turn.text)
         return not self._item.meta.segment and (turn.text, turn.call) == (_text(message), _call(message))
 
     def _is_of_another_time(self, turn: Turn) -> bool:
@@ -324,6 +323,17 @@ def _is_version_of(offered: Turn, stored: Turn) -> bool:
         return True
     shorter, longer = sorted((turn.text.partition(REDACTED)[0] for turn in (offered, stored)), key=len)
     return longer.startswith(shorter) and (stored.role == "assistant" or REDACTED in offered.text + stored.text)
+
+
+def _is_redaction_of(text: str, stored: str) -> bool:
+    """Say whether a text is a stored one with more taken out: by newer rules, or as words that became private."""
+    first, *middle, last = text.split(REDACTED)
+    if not stored.startswith(first):
+        return False
+    at = len(first)
+    for part in middle:
+        at = stored.find(part, at) + len(part) if part in stored[at:] else len(stored)
+    return (stored.endswith(last) and at < len(stored) - len(last)) or redact(stored) == text
 
 
 def _lies_before(turn: Turn, first: Turn) -> bool:

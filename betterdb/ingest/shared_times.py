@@ -10,7 +10,7 @@ Name = tuple[object, ...]
 def said_before(item: Sequence[Name], stored: Sequence[Name | None]) -> Counter[Name]:
     """Count, by name, the stored messages that lie before an item. Both lists hold the messages of one time, in order.
 
-    An item is an unbroken run, so it lies where it overlaps the stored messages most, and after them if it fits nowhere.
+    An item is an unbroken run, so it lies where it overlaps the stored messages most, or else after them.
     None stands for a stored message that the item does not have.
     """
     if Counter(stored) <= Counter(item):  # they may have come in any order

@@ -20,6 +20,7 @@ from betterdb.ingest.annotation_filter import admit_annotations, of_erased_paren
 from betterdb.ingest.arrival import said_by
 from betterdb.ingest.origins import origin_of, with_team_project
 from betterdb.ingest.placing import place_new_turns, place_pushed_turns, shifted
+from betterdb.ingest.private_words import without_earlier_private_words
 from betterdb.ingest.queue_switches import switched_off
 from betterdb.ingest.repeats import Comparison
 from betterdb.store.backlog import Claim
@@ -50,6 +51,9 @@ def store_next(store: Store) -> bool:
             with contextlib.suppress(InputError, RecursionError):
                 if isinstance(item := items.parse_item(raw), Batch):
                     store.inbox.count_in_receipt(transaction, item.receipt, claim.ids[0], SET_ASIDE)
+                elif (kept := without_earlier_private_words(store, transaction, item)) != item:
+                    store.inbox.replace(transaction, claim.ids[0], items.encode_pushed(kept))
+                    store.purges.after_repeat(transaction)
 
     store.inbox.admit()
     return work_once(store, store.backlogs["store"], partial(_store_item, store), on_set_aside=keep_redacted)
@@ -97,6 +101,7 @@ def store_item(
 def store_pushed(store: Store, transaction: Transaction, item: items.PushedItem, origin: Origin) -> dict[str, object]:
     """Store a pushed item's new messages. One that is withheld leaves a marker, as a forgotten one does."""
     known = store.catalog.conversation(origin.conversation, transaction)
+    as_pushed, item = item, without_earlier_private_words(store, transaction, item)
     offered, stored = Comparison(store, item, origin.conversation).turns()
     before = {turn.id: turn for turn in stored}
     placed = [turn for turn in place_pushed_turns(offered, stored) if turn != before.get(turn.id)]
@@ -108,13 +113,15 @@ def store_pushed(store: Store, transaction: Transaction, item: items.PushedItem,
         replace(turn, text=before[turn.id].text) if turn.id in off else turn for turn in placed if turn.id in before
     ]
     store.turns.put(transaction, markers)
-    if off or (known and known.forgets) or any(ERASED in turn.text for turn in offered):
+    if off or item != as_pushed or (known and known.forgets) or any(ERASED in turn.text for turn in offered):
         store.purges.after_repeat(transaction)
     if item.meta.person and origin.owner == LOCAL_OWNER:
         store.people.note_local(transaction, item.meta.person)
     count = store_batch(store, transaction, Batch(format=1, origin=origin, turns=tuple(new), ended=True), changed)
     counts = {"turns": count, "repeats": len(item.messages) - len(new) - len(markers), "withheld": len(markers)}
-    return {**counts, **({"ignored": list(item.ignored[:_IGNORED_LOGGED])} if item.ignored else {})}
+    if ignored := list(item.ignored[:_IGNORED_LOGGED]):
+        store.inbox.note_ignored(transaction, ignored)
+    return {**counts, **({"ignored": ignored} if ignored else {})}
 
 
 def unforgotten(store: Store, transaction: Transaction, turns: Sequence[Turn], owner: str) -> list[Turn]:

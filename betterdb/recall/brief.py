@@ -105,6 +105,10 @@ def fit_brief(items: Sequence[ContextItem], notice: str = "") -> list[ContextIte
     return [*kept, *_left_out(total - sum(item.stands_for for item in kept), pins)]
 
 
+def names_a_tool(item: ContextItem) -> bool:
+    return item.id in (_WHEN_TO_SAVE.id, _LEFT_OUT)
+
+
 def _left_out(count: int, pins: int = 0) -> list[ContextItem]:
     of_them = f" ({pins} pinned)" if pins else ""
     text = f"- {count} more{of_them} left out for lack of room. search_context or `betterdb facts` finds them."

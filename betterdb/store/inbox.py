@@ -1,7 +1,7 @@
 """The public ingest queue, and receipts for those who wait on their items."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from betterdb.core.times import Clock
 from betterdb.store import keys
@@ -11,6 +11,7 @@ from betterdb.store.database import Database, Transaction, damaged_reply, texts
 SET_ASIDE = -1
 
 _RECEIPT_S = 24 * 60 * 60
+_IGNORED_S = 24 * 60 * 60
 _PAGE = 20
 
 # Our own batches carry their positions. Any other item waits until those before it are stored, so that several
@@ -129,6 +130,13 @@ class Inbox:
 
     def remove(self, transaction: Transaction, id: str) -> None:
         transaction.add("HDEL", keys.ITEMS, id)
+
+    def note_ignored(self, transaction: Transaction, phrases: Sequence[str]) -> None:
+        """Keep for a day, for `status`, what was of no use in an item."""
+        transaction.add("SET", keys.IGNORED, "\n".join(phrases), "EX", _IGNORED_S)
+
+    def ignored(self) -> list[str]:
+        return bytes(self._database.call("GET", keys.IGNORED) or b"").decode(errors="replace").splitlines()
 
     def count_in_receipt(self, transaction: Transaction, receipt: str, id: str, new_turns: int) -> None:
         """Count an item's new turns, or `SET_ASIDE`, in the receipt that its sender waits on."""

@@ -15,6 +15,8 @@ ITEMS = f"{PREFIX}:items"
 """Hash: id to inbox item, from when it is claimed until its result is stored."""
 ADMITTED = f"{PREFIX}:admitted"
 """Hash: how many items have been taken from the inbox, and when the last was."""
+IGNORED = f"{PREFIX}:ignored"
+"""What was of no use in the latest pushed item that had such a thing. Expires."""
 CHANGES = f"{PREFIX}:changes"
 """Stream of the ids of changed memories, which local indexes follow."""
 GENERATIONS = f"{PREFIX}:generations"
@@ -156,6 +158,11 @@ def bookmark_notes(conversation: str, reader: str) -> str:
 def session_members(session: str, *, subagents: bool) -> str:
     """Set of the ids of a session's main conversations, or of its subagents that changed something."""
     return f"{PREFIX}:session:{session}:{'subagents' if subagents else 'main'}"
+
+
+def private_words(session: str) -> str:
+    """A salt, and the hashes of what a pushed session has said in private."""
+    return f"{PREFIX}:private-words:{session}"
 
 
 def receipt(id: str) -> str:

@@ -1,10 +1,12 @@
 """Memory for a program's own agent: `add`, `context` and `status`, and the example that uses them."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import valkey
 
 import betterdb
 from betterdb.frontends.connection import Connection
@@ -62,6 +64,7 @@ def test_the_example_remembers_across_two_runs(machine, model):
     recalled, _ = run("When do we deploy?")
 
     assert "Tuesdays" in recalled["content"]
+    assert not any(tool in recalled["content"] for tool in ("store_insight", "get_memory"))
 
 
 def test_added_messages_are_redacted_before_they_leave_the_program_and_stored_once(machine, memory, monkeypatch):
@@ -79,6 +82,23 @@ def test_added_messages_are_redacted_before_they_leave_the_program_and_stored_on
     assert memory.search("walrus", project="farm").hits == []
     status = memory.status()
     assert (status.memories > 0, status.failed, status.problems) == (True, 0, [])
+
+
+def test_private_words_stay_out_of_what_a_session_adds_later(machine, memory):
+    memory.add(chat("Ring my sister <private>Marta Quill</private>", "Ringing."), session_id="ring", project="phone")
+    memory.add(chat("Did she answer?", "Marta is away."), session_id="ring", project="phone")
+
+    assert "[REDACTED] is away" in said(machine, "ring")
+    assert machine.files_holding("Marta") == []
+
+
+def test_status_says_what_was_ignored_in_a_pushed_item_and_finds_no_fault(machine, memory):
+    item = {"messages": chat("Hello"), "meta": {"project": "typos", "sesion": "1"}}
+    with valkey.from_url(memory.status().valkey_url) as server:
+        server.rpush("betterdb:ingest_queue", json.dumps(item))
+
+    eventually(lambda: memory.status().ignored)
+    assert "meta.sesion is not known" in machine.run("status", "--check").stdout
 
 
 def test_two_folders_of_one_name_keep_their_messages_apart(machine, memory, monkeypatch):

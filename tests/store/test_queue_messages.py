@@ -152,6 +152,7 @@ def test_the_log_has_a_line_for_each_item_which_reports_what_was_ignored_and_no_
     [line] = lines
     assert (line["event"], line["session"], line["turns"]) == ("item_stored", "s", 2)
     assert [each.split()[0] for each in line["ignored"]] == ["meta.colour", "meta.timestamp"]
+    assert pipeline.store.inbox.ignored() == line["ignored"]
     assert not re.search("walrus|teal", str(line))
     with pytest.raises(InputError, match=r"meta\.colour.*meta\.timestamp"):
         encode_item(chat("Hi"), meta)
@@ -257,3 +258,38 @@ def test_a_prompt_that_is_pushed_without_a_reply_is_no_interrupted_work(pipeline
 
     [card] = pipeline.memories("summary")
     assert "Interrupted" not in card.text
+
+
+@pytest.mark.parametrize("marks", [[], ["id"], ["timestamp"]])
+@pytest.mark.parametrize("size", [2, 4, 99])
+def test_private_words_stay_out_of_later_items_and_nothing_is_stored_twice(pipeline, marks, size):
+    said = ["Who feeds the walrus?", "Nobody.", "Ask my sister <private>Marta Quill</private>", "I will."]
+    said += ["What did she answer?", "Marta agreed.", "Write that down, please", "Noted for Quill."]
+    messages = [each | dict.fromkeys(marks, 1772704800 + at) for at, each in enumerate(chat(*said))]
+    for end in (2, 4, 6, 8):
+        push(pipeline, messages[max(0, end - size) : end], sessionId="s")
+
+    assert stored(pipeline)[4:] == [said[4], "[REDACTED] agreed.", said[6], "Noted for [REDACTED]."]
+    assert not re.search(b"Marta|Quill", pipeline.dump())
+    push(pipeline, chat("Marta is another"), sessionId="t")
+    assert stored(pipeline, "t") == ["Marta is another"]
+
+
+@pytest.mark.parametrize(
+    "first", ["User: Hi <private>Marta</private>", [{"role": "system", "content": "Serve <private>Marta</private>"}]]
+)
+def test_private_words_of_flat_text_and_instructions_stay_out_of_an_item_that_is_set_aside(pipeline, first):
+    push(pipeline, chat("Hi"), userId="ada")
+    for said in (first, chat("Is Marta in?")):
+        push(pipeline, said, sessionId="s", userId="bob")
+
+    assert len(failures(pipeline)) == 2
+    assert b"Marta" not in pipeline.dump()
+
+
+def test_a_list_that_has_dropped_its_private_block_is_still_a_repeat(pipeline):
+    said = ["Is Marta in today?", "She is.", "Call <private>Marta</private>", "Calling."]
+    push(pipeline, chat(*said), sessionId="s")
+    push(pipeline, chat(*said[:2], "Call", "Calling.", "Thanks"), sessionId="s")
+
+    assert stored(pipeline) == [*said[:2], "Call", "Calling.", "Thanks"]

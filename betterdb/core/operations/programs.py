@@ -14,6 +14,8 @@ class AddRequest(Request, frozen=True, kw_only=True):
     project: PathOrName | None = None
     is_off: bool = False
     """BETTERDB_OFF is set for the sender."""
+    private_words: dict[str, list[str]] = {}
+    """The keys of what the sender took out of the item as private. They go no further than its own service."""
 
 
 class Added(Answer, frozen=True, kw_only=True):
@@ -25,6 +27,8 @@ class Added(Answer, frozen=True, kw_only=True):
 class ContextRequest(InProject, frozen=True, kw_only=True):
     prompt: str
     session_id: Name
+    tools: bool = True
+    """The model has the MCP tools, so the text may name them."""
 
 
 ADD = Operation("add", AddRequest, Added, team="forwarded", needs_store=False)

@@ -44,6 +44,8 @@ class Status(Answer, frozen=True, kw_only=True):
     agent_use: AgentUse | None = None
     last_stored_at: str | None = None
     problems: list[str] = []
+    ignored: list[str] = []
+    """What was of no use in the latest pushed item, of the last day, that had such a thing. It is no fault of ours."""
     spooled: int = 0
     off: list[str] = []
     team_url: str | None = None

@@ -18,6 +18,7 @@ from betterdb.core.records import LOCAL_OWNER, Batch, Memory, Origin, Turn
 from betterdb.ingest import items
 from betterdb.ingest.origins import CLIENT, origin_of, owner_of
 from betterdb.ingest.placing import place_pushed_turns
+from betterdb.ingest.private_words import without_earlier_private_words
 from betterdb.ingest.queue_switches import switched_off
 from betterdb.ingest.repeats import Comparison, unplaced_turn
 from betterdb.ingest.storing import destination, store_item
@@ -116,7 +117,7 @@ def store_or_strip(store: Store, pending: Pending, pending_filter: PendingFilter
     def strip(transaction: Transaction) -> None:
         _discard(store, transaction, ids, raw)
         if found:
-            _requeue_rest(store, transaction, _as_batch(store, *found), pending_filter)
+            _requeue_rest(store, transaction, _as_batch(store, transaction, *found), pending_filter)
 
     with contextlib.suppress(InputError, RecursionError):  # one that cannot be read goes whole
         item = items.parse_item(raw)
@@ -191,9 +192,10 @@ def _requeue_rest(store: Store, transaction: Transaction, batch: Batch, pending_
     store.inbox.push_in_transaction(transaction, msgspec.json.encode(replace(batch, turns=rest)))
 
 
-def _as_batch(store: Store, item: Batch | items.PushedItem, origin: Origin) -> Batch:
+def _as_batch(store: Store, transaction: Transaction, item: Batch | items.PushedItem, origin: Origin) -> Batch:
     if isinstance(item, Batch):
         return item
+    item = without_earlier_private_words(store, transaction, item)
     offered, stored = Comparison(store, item, origin.conversation).turns()
     known = {turn.id for turn in stored}
     new = place_pushed_turns([*stored, *(turn for turn in offered if turn.id not in known)], stored)[len(stored) :]

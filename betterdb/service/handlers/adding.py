@@ -1,7 +1,9 @@
 """`add`: puts a program's messages into the queue of the store that keeps their project."""
 
+import dataclasses
 import itertools
 import time
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,6 +16,7 @@ from betterdb.core.operations.programs import ADD, Added, AddRequest
 from betterdb.core.records import ProjectLocation
 from betterdb.git.repository import branch_at
 from betterdb.ingest.items import PushedItem, encode_pushed, parse_item
+from betterdb.ingest.private_words import without_earlier_private_words
 from betterdb.ingest.switches import Switches
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
@@ -35,10 +38,10 @@ _TERSE_BYTES = 12
 @handles(ADD, "connected")
 def add(context: Context, request: AddRequest, owner: str) -> Added:
     item = _read(request)
-    location = locate(context, request.folder, request.project)
+    location = context.retry_on_outage(lambda: locate(context, request.folder, request.project))
     folder = location.worktree if request.project else request.folder
     is_off = request.is_off or context.switches.is_off(location, folder, item.meta.session_id)
-    item = _admitted(context.switches, item, is_off=is_off)
+    item = _admitted(context.switches, _unechoed(context, item, location.path or location.name), is_off=is_off)
     if is_off:
         return Added(is_stored=False, notices=["Nothing was stored: memory is switched off here."])
     if folder and not item.meta.branch:
@@ -68,7 +71,8 @@ def add_for_member(context: Context, request: AddRequest, owner: str) -> Added:
         item = _with_meta(item, session_id=f"{meta.session_id}/{meta.person}")
     name = _team_project(context, owner, request.project) if request.project else meta.project or "unknown"
     team_project(context.store, owner, ProjectLocation(name=name))  # raises if the name is ambiguous
-    added = _push(context, _with_meta(item, project=name, team=user.team, person=user.name))
+    item = _with_meta(item, project=name, team=user.team, person=user.name)
+    added = _push(context, _unechoed(context, item, name))
     return replace(added, notices=notices)
 
 
@@ -76,11 +80,19 @@ def _read(request: AddRequest) -> PushedItem:
     """Read the item. It is never one of our own batches, which may name any owner."""
     item = parse_item(msgspec.json.encode({"messages": None} | request.item))
     assert isinstance(item, PushedItem)
-    return item
+    return dataclasses.replace(item, private_words=item.private_words | request.private_words)
 
 
 def _with_meta(item: PushedItem, **fields: str) -> PushedItem:
-    return PushedItem(item.messages, replace(item.meta, **fields), item.ignored, item.transcript)
+    return dataclasses.replace(item, meta=replace(item.meta, **fields))
+
+
+def _unechoed(context: Context, item: PushedItem, project: str) -> PushedItem:
+    """Take out what the session said in private before. A connected machine does so in its own store."""
+    store, named = context.store, _with_meta(item, project=project)
+    unecho = partial(without_earlier_private_words, store, item=named, way_in="add")
+    kept = context.retry_on_outage(lambda: store.transact(unecho))
+    return dataclasses.replace(kept, meta=item.meta)
 
 
 def _admitted(switches: Switches, item: PushedItem, *, is_off: bool) -> PushedItem:

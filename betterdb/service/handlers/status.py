@@ -72,6 +72,7 @@ def status(context: Context, request: Request, owner: str) -> Status:
             summarize_model=None if chat_outage(context) else context.models.chat.name,
             last_stored_at=to_iso(stored_at_ms) if stored_at_ms else None,
             problems=problems(context, IDENTIFY_S),
+            ignored=store.inbox.ignored(),
         )
     except (BetterDBError, OSError) as error:
         return replace(local, problems=[str(explain(context, error))])

@@ -20,6 +20,10 @@ from betterdb.service.hooks.profile_items import with_profile
 from betterdb.service.hooks.sessions import Session
 from betterdb.store.project_lookup import visibility_of
 
+PROGRAM = "python"
+"""The client of a session that asks through `MemoryStore.context`. No relay waits for it."""
+
+_PROGRAM_TIMEOUT_S = 10
 _SERVER_TIMEOUT_S = 0.55
 """Short of the relay's deadline, so that it can still be told of an outage."""
 
@@ -50,7 +54,8 @@ def recall_at(
             compacted_at_ms=session.compacted_at_ms,
         )
     if team := context.team_for(location):
-        recalled = team.call(RECALL, request, location=location, timeout_s=_SERVER_TIMEOUT_S)
+        timeout_s = _PROGRAM_TIMEOUT_S if request.client == PROGRAM else _SERVER_TIMEOUT_S
+        recalled = team.call(RECALL, request, location=location, timeout_s=timeout_s)
     else:
         context.open()
         project = context.store.catalog.find(location)
