@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pydantic
 import pytest
 import valkey
 
@@ -90,6 +91,15 @@ def test_private_words_stay_out_of_what_a_session_adds_later(machine, memory):
 
     assert "[REDACTED] is away" in said(machine, "ring")
     assert machine.files_holding("Marta") == []
+
+
+def test_one_reply_of_an_sdk_needs_no_list(machine, memory):
+    class Reply(pydantic.BaseModel):
+        role: str = "assistant"
+        content: str = "The line is busy."
+
+    assert memory.add(Reply(), session_id="busy", project="phone")
+    assert said(machine, "busy") == "Assistant: The line is busy."
 
 
 def test_status_says_what_was_ignored_in_a_pushed_item_and_finds_no_fault(machine, memory):
