@@ -1,14 +1,24 @@
 """The one test of whether a memory may be put into a conversation unasked."""
 
+from collections.abc import Sequence
+
 from betterdb.core.records import BY_REQUEST, Memory
 from betterdb.recall.succession import is_outdated, repeats
 from betterdb.store.memories import Memories
+from betterdb.store.read_once import read_once
+from betterdb.store.store import Store
 from betterdb.text.failures import has_fix
 
 
 def may_inject(memories: Memories, memory: Memory) -> bool:
     """Say whether a memory is in force, and is no mistake without a fix."""
     return not _lacks_fix(memory) and is_in_force(memories, memory)
+
+
+def injectable_among(store: Store, candidates: Sequence[Memory]) -> list[Memory]:
+    """Return those that may be injected. However many they are, Valkey is asked twice."""
+    memories = read_once(store, around=candidates).memories
+    return [each for each in candidates if may_inject(memories, each)]
 
 
 def is_in_force(memories: Memories, memory: Memory) -> bool:

@@ -1,9 +1,8 @@
 """Reads the profile, and finds the facts that recur in several projects and so may belong in it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from betterdb.core.ids import derive_id
@@ -11,7 +10,7 @@ from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.profile import PROFILE_ID
 from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.recall.facts import FACTS_READ, current_facts, distinct, precedence
-from betterdb.recall.injectable import may_inject
+from betterdb.recall.injectable import injectable_among
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
 from betterdb.text.fact_wording import says_everywhere, subject_terms
@@ -43,7 +42,7 @@ def profile_facts(store: Store, indexes: Indexes) -> list[Memory]:
     ids = {id for word in _PROJECT_WORDS for id in reader.latest(Filters(kinds=FACT_KINDS), _HOLDERS_READ, word)}
     derived = (each for each in store.memories.get(sorted(ids)).values() if each.made_by and not each.basis)
     facts = [*current_facts(store, PROFILE), *(each for each in derived if says_everywhere(each.text))]
-    standing = (each for each in facts if not each.awaits_confirmation and may_inject(store.memories, each))
+    standing = injectable_among(store, [each for each in facts if not each.awaits_confirmation])
     return distinct(sorted(standing, key=precedence))
 
 
@@ -54,7 +53,7 @@ def recurring_facts(store: Store, profile: Sequence[Memory]) -> list[Recurring]:
     found = []
     for group in _alike([each for each in stored if each.is_current and not each.basis]):
         if len({each.project for each in group}) > 1 and held.isdisjoint(each.id for each in group):
-            recurring = Recurring([each for each in group if may_inject(store.memories, each)])
+            recurring = Recurring(injectable_among(store, group))
             if len({each.project for each in recurring.facts}) > 1 and not store.memories.forgotten(recurring.ids):
                 found.append(recurring)
     return found
@@ -66,9 +65,9 @@ def _alike(facts: Sequence[Memory]) -> Iterator[list[Memory]]:
     by_term: defaultdict[tuple[str, bool], list[int]] = defaultdict(list)
     for fact in facts:
         ours, is_negated = subject_terms(fact.text), bool(_NEGATION.search(fact.text))
-        shared = Counter(chain.from_iterable(by_term[term, is_negated] for term in ours))
-        least = _ALIKE * len(ours)
-        near = (groups[number] for number in sorted(n for n, count in shared.items() if count >= least))
+        # A group that has most of our terms cannot lack all of the rarest, so only their holders are compared.
+        rarest = sorted((by_term[term, is_negated] for term in ours), key=len)[: int((1 - _ALIKE) * len(ours)) + 1]
+        near = (groups[number] for number in sorted(set().union(*rarest)))
         if group := next((each for theirs, each in near if len(ours & theirs) >= _ALIKE * len(ours | theirs)), None):
             group.append(fact)
             continue

@@ -4,23 +4,37 @@ import copy
 from collections.abc import Sequence
 
 from betterdb.core.records import Memory
-from betterdb.store.database import Transaction
+from betterdb.store import keys
+from betterdb.store.database import Transaction, texts
 from betterdb.store.memories import Memories
 from betterdb.store.store import Store
 
 
-def read_once(store: Store) -> Store:
-    """Return a view that fetches each memory once. It misses later changes, so keep it for one request only."""
+def read_once(store: Store, around: Sequence[Memory] = ()) -> Store:
+    """Return a view that fetches each memory once. It misses later changes, so keep it for one request only.
+
+    It fetches ahead, in two round trips, the passages of the memories `around` and all that their conversations gave.
+    """
     view = copy.copy(store)
-    view.memories = _MemoriesReadOnce(store.memories)
+    view.memories = _MemoriesReadOnce(store.memories, around)
     return view
 
 
 class _MemoriesReadOnce(Memories):
-    def __init__(self, memories: Memories) -> None:
+    def __init__(self, memories: Memories, around: Sequence[Memory]) -> None:
         vars(self).update(vars(memories))
         self._read: dict[str, Memory | None] = {}
         self._derived: dict[tuple[str, bool], list[Memory]] = {}
+        self._read_ahead(around)
+
+    def _read_ahead(self, memories: Sequence[Memory]) -> None:
+        self._read |= {each.id: each for each in memories}
+        conversations = list({each.conversation for each in memories} - {""})
+        replies = self._database.call_many([("ZRANGE", keys.derived_from(each), 0, -1) for each in conversations])
+        derived = [texts(reply) for reply in replies]
+        found = self.get([id for ids in (*derived, *(each.passages for each in memories)) for id in ids])
+        for conversation, ids in zip(conversations, derived, strict=True):
+            self._derived[conversation, True] = [found[id] for id in ids if id in found]
 
     def get(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, Memory]:
         assert transaction is None, "This view is for reading."

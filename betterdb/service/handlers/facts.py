@@ -12,7 +12,7 @@ from betterdb.core.strings import one_line
 from betterdb.memories import confirming
 from betterdb.recall import reading
 from betterdb.recall.facts import current_facts, distinct, related_facts
-from betterdb.recall.injectable import may_inject
+from betterdb.recall.injectable import injectable_among
 from betterdb.recall.profile import Recurring, profile_facts, recurring_facts
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
@@ -34,9 +34,7 @@ def facts_in(context: Context, visibility: Visibility | None, owner: str) -> Fac
     context.indexes.catch_up()
     profile = profile_facts(store, context.indexes) if owner == LOCAL_OWNER else []
     recurring = recurring_facts(store, profile) if owner == LOCAL_OWNER else []
-    own = [
-        each for each in (current_facts(store, visibility) if visibility else ()) if may_inject(store.memories, each)
-    ]
+    own = injectable_among(store, current_facts(store, visibility)) if visibility else []
     every = distinct([*profile, *own])
     return Facts(
         facts=reading.hits(store, [each for each in every if not each.awaits_confirmation]),
