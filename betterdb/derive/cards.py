@@ -20,7 +20,7 @@ from betterdb.derive.items import (
     standing_facts,
     summary_parts,
 )
-from betterdb.derive.material import MOST_LISTED, listed
+from betterdb.derive.material import MOST_LISTED, listed, read_draft
 from betterdb.derive.wording import next_of, threads_of, wording_of
 from betterdb.ingest.origins import CLIENT as QUEUE_CLIENT
 from betterdb.ingest.storing import QUIET_MS, derive_memory
@@ -71,6 +71,12 @@ def write_model_card(
     _replace(
         store, transaction, conversation, summary, [*standing_facts(store, transaction, conversation.pk), *threads]
     )
+
+
+def card_as_of(store: Store, conversation: Conversation, then_ms: float) -> Memory | None:
+    """Return the card that quotes a conversation as far as it had come then. Nothing is stored."""
+    material = read_draft(store, conversation.pk, None, then_ms).whole
+    return store.transact(lambda transaction: _summary(store, transaction, conversation, material, None))
 
 
 def update_parents(

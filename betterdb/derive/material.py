@@ -43,12 +43,14 @@ _REPORT_CHARS = 600
 """A reply of this length reports something, even if the agent then went on."""
 
 
-def read_draft(store: Store, conversation: str, old: Draft | None) -> Draft:
+def read_draft(store: Store, conversation: str, old: Draft | None, until_ms: float = math.inf) -> Draft:
     """Bring a draft up to date by reading its open exchange and what follows. Without one, read every turn."""
     settled = _copy(old.settled) if old else Material()
     exchange: list[Turn] = []
     first: Turn | None = None
     for turn in store.turns.since(conversation, old.open_position if old else 0, annotations=True):
+        if turn.said_at_ms > until_ms:
+            continue
         if turn.role != "annotation" and (first is None or turn.exchange != first.exchange):
             if first:
                 if old and first.position == old.open_position and _digest(exchange) == old.open_digest:

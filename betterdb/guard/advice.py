@@ -3,12 +3,16 @@
 from betterdb.core.operations.hooks import AdviceRequest, ContextItem
 from betterdb.core.records import Visibility
 from betterdb.derive.storing_mistakes import earlier_fix
-from betterdb.guard.handoff import handoff
+from betterdb.guard.handoff import handoff_sections, written
 from betterdb.guard.nearby import LINE_CHARS, about_file
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
+from betterdb.recall.outlines import outline_of
 from betterdb.store.indexes import Indexes
 from betterdb.store.store import Store
+
+HANDOFF_ITEM = "checkpoint"
+HANDOFF_HEADING = "Hand-off of this conversation, from before compaction"
 
 _PER_FILE = 3
 _CONVERSATIONS_READ = 50
@@ -17,11 +21,7 @@ _HANDOFF_TOKENS = 900
 
 
 def advise(store: Store, indexes: Indexes, visibility: Visibility, request: AdviceRequest) -> list[ContextItem]:
-    items: list[ContextItem] = []
-    if request.wants_checkpoint and (text := _own_handoff(store, visibility, request.session_id)):
-        items.append(
-            ContextItem("checkpoint", text, "after compaction", "Hand-off of this conversation, from before compaction")
-        )
+    items = _own_handoff(store, visibility, request.session_id) if request.wants_checkpoint else []
     fix = earlier_fix(store, visibility, request.signature) if request.signature else None
     if fix and may_inject(store.memories, fix):
         items.append(memory_item(fix, "the same error came back", section="This error was fixed before"))
@@ -36,7 +36,10 @@ def advise(store: Store, indexes: Indexes, visibility: Visibility, request: Advi
     return items
 
 
-def _own_handoff(store: Store, visibility: Visibility, session_id: str) -> str:
+def _own_handoff(store: Store, visibility: Visibility, session_id: str) -> list[ContextItem]:
     latest = store.catalog.conversations(visibility.project or "", _CONVERSATIONS_READ)
     ours = [each for each in latest if (each.session_id, each.owner) == (session_id, visibility.owner)]
-    return handoff(store, ours, _HANDOFF_TOKENS)
+    sections = handoff_sections(store, ours, _HANDOFF_TOKENS)
+    text = written(sections)
+    item = ContextItem(HANDOFF_ITEM, text, "after compaction", HANDOFF_HEADING, outline=written(sections, outline_of))
+    return [item] if text else []

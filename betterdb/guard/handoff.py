@@ -4,12 +4,14 @@ It is read from the turns and the card when it is asked for, so it is no copy to
 """
 
 import heapq
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from betterdb.core.records import BY_REQUEST, ERASED, Memory, Turn
 from betterdb.core.strings import count_tokens, one_line
+from betterdb.derive.cards import card_as_of
 from betterdb.derive.mistakes import mistake_id, mistakes_in, runs_in
 from betterdb.recall.cards import cards_of
 from betterdb.recall.injectable import is_in_force, may_inject
@@ -53,31 +55,58 @@ class _Line(NamedTuple):
 
 def handoff(store: Store, conversations: Sequence[Conversation], tokens: int = HANDOFF_TOKENS) -> str:
     """Return the hand-off of one session, from its transcript and from what hooks reported of the tools."""
+    return written(handoff_sections(store, conversations, tokens))
+
+
+def handoff_sections(store: Store, conversations: Sequence[Conversation], tokens: int) -> dict[str, list[str]]:
+    """Return the lines that fit, by heading."""
+    return _assemble(_lines(store, conversations, math.inf), tokens)
+
+
+def written(sections: Mapping[str, Sequence[str]], worded: Callable[[str], str] = str) -> str:
+    return "\n".join("\n- ".join((f"{section}:", *map(worded, lines))) for section, lines in sections.items() if lines)
+
+
+def quotable_of_handoff(store: Store, conversations: Sequence[Conversation], then_ms: int) -> list[str]:
+    """Return each line that a hand-off may have had at that time, before it was cut."""
+    return [line.text for line in _lines(store, conversations, then_ms)]
+
+
+def _lines(store: Store, conversations: Sequence[Conversation], then_ms: float) -> list[_Line]:
     ordered = sorted(conversations, key=lambda each: each.last_said_at_ms)
     own = [each for each in ordered if not each.is_subagent] or [each for each in ordered if each.source]
-    strands = [_standing_turns(store, each.pk) for each in own]
+    strands = [_standing_turns(store, each.pk, then_ms) for each in own]
     talk = list(heapq.merge(*strands, key=lambda turn: turn.said_at_ms))
     reported = next(
-        (store.turns.last(each.pk, _TURNS_READ) for each in ordered if each.is_subagent and not each.source), []
+        (_latest_turns(store, each.pk, then_ms) for each in ordered if each.is_subagent and not each.source), []
     )
     stored = cards_of(store, [each.pk for each in own])
+    if then_ms < math.inf:
+        stored = [each for each in stored if each.created_at_ms <= then_ms]
+        gone_on = (each for each in own if each.pk not in {card.conversation for card in stored})
+        stored += list(filter(None, (card_as_of(store, each, then_ms) for each in gone_on)))
     cards = list(filter(None, (each if each.is_headless else injectable_card(store, each) for each in stored)))
     said = [turn for turn in talk if turn.role in ("user", "assistant", "delegator") and ERASED not in turn.text]
-    lines = [
+    return [
         *_goal(cards, said),
         *_state(cards, said),
-        *_decisions(store, own, said),
+        *_decisions(store, own, said, then_ms),
         *_tests_and_mistakes(store, reported or (strands[-1] if strands else [])),
         *(_Line("Tried and failed", text, 2 + at) for at, text in enumerate(_quoted(said, _FAILURE))),
         *_files(cards, [*reported, *talk]),
-        *_next_steps(store, cards, talk),
+        *_next_steps(store, cards, talk, then_ms),
     ]
-    return _assemble(lines, tokens)
 
 
-def _standing_turns(store: Store, conversation: str) -> list[Turn]:
+def _latest_turns(store: Store, conversation: str, then_ms: float) -> list[Turn]:
+    if then_ms == math.inf:
+        return store.turns.last(conversation, _TURNS_READ)
+    return [turn for turn in store.turns.all(conversation) if turn.said_at_ms <= then_ms][-_TURNS_READ:]
+
+
+def _standing_turns(store: Store, conversation: str, then_ms: float) -> list[Turn]:
     """Return the first and the latest turns, without those that were taken back, or archived by their owner."""
-    turns = store.turns.last(conversation, _TURNS_READ)
+    turns = _latest_turns(store, conversation, then_ms)
     if not turns:
         return []
     ids = store.memories.passage_ids(conversation, turns[0].exchange)
@@ -87,6 +116,12 @@ def _standing_turns(store: Store, conversation: str) -> list[Turn]:
     passages = store.memories.get(ids).values()
     archived = {span.turn for each in passages if each.archived == BY_REQUEST for span in each.spans}
     return [turn for turn in turns if not turn.is_taken_back and turn.id not in archived]
+
+
+def _derived(store: Store, conversation: str, kind: str, then_ms: float) -> list[Memory]:
+    return [
+        each for each in store.memories.derived(conversation) if each.kind == kind and each.created_at_ms <= then_ms
+    ]
 
 
 def _goal(cards: Sequence[Memory], said: Sequence[Turn]) -> Iterator[_Line]:
@@ -118,9 +153,9 @@ def _state(cards: Sequence[Memory], said: Sequence[Turn]) -> Iterator[_Line]:
         yield _Line("State", f"The last reply: {last}", 3)
 
 
-def _decisions(store: Store, own: Sequence[Conversation], said: Sequence[Turn]) -> Iterator[_Line]:
+def _decisions(store: Store, own: Sequence[Conversation], said: Sequence[Turn], then_ms: float) -> Iterator[_Line]:
     """Yield the decisions that were noted and still stand, then other sentences that give a choice and its reason."""
-    noted = [memory for each in own for memory in store.memories.derived(each.pk) if memory.kind == "decision"]
+    noted = [memory for each in own for memory in _derived(store, each.pk, "decision", then_ms)]
     noted.sort(key=lambda memory: -memory.created_at_ms)
     standing = [one_line(each.text, _SENTENCE_CHARS) for each in noted[:_QUOTED] if may_inject(store.memories, each)]
     known = [one_line(each.text, _SENTENCE_CHARS) for each in noted]
@@ -151,10 +186,10 @@ def _files(cards: Sequence[Memory], turns: Sequence[Turn]) -> Iterator[_Line]:
         yield _Line("Files", f"Plans and notes: {one_line(', '.join(documents), 300)}", 1)
 
 
-def _next_steps(store: Store, cards: Sequence[Memory], talk: Sequence[Turn]) -> Iterator[_Line]:
+def _next_steps(store: Store, cards: Sequence[Memory], talk: Sequence[Turn], then_ms: float) -> Iterator[_Line]:
     steps = [open_next_step(store, card) for card in cards]
     yield from (_Line("Next step", step) for step in steps)
-    threads = [each for card in cards for each in store.memories.derived(card.conversation) if each.kind == "thread"]
+    threads = [each for card in cards for each in _derived(store, card.conversation, "thread", then_ms)]
     threads.sort(key=lambda each: each.position)
     ended = {each.text for each in threads if not may_inject(store.memories, each)}
     tasks = dict.fromkeys((*open_tasks(talk), *(each.text for each in threads)))
@@ -184,7 +219,7 @@ def _tests_and_mistakes(store: Store, turns: Sequence[Turn]) -> Iterator[_Line]:
             yield _Line("Tried and failed", f"{label}: {one_line(each.text(each.times), 400)}", rank + at)
 
 
-def _assemble(lines: Sequence[_Line], tokens: int) -> str:
+def _assemble(lines: Sequence[_Line], tokens: int) -> dict[str, list[str]]:
     """Keep what fits, by rank. No line may take more than a seventh, so that each section has room."""
     lines = [line._replace(text=fit(line.text, tokens // 7)) for line in dict.fromkeys(lines) if line.text]
     sections = dict.fromkeys(line.section for line in lines)
@@ -194,5 +229,4 @@ def _assemble(lines: Sequence[_Line], tokens: int) -> str:
         if (cost := count_tokens(f"- {line.text}\n")) <= room:
             kept.add(line)
             room -= cost
-    texts = {section: [line.text for line in lines if line in kept and line.section == section] for section in sections}
-    return "\n".join("\n- ".join((f"{section}:", *each)) for section, each in texts.items() if each)
+    return {section: [line.text for line in lines if line in kept and line.section == section] for section in sections}

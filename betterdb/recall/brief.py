@@ -15,6 +15,7 @@ from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import fit_to_budget, memory_item
 from betterdb.recall.reading import open_threads
 from betterdb.store.catalog import Conversation
+from betterdb.store.read_once import read_once
 from betterdb.store.store import Store
 from betterdb.text.fact_wording import plain_form
 
@@ -34,18 +35,15 @@ _PINNED_CHARS = 1_000
 
 _PINNED, _PROFILE, _THREADS = "Pinned", "The user's profile", TRAITS["thread"].brief_section
 _LEFT_OUT = "left-out"
-_WHEN_TO_SAVE = ContextItem(
-    "when-to-save",
-    "Save a lasting preference, correction, decision, procedure or gotcha with store_insight.",
-    "brief: when to save",
-    is_history=False,
-)
+_SAVE = "Save a lasting preference, correction, decision, procedure or gotcha with store_insight."
+_WHEN_TO_SAVE = ContextItem("when-to-save", _SAVE, "brief: when to save", is_history=False, outline=_SAVE)
 
 
 def brief(
     store: Store, visibility: Visibility, branch: str, session_id: str = "", changed_files: Sequence[str] = ()
 ) -> list[ContextItem]:
     """Return items by priority. The sections take turns, so that a cut to the budget leaves some of each."""
+    store = read_once(store)
     ours = recent_work.latest_of_person(store, visibility)
     latest_ms = max((each.last_said_at_ms for each in ours), default=0)
     # The conversation in hand is in its own context, or after a compaction in its hand-off.
@@ -111,8 +109,9 @@ def names_a_tool(item: ContextItem) -> bool:
 
 def _left_out(count: int, pins: int = 0) -> list[ContextItem]:
     of_them = f" ({pins} pinned)" if pins else ""
-    text = f"- {count} more{of_them} left out for lack of room. search_context or `betterdb facts` finds them."
-    return [ContextItem(_LEFT_OUT, text, "brief: not all fits", "Not shown", stands_for=count)] if count else []
+    text = f"{count} more{of_them} left out for lack of room. search_context or `betterdb facts` finds them."
+    item = ContextItem(_LEFT_OUT, f"- {text}", "brief: not all fits", "Not shown", stands_for=count, outline=text)
+    return [item] if count else []
 
 
 def _counted(store: Store, visibility: Visibility, memory: Memory, section: str, chars: int) -> ContextItem:

@@ -16,6 +16,7 @@ from betterdb.recall.fact_items import with_later
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
 from betterdb.recall.later_statements import LaterStatement, later_statements
+from betterdb.recall.outlines import outline_of
 from betterdb.recall.quoting import Quote, answering_quotes, best_quotes, retired_facts, states
 from betterdb.recall.recent_work import given_key
 from betterdb.store.keyword_schema import conversation_number
@@ -78,21 +79,25 @@ def conversation_item(match: PromptMatch, choice: Choice, most: int, stated: str
     parts: tuple[str, ...] = (chosen_key(source), given_key(outcome), *(quote.key for quote in quotes))
     if not source.conversation:
         text = " ".join(quote.text for quote in quotes)
-        return replace(memory_item(source, choice.why, text=text), parts=parts)
+        item = memory_item(source, choice.why, text=text)
+        outline = " ".join(quote.outline for quote in quotes) if text in item.text else item.outline
+        return replace(item, parts=parts, outline=outline)
     latest_ms = max(match.latest_ms, (memory or source).created_at_ms)  # the index may lag behind the store
+    next_step = recent_work.shown_next_step(match.store, memory) if memory and outcome and choice.is_continued else ""
     if memory:
-        next_step = recent_work.shown_next_step(match.store, memory) if outcome and choice.is_continued else ""
         heading = recent_work.card_line(memory, outcome, next_step, latest_ms)
     else:
         where = "earlier in this conversation" if is_own else to_day(source.created_at_ms)
         heading = f"- [{short_session_id(one_line(source.session_id, 40)) or f'shared by {source.shared_by}'}, {where}]"
     section = f"Earlier conversations (age as of {to_day(latest_ms)})" if memory else ""
-    text = _with_quotes(heading, quotes)
+    text = _with_quotes(heading, [quote.text for quote in quotes])
+    outline = _with_quotes(recent_work.card_outline(outcome, next_step), [quote.outline for quote in quotes])
     if memory and not is_answer:
         symbols = _symbols_about(match, memory, passages, text)
         text, parts = text + recent_work.code_line(symbols), (*parts, *map(given_key, symbols))
-    item = ContextItem((memory or source).id, text, choice.why, section, parts=parts)
-    item = replace(item, sources=tuple(each.id for each in passages if quotes))
+        outline += recent_work.code_line(map(outline_of, symbols))
+    sources = tuple(each.id for each in passages)
+    item = ContextItem((memory or source).id, text, choice.why, section, parts=parts, outline=outline, sources=sources)
     return with_later(item, _changes_of_mind(match, quotes))
 
 
@@ -112,7 +117,7 @@ def _changes_of_mind(match: PromptMatch, quotes: Sequence[Quote]) -> list[LaterS
         each
         for quote in quotes
         if quote.stated_in
-        for each in later_statements(match.store, match.visibility, quote.stated_in, quote.text.removeprefix("User: "))
+        for each in later_statements(match.store, match.visibility, quote.stated_in, quote.sentence)
     )
     return list({each.memory.id: each for each in later}.values())
 
@@ -147,8 +152,8 @@ def _with_talk(passages: Sequence[Memory]) -> list[Memory]:
     return [each for each in passages if each.spans and not {"action", "error"}.intersection(each.roles)]
 
 
-def _with_quotes(heading: str, quotes: Sequence[Quote]) -> str:
-    return "\n  > ".join((heading, *(quote.text for quote in quotes)))
+def _with_quotes(heading: str, quotes: Sequence[str]) -> str:
+    return "\n  > ".join((heading, *quotes))
 
 
 def chosen_key(memory: Memory) -> str:

@@ -8,7 +8,10 @@ from betterdb.core.records import Memory, Visibility
 from betterdb.core.times import to_day
 from betterdb.recall.injection import memory_item, source_of
 from betterdb.recall.later_statements import LaterStatement, later_statements
+from betterdb.recall.outlines import outline_of
 from betterdb.store.store import Store
+
+_EARLIER = "Earlier, and may no longer hold:"
 
 
 def fact_item(
@@ -28,9 +31,16 @@ def with_later(item: ContextItem, later: Sequence[LaterStatement]) -> ContextIte
     if not later:
         return item
     lines = [f'Later {_label(each.memory)} "{each.quote}"' for each in later]
-    text = "\n  ".join((*lines, f"Earlier, and may no longer hold: {item.text.removeprefix('- ')}"))
-    ids = (item.id, *(each.memory.id for each in later))
-    return replace(item, id="+".join(ids), text=f"- {text}", why=f"{item.why}, with a later statement")
+    outlines = [f'Later, on {to_day(each.memory.created_at_ms)}: "{outline_of(each.quote)}"' for each in later]
+    ids = tuple(each.memory.id for each in later)
+    return replace(
+        item,
+        id="+".join((item.id, *ids)),
+        text="- " + "\n  ".join((*lines, f"{_EARLIER} {item.text.removeprefix('- ')}")),
+        why=f"{item.why}, with a later statement",
+        outline="\n".join((*outlines, f"{_EARLIER} {item.outline}")),
+        sources=(*item.sources, *ids),
+    )
 
 
 def _label(memory: Memory) -> str:

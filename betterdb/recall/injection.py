@@ -8,6 +8,7 @@ from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory
 from betterdb.core.strings import count_tokens, one_line
 from betterdb.core.times import to_day
+from betterdb.recall.outlines import outline_of
 
 PROMPT_TOKENS = 1_500
 """At most 5,250 characters, well under every client's cap."""
@@ -36,9 +37,11 @@ def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None
     label = f"[{to_day(memory.created_at_ms)}, {source}, id {memory.id}]"
     label += f" ({one_line('; '.join(notes), _MARKS_CHARS)})" if (notes := memory.marks) else ""
     if chars or count_tokens(text) > _ITEM_TOKENS:
-        return ContextItem(memory.id, f"- {label} {one_line(text, chars or _PREVIEW_CHARS)}", why, section)
-    quoted = "".join(f"\n  > {line}" for line in text.splitlines() if line.strip())
-    return ContextItem(memory.id, f"- {label} {memory.kind}:{quoted}", why, section)
+        line = one_line(text, chars or _PREVIEW_CHARS)
+        return ContextItem(memory.id, f"- {label} {line}", why, section, outline=outline_of(line))
+    lines = [line for line in text.splitlines() if line.strip()]
+    quoted, outline = "".join(f"\n  > {line}" for line in lines), "\n".join(map(outline_of, lines))
+    return ContextItem(memory.id, f"- {label} {memory.kind}:{quoted}", why, section, outline=outline)
 
 
 def source_of(memory: Memory) -> str:

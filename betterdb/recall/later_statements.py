@@ -135,6 +135,12 @@ def _judged(
             yield LaterStatement(other, one_line(_with_sequel(best, sentences), _QUOTE_CHARS), max(0, odds[best]))
 
 
+def quotable_statements(store: Store, memory: Memory) -> list[str]:
+    """Return each wording in which a memory may be quoted as a later statement, before it is cut."""
+    sentences = stated_in(store.turns, [memory])[memory.id]
+    return [*sentences, *map(" ".join, pairwise(sentences))]
+
+
 def _quotes(sentences: Sequence[str]) -> list[Worded]:
     """Return each sentence, and each two that are short together, as a change is often told in two."""
     single = [Worded.of(each) for each in sentences]

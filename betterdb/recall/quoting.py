@@ -9,8 +9,10 @@ from betterdb.core.kinds import FACT_KINDS, TRAITS
 from betterdb.core.records import BY_REQUEST, Filters, Memory, Turn
 from betterdb.recall.choosing import PromptMatch
 from betterdb.recall.injectable import may_inject
+from betterdb.recall.outlines import outline_of
 from betterdb.recall.recent_work import given_key
-from betterdb.text.conclusions import LONGEST, conclusions_in, outlasts_changes
+from betterdb.store.store import Store
+from betterdb.text.conclusions import LONGEST, Conclusion, conclusions_in, outlasts_changes
 from betterdb.text.prompt_cues import telling_terms
 from betterdb.text.reply_cues import ROUTINE
 from betterdb.text.sentences import Sentence, as_sentence, sentences_in
@@ -49,12 +51,22 @@ _ASKS = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|^(?:please|let['’]
 
 @dataclass(frozen=True)
 class Quote:
-    text: str
+    sentence: str
+    frame: str
+    """Our words around it, with `{}` in its place."""
     terms: frozenset[str]
     score: float
     order: tuple[int, int]
     stated_in: Memory | None = field(compare=False)
     """For the user's own words: their passage."""
+
+    @property
+    def text(self) -> str:
+        return self.frame.format(self.sentence)
+
+    @property
+    def outline(self) -> str:
+        return self.frame.format(outline_of(self.sentence))
 
     @property
     def key(self) -> str:
@@ -81,11 +93,11 @@ class _Said:
     def is_users(self) -> bool:
         return self.turn is not None and self.turn.role == "user"
 
-    def quoted(self, text: str, score: float) -> Quote:
+    def quoted(self, text: str, score: float, frame: str = "{}") -> Quote:
         order = self.turn.said_at_ms if self.turn else 0, self.place
         if self.is_users:
-            return Quote(f"User: {text}", self.terms, score, order, self.passage)
-        return Quote(text, self.terms, score, order, None)
+            return Quote(text, f"User: {frame}", self.terms, score, order, self.passage)
+        return Quote(text, frame, self.terms, score, order, None)
 
 
 def best_quotes(
@@ -143,7 +155,7 @@ def answering_quotes(
     least = _ANSWER_FLOOR * max((score for score, _ in scored), default=0)
     chosen: list[Quote] = []
     for score, said in sorted(scored, key=lambda each: -each[0]):
-        text = as_sentence(f"{said.sentence.text} {said.sentence.list_start}")
+        text = _as_answer(said.sentence)
         if score <= least or not _may_answer(said) or any(_is_source_of(said, each) for each in retired):
             continue
         # The line that introduces a list holds its first items.
@@ -154,9 +166,30 @@ def answering_quotes(
     return sorted(chosen, key=lambda each: each.order)
 
 
+def quotable_sentences(store: Store, passages: Sequence[Memory]) -> Iterator[str]:
+    """Yield each wording in which a sentence of these passages or documents may be quoted."""
+    turns = store.turns.get([span.turn for passage in passages for span in passage.spans])
+    for sentence in (each for passage in passages for _, text in _prose(passage, turns) for each in sentences_in(text)):
+        yield _as_answer(sentence)
+        if found := _as_conclusion(sentence):
+            yield found.text
+
+
+def _whole(sentence: Sentence) -> str:
+    return f"{sentence.text} {sentence.list_start}".strip()
+
+
+def _as_answer(sentence: Sentence) -> str:
+    return as_sentence(_whole(sentence))
+
+
+def _as_conclusion(sentence: Sentence) -> Conclusion | None:
+    return next(iter(conclusions_in(_whole(sentence), "", "")), None)
+
+
 def _may_answer(said: _Said) -> bool:
     """Say whether a sentence can be part of an answer: it is no request, narration, small talk or fragment."""
-    text = f"{said.sentence.text} {said.sentence.list_start}".strip()
+    text = _whole(said.sentence)
     if _FRAGMENT.search(text) or _NOT_AN_ANSWER.search(text) or len(text) > LONGEST or _SMALL_TALK.match(text):
         return False
     has_substance = any(not term.isdigit() or said.is_reply for term in said.terms - ROUTINE)
@@ -174,7 +207,7 @@ def _sentences(match: PromptMatch, passages: Sequence[Memory]) -> Iterator[_Said
             is_user = turn is not None and turn.role == "user"
             before: frozenset[str] = frozenset()
             for at, sentence in enumerate(sentences_in(text)):
-                held = frozenset(telling_terms(f"{sentence.text} {sentence.list_start}"))
+                held = frozenset(telling_terms(_whole(sentence)))
                 own = match.share_of(held)
                 with_heading = match.share_of(held.union(telling_terms(sentence.heading)))
                 replied = 0 if is_user else asked * 0.7 / (1 + at)
@@ -209,7 +242,7 @@ def _prose(passage: Memory, turns: dict[str, Turn]) -> Iterator[tuple[Turn | Non
 def _quote(match: PromptMatch, said: _Said, top: float, edited_at_ms: int) -> tuple[Quote, _Said] | None:
     """Return a sentence as it can stand alone, unless it is narration, a question or a fragment."""
     sentence, cues = said.sentence, match.cues
-    whole = f"{sentence.text} {sentence.list_start}".strip()
+    whole = _whole(sentence)
     # The user's words are mostly requests and pasted logs. They count where the prompt asks what was said.
     is_asked = cues.is_question or cues.recalls
     if _FRAGMENT.search(whole) or (said.is_users and (not is_asked or _ASKS.search(whole))):
@@ -217,18 +250,18 @@ def _quote(match: PromptMatch, said: _Said, top: float, edited_at_ms: int) -> tu
     is_step = said.turn is not None and len(said.turn.text) <= _PASSING_CHARS and _NEXT_STEP.match(whole)
     if _GOING_ON.match(whole) or (not is_asked and (is_step or (sentence.is_item and _PROPOSAL.match(whole)))):
         return None
-    found = conclusions_in(whole, "", "")
-    if found and found[0].score >= (_REPORT if said.is_in_passing else _STANDS_ALONE) and _is_clause(said):
-        text, worth = found[0].text, found[0].score
+    found = _as_conclusion(sentence)
+    if found and found.score >= (_REPORT if said.is_in_passing else _STANDS_ALONE) and _is_clause(said):
+        text, worth = found.text, found.score
     elif is_asked and _is_plain_answer(said):
-        text, worth = as_sentence(whole), 0.0
+        text, worth = _as_answer(sentence), 0.0
     else:
         return None
     score = said.bearing / (top or 1) + (0.3 if is_asked else 0.8) * worth + 0.1 * min(2, len(_NAME.findall(text)))
     score += 0.3 if _ASKS_WHY.search(cues.text) and cues.is_question and _REASON.search(text) else 0
     score -= 0.2 if said.is_users or sentence.list_start or sentence.is_item else 0
     if said.turn and said.turn.said_at_ms < edited_at_ms and not outlasts_changes(text):
-        text, score = f"{text} (Before later edits.)", score * _OVERTAKEN
+        return said.quoted(text, score * _OVERTAKEN, "{} (Before later edits.)"), said
     return said.quoted(text, score), said
 
 

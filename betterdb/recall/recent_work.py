@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from betterdb.core.times import DAY_MS, MINUTE_MS, to_day
 from betterdb.git.changed_files import MAIN_BRANCHES
 from betterdb.recall.cards import cards_of
 from betterdb.recall.injectable import may_inject
+from betterdb.recall.outlines import SENTENCE_END, outline_of
 from betterdb.recall.succession import repeats
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
@@ -35,7 +36,6 @@ _SIZE_WEIGHT = 0.7
 _NEXT_CHARS = 180
 _NEXT_STEP_MS = 7 * DAY_MS
 _HOUR_MS = 60 * MINUTE_MS
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) (?![a-z])|(?<=[。！？])")
 _BOAST = re.compile(r"\bI(?:['’]ve| have)? successfully (\w)")
 
 
@@ -66,7 +66,7 @@ def injectable_card(store: Store, memory: Memory) -> Memory | None:
 
     def standing(text: str) -> str:
         return " ".join(
-            each for each in _SENTENCE_END.split(text) if not any(repeats(each, old.text) for old in replaced)
+            each for each in SENTENCE_END.split(text) if not any(repeats(each, old.text) for old in replaced)
         )
 
     card = replace(memory.card, outcome=standing(memory.card.outcome), next=standing(memory.card.next))
@@ -124,19 +124,39 @@ def opening_item(memory: Memory, next_step: str, branch: str) -> ContextItem:
     where = f", on branch {one_line(memory.branch, 40)}" if memory.branch not in ("", branch) else ""
     label = f"[{_session(memory)}, {to_day(memory.card.ended_at_ms)}, {memory.client}{where}]"
     marks = f" ({one_line('; '.join(memory.marks), 120)})" if memory.marks else ""
-    lines = (
-        f"- {label}{marks} {_in_words(memory.card.title, 100)}",
-        shown_outcome(memory),
-        next_step and f"Next: {next_step}",
-    )
-    text = "\n  ".join(filter(None, lines))
+    heading, outcome = f"- {label}{marks} {_in_words(memory.card.title, 100)}", shown_outcome(memory)
+    text = "\n  ".join(filter(None, (heading, outcome))) + _next_line(next_step)
     symbols = _symbols_beyond(text, memory)[:_SYMBOLS_ON_CARD]
-    text, parts = text + code_line(symbols), tuple(map(given_key, (shown_outcome(memory), *symbols)))
-    return ContextItem(memory.id, text, "brief: the work in hand", "Where the work stands", parts=parts)
+    return ContextItem(
+        memory.id,
+        text + code_line(symbols),
+        "brief: the work in hand",
+        "Where the work stands",
+        parts=tuple(map(given_key, (outcome, *symbols))),
+        outline=card_outline(outcome, next_step) + code_line(map(outline_of, symbols)),
+    )
 
 
-def code_line(symbols: Sequence[str]) -> str:
-    return f"\n  Code: {', '.join(symbols)}" if symbols else ""
+def card_outline(outcome: str, next_step: str) -> str:
+    return outline_of(outcome) + _next_line(outline_of(next_step))
+
+
+def quotable_of_card(memory: Memory) -> list[str]:
+    """Return each wording in which a card may be quoted, before it is cut."""
+    said = (memory.card.outcome, memory.card.next) if memory.card else ()
+    return [*said, *map(_without_boast, said), *(memory.card.symbols if memory.card else ())]
+
+
+def _next_line(next_step: str) -> str:
+    return f"\n  Next: {next_step}" if next_step else ""
+
+
+def code_line(symbols: Iterable[str]) -> str:
+    return f"\n  Code: {listed}" if (listed := ", ".join(symbols)) else ""
+
+
+def _code_note(symbols: Iterable[str]) -> str:
+    return f" (code: {listed})" if (listed := ", ".join(symbols)) else ""
 
 
 def _symbols_beyond(text: str, memory: Memory) -> list[str]:
@@ -157,15 +177,17 @@ def line_items(cards: Sequence[Memory], latest_ms: int, said: str) -> list[Conte
 def _line_item(memory: Memory, latest_ms: int, said: str) -> ContextItem:
     assert memory.card
     title, conclusion = _in_words(memory.card.title, _TITLE_CHARS), _conclusion(memory)
-    unsaid = " ".join(each for each in _SENTENCE_END.split(conclusion) if each.rstrip(".") not in said)
-    text = f"{title} → {_in_sentences(unsaid or conclusion, _LINE_CHARS - len(title))}"
+    unsaid = " ".join(each for each in SENTENCE_END.split(conclusion) if each.rstrip(".") not in said)
+    gist = _in_sentences(unsaid or conclusion, _LINE_CHARS - len(title))
+    text = f"{title} → {gist}"
     symbols = _symbols_beyond(said + text, memory)[:_SYMBOLS_IN_LINE]
-    text += f" (code: {', '.join(symbols)})" if symbols else ""
+    text += _code_note(symbols)
     label = f"[{_session(memory)}, {_age(latest_ms - memory.card.ended_at_ms)}]"
     section = f"Other conversations (age as of {to_day(latest_ms)})"
     parts: tuple[str, ...] = (given_key(shown_outcome(memory)),) if shown_outcome(memory) in text else ()
     parts = (*parts, *map(given_key, symbols))
-    return ContextItem(memory.id, f"- {label} {text}", "brief: a recent conversation", section, parts=parts)
+    why, outline = "brief: a recent conversation", outline_of(gist) + _code_note(map(outline_of, symbols))
+    return ContextItem(memory.id, f"- {label} {text}", why, section, parts=parts, outline=outline)
 
 
 def card_line(memory: Memory, outcome: str, next_step: str, latest_ms: int) -> str:
@@ -175,7 +197,7 @@ def card_line(memory: Memory, outcome: str, next_step: str, latest_ms: int) -> s
     label = (_session(memory), _age(latest_ms - memory.card.ended_at_ms), one_line(memory.branch, 40), sharer)
     marks = f" ({one_line('; '.join(memory.marks), 120)})" if memory.marks else ""
     gist = " → ".join(filter(None, (_in_words(memory.card.title, 80), outcome)))
-    return f"- [{', '.join(filter(None, label))}]{marks} {gist}" + (f"\n  Next: {next_step}" if next_step else "")
+    return f"- [{', '.join(filter(None, label))}]{marks} {gist}{_next_line(next_step)}"
 
 
 def shown_outcome(memory: Memory) -> str:
@@ -189,9 +211,13 @@ def given_key(text: str) -> str:
 
 def _in_sentences(text: str, chars: int) -> str:
     """Return as many whole sentences as fit, or else the start of the first."""
-    line = _BOAST.sub(lambda boast: boast[1].upper(), one_line(text, 4 * chars))
-    ends = [end.start() for end in _SENTENCE_END.finditer(line[: chars + 2]) if chars // 3 <= end.start() <= chars]
+    line = _without_boast(one_line(text, 4 * chars))
+    ends = [end.start() for end in SENTENCE_END.finditer(line[: chars + 2]) if chars // 3 <= end.start() <= chars]
     return line[: ends[-1]] if ends and len(line) > chars else _in_words(line, chars)
+
+
+def _without_boast(text: str) -> str:
+    return _BOAST.sub(lambda boast: boast[1].upper(), text)
 
 
 def _in_words(text: str, chars: int) -> str:

@@ -7,6 +7,7 @@ import pytest
 from betterdb.core.errors import NotFoundError
 from betterdb.core.operations.base import Operation, Request
 from betterdb.frontends.connection import Connection
+from betterdb.recall.outlines import keys_in, outline_of
 from tests.support.agent import Agent
 from tests.support.models import StandInOllama
 from tests.support.product import Product
@@ -191,8 +192,9 @@ def test_a_connected_machine_shows_the_same_of_its_own_conversations_on_the_serv
 
         later = Agent(product, folder)
         eventually(lambda: answer in later.fire("UserPromptSubmit", prompt=prompt))
-        (item,) = viewer.call("injections", session_id=later.session)[0]["items"]
-        assert answer in item["quotes"]
+        at_ms = viewer.call("injections", session_id=later.session)[0]["at_ms"]
+        (item,) = viewer.call("injected", session_id=later.session, at_ms=at_ms)
+        assert answer in "".join(item["lines"])
         hit = viewer.call("search", project=project, query="export line item", kinds=["passage"])["hits"][0]
         assert viewer.call("memory", id=hit["id"])["source"][-1]["said"]["text"] == answer
 
@@ -205,10 +207,8 @@ def test_a_connected_machine_shows_the_same_of_its_own_conversations_on_the_serv
         assert bob.call("source-turns", id=hit["id"]) == []
         assert bob.call("timeline")["days"] == []
         assert bob.post("transcript", id=agent.session).status_code == 404
-        assert bob.call("given", ids=[], sources=[hit["id"]], keys=[], sessions=[agent.session]) == {
-            "memories": {},
-            "quotes": {},
-            "titles": {},
-        }
+        private = {"keys": keys_in(outline_of("Task: Why is the export slow?")), "at_ms": 2**50}
+        named = {"sources": [hit["id"]], "sessions": [agent.session], "handoff_of": agent.session}
+        assert bob.call("given", **named, **private) == {"memories": {}, "quotes": {}, "titles": {}}
     finally:
         product.run("disconnect")

@@ -131,7 +131,7 @@ def test_injections_stand_in_their_conversation_and_one_is_kept_from_such_prompt
     assert "Hand-off" in agent.insist("SessionStart", source="compact")
 
     reader.open("5")
-    reader.sees("hand-off of this conversation", reader.view.locator(".receipt").first)
+    reader.sees(re.compile(f"Hand-off of this conversation.*Task: {prompt}"), reader.view.locator(".receipt").first)
     reader.click(prompt, reader.view.locator(".receipt").nth(1))
     reader.sees("Amounts are cents.", reader.pane.locator(".injection[open]"))
 

@@ -113,8 +113,10 @@ class ContextItem:
     """In a brief: how many facts, pins or rules to report as left out if this item is."""
     parts: tuple[str, ...] = ()
     """Keys for what it says. An item whose id was shown comes again if one of them is new."""
+    outline: str = ""
+    """For the receipt: what it says under its label, with keys in place of all that came from memory."""
     sources: tuple[str, ...] = ()
-    """The passages that its sentences were chosen from, where a receipt's reader finds them again."""
+    """The other memories that it quotes, in which a receipt's reader finds those words again."""
 
     @property
     def keys(self) -> set[str]:

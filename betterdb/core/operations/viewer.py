@@ -87,17 +87,20 @@ class Notes(Answer, frozen=True, kw_only=True):
 class GivenRequest(Request, frozen=True, kw_only=True):
     """What some receipts name."""
 
-    ids: Ids
-    sources: Ids
-    keys: Ids
-    """Of the sentences that were quoted from those sources."""
-    sessions: Ids
+    sessions: Ids = ()
+    ids: Ids = ()
+    sources: Ids = ()
+    handoff_of: Name | None = None
+    keys: Ids = ()
+    """Of the words that were quoted from those memories and that session's hand-off."""
+    at_ms: int = 0
+    """When they were quoted."""
 
 
 class Given(Answer, frozen=True, kw_only=True):
     memories: dict[str, Hit]
-    quotes: dict[str, dict[str, str]]
-    """By source, and then by key."""
+    quotes: dict[str, str]
+    """By key."""
     titles: dict[str, str]
     """By session."""
 

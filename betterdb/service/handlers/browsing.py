@@ -18,11 +18,11 @@ from betterdb.core.operations.viewer import (
 )
 from betterdb.core.profile import PROFILE_ID
 from betterdb.core.records import LOCAL_OWNER, Filters, Memory, Visibility
+from betterdb.guard.injected_words import find_injected
 from betterdb.recall import reading
 from betterdb.recall.brief import in_order
 from betterdb.recall.facts import FACTS_READ, current_facts, precedence
-from betterdb.recall.injectable import may_inject
-from betterdb.recall.quoted import quoted_from
+from betterdb.recall.injectable import injectable_among
 from betterdb.recall.timeline import timeline as list_days
 from betterdb.recall.transcript import read_transcript, source_turns
 from betterdb.service.context import Context
@@ -75,7 +75,7 @@ def notes(context: Context, request: NotesRequest, owner: str) -> Notes:
         found = in_order(reading.open_threads(store, visibility))
     else:
         stored = store.memories.newest(visibility, ["mistake" if request.which == "mistakes" else "doc"], FACTS_READ)
-        found = [each for each in stored if may_inject(store.memories, each)]
+        found = injectable_among(store, stored)
     return Notes(memories=reading.hits(store, found[: limits.HITS]), is_cut=len(found) > limits.HITS)
 
 
@@ -84,10 +84,10 @@ def _facts(context: Context, visibility: Visibility | None, owner: str) -> Notes
     store, is_all = context.store, visibility is not None and visibility.project is None
     listed = facts_in(context, None if is_all else visibility, owner)
     projects = {each.project for each in store.memories.partitions(visibility)} - {PROFILE_ID} if is_all else ()
-    stored = (fact for each in sorted(projects) for fact in current_facts(store, Visibility(project=each, owner=owner)))
+    stored = [fact for each in sorted(projects) for fact in current_facts(store, Visibility(project=each, owner=owner))]
     pinned = [each for each in store.memories.pinned(visibility) if each.is_pinned_by_user] if visibility else []
     known = {hit.id for hit in (*listed.facts, *listed.suggested)}
-    more = {each.id: each for each in (*pinned, *(fact for fact in stored if may_inject(store.memories, fact)))}
+    more = {each.id: each for each in (*pinned, *injectable_among(store, stored))}
     hits = reading.hits(store, sorted((each for each in more.values() if each.id not in known), key=precedence))
     return Notes(
         memories=[*listed.facts, *(hit for hit in hits if not more[hit.id].awaits_confirmation)],
@@ -108,15 +108,13 @@ def _put_away(context: Context, visibility: Visibility | None, owner: str) -> li
 
 @handles(operations.GIVEN, "server")
 def given(context: Context, request: GivenRequest, owner: str) -> Given:
-    store, keys = context.store, set(request.keys)
-    memories = reading.visible(store, request.ids, owner)
-    sources = (*reading.visible(store, request.sources, owner), *(each for each in memories if each.card))
+    store = context.store
     reader = context.indexes.keywords.reader(Visibility(project=None, owner=owner))
     marks = [f"session:{id}" for id in request.sessions]
     located = reader.locate([marks], Filters(kinds=("summary",)), limits.HITS) if marks else []
     cards = reading.visible(store, [each.id for each in located], owner)
     return Given(
-        memories={hit.id: hit for hit in reading.titled_hits(store, memories, ())},
-        quotes={source.id: quoted_from(store, source, keys) for source in sources if source.owner == owner},
+        memories={hit.id: hit for hit in reading.titled_hits(store, reading.visible(store, request.ids, owner), ())},
+        quotes=find_injected(store, request, owner),
         titles={each.session_id: each.card.title for each in cards if each.card and each.owner == owner},
     )

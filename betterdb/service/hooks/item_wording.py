@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from betterdb.guard.advice import HANDOFF_HEADING, HANDOFF_ITEM
 from betterdb.guard.rule_files import RuleFiles
 from betterdb.guard.rules import rule_id
 from betterdb.service.hooks.receipts import Receipt
@@ -10,7 +11,7 @@ RULE_OF = "a must rule of "
 """Starts the reason for a rule, which then names its file."""
 
 _WORDINGS = {
-    "checkpoint": "The hand-off of this conversation, from before compaction.",
+    HANDOFF_ITEM: HANDOFF_HEADING,
     "when-to-save": "A line on when to save a fact.",
     "left-out": "A line on how much did not fit.",
     "reminder": "A reminder to save what the prompt said.",

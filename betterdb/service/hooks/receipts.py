@@ -1,4 +1,4 @@
-"""The record of what was injected. It holds ids, so a forgotten memory leaves no text here."""
+"""The record of what was injected. It holds ids and outlines, so a forgotten memory leaves no text here."""
 
 import contextlib
 import threading
@@ -25,6 +25,7 @@ class Delivery(Record, frozen=True, kw_only=True):
     """The keys of what the items said."""
     costs: dict[str, int] = msgspec.field(default_factory=dict)
     """Each item's tokens, by id."""
+    outlines: dict[str, str] = msgspec.field(default_factory=dict)
     sources: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
 
     @classmethod
@@ -34,6 +35,7 @@ class Delivery(Record, frozen=True, kw_only=True):
             reasons={item.id: item.why for item in items},
             parts=tuple(part for item in items for part in item.parts),
             costs={item.id: count_tokens(item.text) for item in items},
+            outlines={item.id: item.outline for item in items if item.outline},
             sources={item.id: item.sources for item in items if item.sources},
         )
 

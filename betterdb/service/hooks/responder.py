@@ -22,6 +22,7 @@ from betterdb.core.records import ProjectLocation
 from betterdb.core.redaction import redact
 from betterdb.core.times import DAY_MS
 from betterdb.git import locations
+from betterdb.guard.advice import HANDOFF_ITEM
 from betterdb.host.files import full_disk, unless_disk_is_full
 from betterdb.ingest.lineage import Lineage
 from betterdb.recall.injection import wrap
@@ -218,7 +219,7 @@ class Responder:
     def _record(self, event: Event, session: Session, delivery: Delivery, at_ms: int, *, briefs: bool) -> None:
         if delivery.tokens or not session.is_briefed:
             session.is_briefed |= briefs
-            session.needs_checkpoint &= "checkpoint" not in delivery.reasons
+            session.needs_checkpoint &= HANDOFF_ITEM not in delivery.reasons
             session.shown.update(map(event.in_context, (*delivery.reasons, *delivery.parts)))
             self._context.sessions.save(session)
         if delivery.tokens:

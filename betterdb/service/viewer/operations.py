@@ -31,6 +31,7 @@ class PageOperations:
             "entities": (ListRequest, stores.entities),
             "why": (tracing.TraceRequest, tracing.why),
             "injections": (injections.InjectionsRequest, injections.injections),
+            "injected": (injections.ItemsRequest, injections.items),
             "cost": (Request, injections.cost),
             "rules": (InProject, rules.rules),
             "lanes": (Request, lanes.lanes),

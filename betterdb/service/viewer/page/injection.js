@@ -4,38 +4,48 @@ import { call } from "./api.js";
 import { box, el, fill } from "./dom.js";
 import { count } from "./format.js";
 import { inline } from "./markdown.js";
-import { excerpt } from "./marking.js";
 import { paneLink } from "./route.js";
-import { badge, button, dotted, toast } from "./widgets.js";
+import { badge, button, dotted, failure, fold, hint, toast } from "./widgets.js";
 
 const OCCASIONS = { start: "at the start", prompt: "at this prompt" };
+const GAPS = "What […] stands for was forgotten or has changed since.";
 
-export function injectionSummary({ occasion, items, tokens }) {
+/** Its items are read when it is unfolded. */
+export function foldedInjection({ occasion, items, tokens, session_id, at_ms }, { open }) {
   const when = OCCASIONS[occasion] ?? "at a tool call";
-  return dotted(`Injected ${when}`, items.length ? count(items.length, "item") : "a notice", count(tokens, "token"));
-}
-
-export function injectedItems({ items, at_ms }) {
-  return (
-    items.length > 0 &&
-    box(
-      ".list",
-      items.map((item) => injectedItem(item, at_ms)),
-    )
-  );
+  const summary = dotted(`Injected ${when}`, items ? count(items, "item") : "a notice", count(tokens, "token"));
+  function read() {
+    if (!items) return hint("A line that told your agent of a fault. Its words are not kept.");
+    const node = el("div", { "aria-busy": "true" });
+    const listed = (all) =>
+      box(
+        ".list",
+        all.map((item) => injectedItem(item, at_ms)),
+      );
+    call("injected", { session_id, at_ms })
+      .then(listed, failure)
+      .then((made) => (fill(node, made).ariaBusy = "false"));
+    return node;
+  }
+  return fold("injection", summary, read, { open });
 }
 
 function injectedItem(item, at_ms) {
-  const { memory, text, quotes, why, tokens } = item;
+  const { memory, heading, lines, has_gaps, why, tokens } = item;
   const isCard = memory?.kind === "summary" && memory.session_id && !memory.author;
   const parts = [
-    isCard && quotes.length ? box("p.text.headline", inline(memory.conversation_title)) : excerpt(memory?.text ?? text),
-    quotes.map((quote) => el("blockquote.text", { dir: "auto" }, inline(quote))),
-    box(".meta", dotted(why, tokens && count(tokens, "token"))),
+    heading && box("p.text.headline", inline(heading)),
+    lines.map(injectedLine),
+    box(".meta", dotted(why, tokens && count(tokens, "token"), has_gaps && GAPS)),
   ];
   if (!memory) return box(".cell", parts);
   const href = paneLink(isCard ? { conversation: memory.session_id } : { memory: memory.id });
   return box(".item", el("a.row", { href }, parts), rating(item, at_ms));
+}
+
+function injectedLine(line) {
+  const look = { "> ": "blockquote.text", "- ": "p.text.point" }[line.slice(0, 2)];
+  return el(look ?? "p.text", { dir: "auto" }, inline(look ? line.slice(2) : line));
 }
 
 function rating({ id, is_not_useful }, at_ms) {

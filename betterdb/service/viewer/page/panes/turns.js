@@ -2,7 +2,7 @@
 
 import { box, el } from "../dom.js";
 import { clip, clock, count, dayOf, longDay, moment } from "../format.js";
-import { injectedItems, injectionSummary } from "../injection.js";
+import { foldedInjection } from "../injection.js";
 import { markdown } from "../markdown.js";
 import { markWords } from "../marking.js";
 import { badge, button, dotted, fold } from "../widgets.js";
@@ -65,8 +65,7 @@ function entry(run, number, previous, at) {
 }
 
 function injected(injection, at) {
-  const open = String(injection.at_ms) === at;
-  return fold("injection", injectionSummary(injection), () => injectedItems(injection), { open });
+  return foldedInjection(injection, { open: String(injection.at_ms) === at });
 }
 
 function plain(run) {

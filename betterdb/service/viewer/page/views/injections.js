@@ -3,9 +3,9 @@
 import { call } from "../api.js";
 import { box, el } from "../dom.js";
 import { clip, count, moment, noonOf, number, shortDay, shortId } from "../format.js";
-import { injectedItems, injectionSummary } from "../injection.js";
+import { foldedInjection } from "../injection.js";
 import { paneLink } from "../route.js";
-import { dotted, empty, figure, fold, hint, section } from "../widgets.js";
+import { dotted, empty, figure, hint, section } from "../widgets.js";
 
 const LATEST = 100;
 
@@ -55,6 +55,6 @@ function receipt(injection, place) {
   const name = title
     ? el("a.link", { href: paneLink({ conversation: session_id, at: at_ms }) }, clip(title, 80))
     : "A conversation that is not stored";
-  const items = fold("injection", injectionSummary(injection), () => injectedItems(injection), { open: place === 0 });
+  const items = foldedInjection(injection, { open: place === 0 });
   return box(".receipt", box(".meta", dotted(name, `${client} ${shortId(session_id)}`, moment(at_ms))), items);
 }
