@@ -210,6 +210,17 @@ def test_a_command_that_codex_ended_itself_is_no_error(tmp_path):
     assert said(append(tmp_path / "rollout.jsonl", [NEW_CODEX[0], server])) == [("action", "npm start")]
 
 
+def test_a_patch_through_codexs_shell_names_its_files(tmp_path):
+    command = "cd db && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a.py\n+a = 1\n*** End Patch\nEOF"
+    layouts = (
+        [codex_meta(), codex_call("exec_command", "1", cmd=command, workdir="src")],
+        [codex_meta(history_mode="paginated"), completed("CommandExecution", "1", command=command, cwd="file://src")],
+    )
+    for number, records in enumerate(layouts):
+        turn = read(append(tmp_path / f"{number}.jsonl", records))[0][0]
+        assert (turn.text, turn.files, turn.changes_files) == (command, ("src/db/a.py",), True)
+
+
 def test_codex_replies_that_share_an_id_are_both_kept(tmp_path):
     replies = [completed("AgentMessage", "msg_0", turn, content=[{"text": turn}]) for turn in ("one", "two")]
     turns, _ = read(append(tmp_path / "rollout.jsonl", [NEW_CODEX[0], *replies]))

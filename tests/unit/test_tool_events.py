@@ -43,3 +43,19 @@ def test_copilots_exit_status_ends_its_output_and_a_subagent_counts_as_its_paren
     event = after_command("copilot", "make", tool_result=result, agent_id="one", parent_agent_id="parent")
 
     assert (tool_call(event), event.session_id, event.agent) == (call, "parent", "one")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "files"),
+    [
+        ("cd src && ", "", ("src/a.py",)),
+        ("mkdir -p 'my app'; cd 'my app' && cd ../my\\ lib\n", "\n", ("my lib/a.py",)),
+        ('cd "/work/shop" && ', "", ("/work/shop/a.py",)),
+        ("cd src && ", "\npytest", ()),
+        ("echo ", "", ()),
+    ],
+)
+def test_a_patch_through_codexs_shell_is_an_edit_in_the_folder_that_it_moved_to(before, after, files):
+    command = f"{before}apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a.py\n+cd x\n*** End Patch\nEOF{after}"
+
+    assert tool_call(after_command("codex", command, tool_response="Success.")).files == files

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from betterdb.clients.client import STANDARD_EVENTS, Client, RegisteredHook, folder_from
 from betterdb.clients.codex.exit_status import with_exit_status
+from betterdb.clients.codex.shell_patches import as_edit
 from betterdb.clients.installers.documents import nested, read_document
 
 
@@ -29,7 +30,7 @@ def describe() -> Client:
         events={name: moment for name, moment in STANDARD_EVENTS.items() if moment != "failure"},
         edit_tools=("apply_patch",),
         shell_tool="Bash",
-        as_standard=with_exit_status,
+        as_standard=lambda payload: as_edit(with_exit_status(payload)),
         servers_file=folder / "config.toml",
         text_only_mcp_name="codex-mcp-client",
         servers_key="mcp_servers",

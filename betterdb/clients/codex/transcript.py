@@ -8,9 +8,11 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
 
+from betterdb.clients.codex.shell_patches import patched_files
 from betterdb.clients.formats import (
     Message,
     TakenBack,
@@ -114,7 +116,7 @@ def _from_completed(item: Json, state: TranscriptState) -> Iterator[Message]:
     elif kind in ("AgentMessage", "Plan"):
         yield _reply(text_of(item.get("content") or item.get("text")))
     elif kind == "CommandExecution" and not is_our_call("Bash", command := _command(item["command"])):
-        yield Message(role="action", text=command, tool="Bash", call=call)
+        yield _shell(command, unquote(text_of(item.get("cwd")).removeprefix("file://")), call)
         error = f"Exit code {item.get('exit_code')}\n{text_of(item.get('aggregated_output'))}"
     elif kind == "FileChange":
         yield _patch(list(item["changes"]), call)
@@ -154,7 +156,7 @@ def _from_model_item(item: Json, state: TranscriptState) -> Iterator[Message]:
             return
         if is_ours := is_our_call("Bash", command):
             state.left_out_calls = [*state.left_out_calls[-_CALLS_KEPT:], call]
-        yield Message(role="action", text=command, tool="Bash", call=call, is_left_out=is_ours)
+        yield msgspec.structs.replace(_shell(command, text_of(given.get("workdir")), call), is_left_out=is_ours)
 
 
 def _prompt(text: str, state: TranscriptState) -> Message:
@@ -201,6 +203,11 @@ def _taken_back(records: Iterator[Json]) -> TakenBack:
 
 def _patch(files: list[str], call: str) -> Message:
     return Message(role="action", text="", tool="apply_patch", call=call, files=tuple(files), changes_files=True)
+
+
+def _shell(command: str, folder: str, call: str) -> Message:
+    files = patched_files(command, folder)
+    return Message(role="action", text=command, tool="Bash", call=call, files=files, changes_files=bool(files))
 
 
 def _command(words: str | list[str]) -> str:
