@@ -61,7 +61,8 @@ def read_database(path: Path, read: Callable[[sqlite3.Connection], T]) -> T:
                 raise NotATranscriptError(f"Could not read {path}: it is no database. Check the file.") from error
             if not attempts_left:
                 raise InputError(
-                    f"Could not read {path}: {error}. Check its rights, and that its client can open it."
+                    f"Could not read {path}: {error}. Check its rights, and that its client can open it. "
+                    "If it can, upgrade BetterDB Memory."
                 ) from error
     raise InputError(f"Could not read {path}: it kept changing. Try again.")
 

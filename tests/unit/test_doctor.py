@@ -161,3 +161,18 @@ def test_opencodes_server_stays_in_its_file_when_the_other_appears(desk):
     (client.folder / "opencode.jsonc").write_text("{}")
 
     assert known_clients()["opencode"].servers_file == client.servers_file == client.folder / "opencode.json"
+
+
+def test_uninstall_finds_a_server_that_was_moved_and_keeps_what_the_user_wrote_in_our_files(desk):
+    client = desk.install("opencode")
+    update(client.servers_file, mcp={"servers": json.loads(client.servers_file.read_text())["mcp"] | {"other": {}}})
+    assert desk.checks() == []
+    for file in (client.hooks_file, client.folder / "skills/betterdb-recall/SKILL.md"):
+        file.write_text(file.read_text() + "// Mine.")
+
+    for change in changes.uninstalling(client, desk.home):
+        change.make(back_up=False)
+
+    assert json.loads(client.servers_file.read_text()) == {"mcp": {"servers": {"other": {}}}}
+    left = [file for file in client.folder.glob("*/**/*") if file.is_file()]
+    assert [(file.suffix, file.read_text()[-5:]) for file in left] == [(".bak", "Mine.")] * 2

@@ -5,7 +5,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import msgspec
 
 from betterdb.clients.client import OUR_NAME, SKILLS, SKILLS_COMMAND, Client
 from betterdb.clients.installers import entries
-from betterdb.clients.installers.documents import SettingsDocument, replace_file, rewritten
+from betterdb.clients.installers.documents import SettingsDocument, make_backup, replace_file, rewritten
 from betterdb.clients.installers.entries import hook_command
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
@@ -51,13 +51,18 @@ class OwnFiles:
     files: dict[Path, bytes | None]
     """None for one that is to go."""
     afterwards: Callable[[], None] = lambda: None
+    as_installed: dict[Path, bytes] = field(default_factory=dict)
+    """Of files that are to go. One that differs may hold the user's edits, and is backed up."""
 
     def is_needed(self) -> bool:
         return any((file.read_bytes() if file.exists() else None) != wanted for file, wanted in self.files.items())
 
-    def make(self, *, back_up: bool) -> None:
+    def make(self, *, back_up: bool) -> Path | None:
+        backup = None
         for file, wanted in self.files.items():
             if wanted is None:
+                if file in self.as_installed and file.exists() and file.read_bytes() != self.as_installed[file]:
+                    backup = make_backup(file)
                 file.unlink(missing_ok=True)
                 for folder in file.parents[:2]:
                     with contextlib.suppress(OSError):  # it holds something of the user's
@@ -66,6 +71,7 @@ class OwnFiles:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(file, wanted, mode=0o644)
         self.afterwards()
+        return backup
 
 
 SetupChange = SettingsEdit | OwnFiles
@@ -134,16 +140,20 @@ def installing(client: Client, home: Home) -> list[SetupChange]:
 
 def uninstalling(client: Client, home: Home) -> list[SetupChange]:
     remove_server = partial(entries.set_server, client=client, wanted=None)
+    skills = skill_files(client, home)
     return [
-        _removing_hooks(client),
+        _removing_hooks(client, home),
         SettingsEdit(client.servers_file, f"remove the MCP server {entries.SERVER}", remove_server),
-        OwnFiles(client.folder / "skills", "remove our skills", dict.fromkeys(skill_files(client, home))),
+        OwnFiles(client.folder / "skills", "remove our skills", dict.fromkeys(skills), as_installed=skills),
     ]
 
 
-def _removing_hooks(client: Client) -> SetupChange:
+def _removing_hooks(client: Client, home: Home) -> SetupChange:
     """A file that is named after us goes whole, unless the user has added hooks to it."""
     file, what = client.hooks_file, "remove our hooks"
+    if client.hooks_script:
+        script = entries.script_running(client.hooks_script, hook_command(home, client.name))
+        return OwnFiles(file, what, {file: None}, as_installed={file: script})
     with contextlib.suppress(InputError):  # the edit reports it
         document = entries.read_hooks(client)
         if file.stem == OUR_NAME and entries.our_hooks(document) == list(entries.registered_hooks(document)):
@@ -153,7 +163,7 @@ def _removing_hooks(client: Client) -> SetupChange:
 
 def saving_settings(home: Home) -> SetupChange:
     """Save the settings in this environment, which hooks and servers will not get. Only their names are shown."""
-    names = (field.encode_name for field in msgspec.structs.fields(Settings))
+    names = (each.encode_name for each in msgspec.structs.fields(Settings))
     given = {name: value for name in names if (value := os.environ.get(name, "").strip())}
     if not home.settings().ollama_url and (address := os.environ.get("OLLAMA_HOST", "").strip()):
         given["BETTERDB_OLLAMA_URL"] = address

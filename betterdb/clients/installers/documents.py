@@ -53,13 +53,13 @@ def replace_file(path: Path, content: bytes, *, back_up: bool) -> Path | None:
         mode = stat.S_IMODE(target.stat().st_mode)
         if not mode & stat.S_IWUSR:
             raise InputError(f"{path} is read-only, so it was left as it is. Make it writable and try again.")
-        backup = _back_up(path) if back_up else None
+        backup = make_backup(path) if back_up else None
     target.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(target, content, mode=mode)
     return backup
 
 
-def _back_up(path: Path) -> Path:
+def make_backup(path: Path) -> Path:
     """Copy a file to a new name beside it: beside a link, not its target, which may lie in a repository of dotfiles."""
     name, number = f"{path.name}.betterdb-{time.strftime('%Y%m%d-%H%M%S')}", 1
     while (backup := path.with_name(f"{name}-{number}.bak")).exists():

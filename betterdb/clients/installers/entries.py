@@ -87,7 +87,13 @@ def server_entry(client: Client, home: Home) -> dict[str, Any]:
 
 def find_server(document: SettingsDocument, client: Client) -> Any:
     """Return whatever is registered under our server's name."""
-    return nested(document, client.servers_key, SERVER)
+    return nested(_servers(document, client), SERVER)
+
+
+def _servers(document: SettingsDocument, client: Client) -> Any:
+    """Return the section with our server. A user of OpenCode 2 may have moved it a level down, to the newer form."""
+    newer = nested(document, client.servers_key, "servers")
+    return newer if nested(newer, SERVER) else document.get(client.servers_key)
 
 
 def server_command(entry: object) -> list[str]:
@@ -114,7 +120,7 @@ def set_server(document: SettingsDocument, client: Client, wanted: Mapping[str, 
         entry.update({name: value for name, value in wanted.items() if name != key and entry.get(name) != value})
         section(entry, key).update(wanted[key])
     elif is_our_server(entry):
-        del document[client.servers_key][SERVER]
+        del _servers(document, client)[SERVER]
         if not document.get(client.servers_key):
             document.pop(client.servers_key, None)
 
