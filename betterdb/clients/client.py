@@ -85,6 +85,8 @@ class Client:
     server_variables_key: str = "env"
     has_arguments_in_command: bool = False
     """A server's `command` is a list that includes its arguments."""
+    has_shared_service: bool = False
+    """One process serves all terminals, so the BETTERDB_OFF that its children inherit may be another session's."""
     text_only_mcp_name: str = ""
     """Its name as an MCP client, if it would show its model structured content in place of the text, or beside it."""
     resume: str = ""

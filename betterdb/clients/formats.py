@@ -16,6 +16,7 @@ from betterdb.core.decoding import Json
 from betterdb.core.operations.base import Request
 from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import Role
+from betterdb.host.json_lines import Line
 
 _OUR_TOOLS = tuple(
     name.removeprefix("tools/")
@@ -121,6 +122,8 @@ class TranscriptFormat:
     """For a client that keeps its conversations in SQLite. It needs a `replay`."""
     replay: Callable[[Iterator[Json]], Iterable[Json]] | None = None
     """For a client that rewrites or amends its file, which is then read whole: gives the records that stand."""
+    look_ahead: Callable[[Iterator[Line]], Iterator[Line]] | None = None
+    """For a record whose meaning depends on the next few: gives the same lines, with that added to it."""
     has_ids: bool = True
     folder_of: Callable[[Path, str], str] | None = None
     """For a transcript that does not record its folder: finds it from the file's path and the caller's folder."""

@@ -76,9 +76,9 @@ def build_server(
         return CallToolResult(content=[TextContent(type="text", text=answer.text)], structured_content=data)
 
     def caller_of(context: Context) -> Caller:
-        """Codex names its session in each call, and passes no BETTERDB_OFF on to this process."""
+        """Codex and OpenCode 2 name the session in each call, and do not pass its BETTERDB_OFF on to this process."""
         meta: dict[str, Any] = dict(context.request_context.meta or {})
-        return agent_caller(folder, str(meta.get("sessionId") or ""))
+        return agent_caller(folder, str(meta.get("sessionId") or meta.get("ai.opencode/sessionID") or ""))
 
     # No tool declares an output schema: it would cost tokens in every conversation, and oblige us to send the data.
     @server.tool(annotations=_READS, structured_output=False)

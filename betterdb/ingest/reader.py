@@ -108,6 +108,8 @@ class TranscriptReader:
         work_at = functools.partial(self._work_at, format)
         annotator = Annotator(self.cursor.annotations, work_at, self._without_echoes, self._relative)
         lines: Iterator[Line] = map(self._count_bad_bytes, source.lines(self.cursor.offset))
+        if format.look_ahead:
+            lines = format.look_ahead(lines)
         if format.replay:
             lines = (Line(record, None) for record in format.replay(self._valid_records(lines)))
         turns: list[Turn] = []

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from betterdb.clients.events import CLIENTS
 from betterdb.core.errors import InputError
 from betterdb.core.operations.base import ById, Caller, Request
 from betterdb.core.operations.history import HISTORY
@@ -34,7 +35,10 @@ def is_off_for(context: Context, caller: Caller) -> bool:
     session = session_of(context, caller)
     session_id = session.id if session else caller.session_id
     folders = filter(None, (caller.folder, session.folder if session else ""))
-    return caller.is_off or any(context.switches.is_off(locations.locate(each), each, session_id) for each in folders)
+    client = CLIENTS.get(session.client) if session and caller.session_id else None
+    if caller.is_off and not (client and client.has_shared_service):  # then only its hooks can tell
+        return True
+    return any(context.switches.is_off(locations.locate(each), each, session_id) for each in folders)
 
 
 def refuse_code_if_off(context: Context, folder: str, caller: Caller | None) -> None:
@@ -45,8 +49,8 @@ def refuse_code_if_off(context: Context, folder: str, caller: Caller | None) -> 
 
 def session_of(context: Context, caller: Caller) -> Session | None:
     """Return the caller's session or, if it names none, the latest live one in its folder."""
-    if caller.session_id:
-        return next((each for each in context.sessions.since(0) if each.id == caller.session_id), None)
+    if id := caller.session_id:
+        return next((each for each in context.sessions.since(0) if id == each.id or id in each.subagents), None)
     folder = Path(caller.folder).resolve()
     live = (each for each in context.sessions.since(context.store.clock() - DAY_MS) if not each.has_ended)
     return next((each for each in live if each.folder and Path(each.folder).resolve() == folder), None)

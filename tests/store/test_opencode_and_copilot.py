@@ -1,5 +1,7 @@
 """OpenCode's database and Copilot CLI's events: what is kept, and that forgetting and pausing hold as they change."""
 
+import contextlib
+import sqlite3
 import time
 
 import pytest
@@ -255,6 +257,49 @@ def test_subagents_share_their_conversations_id_its_off_switch_and_its_private_w
     assert holds(pipeline, "there.") and not holds(pipeline, "walnut") and not holds(pipeline, "medlar")
 
 
+def headless(path):
+    reader = TranscriptReader(path, None, project=None, fallback=ProjectLocation(name="shop"))
+    return [turn.is_headless for turns, _ in reader.batches() for turn in turns]
+
+
+def test_a_run_is_headless_with_its_subagents_until_a_person_goes_on(opencode):
+    script, answer, person, last = talk()[:4]
+    script, person = script | {"files": []}, person | {"files": [], "metadata": {"betterdb": {"headless": False}}}
+    top = opencode.save("top", [script, answer, person, last], denied=("question", "plan_enter", "plan_exit"))
+
+    assert headless(top) == [True, True, False, False]
+    assert headless(opencode.save("early", talk(["Look."], 0), parent="top")) == [True]
+    assert headless(opencode.save("late", talk(["Look."], 4), parent="top")) == [False]
+    assert headless(opencode.save("other", talk()[:2], denied=("question",))) == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_headless"),
+    [
+        ({"files": [{"name": "log.png"}]}, True),
+        ({"metadata": {"schedule": {"id": "nightly"}}}, True),
+        ({"files": [], "agents": []}, False),
+        ({"files": [{"name": "a.py", "mention": {"text": "@a.py"}}]}, False),
+    ],
+)
+def test_who_sent_a_prompt_in_version_2(tmp_path, fields, is_headless):
+    assert headless(OpenCode(tmp_path / "opencode.db", 2).save("one", [prompt("Go.", at(0)) | fields])) == [is_headless]
+
+
+def test_copilots_system_prompt_shows_a_headless_run_from_the_prompt_before_it(tmp_path):
+    script = "You are the CLI. You are running in non-interactive mode."
+    events = [opening()]
+    for minute, system in enumerate([script, None, f"You are an interactive tool.\nThe user's notes: {script}"]):
+        events += [event("user.message", minute, content="Go."), event("hook.end")]
+        events += [event("system.message", content=system)] if system else []
+        events += [event("system.message", content=script) | {"agentId": "helper"}]
+        events += [event("assistant.message", minute, content="Done.")]
+    path = append(tmp_path / "events.jsonl", [*events, event("user.message", 9, content="More.")])
+    path.write_text(path.read_text() + '{"type": "system.mess')
+
+    assert headless(path) == [True] * 4 + [False] * 3
+
+
 def test_our_skills_in_place_of_their_commands_leave_no_prompt_and_no_title(opencode, tmp_path):
     for file, text in skill_files(known_clients()["opencode"], Home.at(tmp_path)).items():
         expanded = text.decode().split("---\n", 2)[2] + "\nthe medlar"
@@ -301,3 +346,16 @@ def test_a_damaged_row_is_counted_and_a_damaged_database_is_named(opencode):
     assert find_transcripts(opencode.path.parent) == [opencode.path]
     with pytest.raises(InputError, match=r"opencode\.db: .*malformed"):
         read(opencode.path)
+
+
+def test_columns_that_older_releases_lack_are_done_without_and_a_missing_table_is_named(opencode):
+    path = opencode.save("one", talk())
+    sessions, messages = ("session", "part") if opencode.version == 1 else ("session_v2", "session_message")
+    with contextlib.closing(sqlite3.connect(opencode.path)) as connection:
+        for column in ("permission", "title", "time_created"):
+            connection.execute(f"ALTER TABLE {sessions} DROP COLUMN {column}")
+        assert len(read(path)[1]) == 6
+        connection.execute(f"DROP TABLE {messages}")
+
+    with pytest.raises(InputError, match=r"no such table: session_message|no known client's database"):
+        read(path)

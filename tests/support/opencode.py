@@ -4,7 +4,7 @@ import contextlib
 import json
 import sqlite3
 
-_SESSION = "id TEXT PRIMARY KEY, parent_id, directory, title, time_updated"
+_SESSION = "id TEXT PRIMARY KEY, parent_id, directory, title, time_updated, time_created, permission"
 _ROW = "id TEXT PRIMARY KEY, session_id, time_created, time_updated, data"
 _TABLES = {
     1: {"session": _SESSION, "message": _ROW, "part": f"{_ROW}, message_id"},
@@ -40,13 +40,15 @@ class OpenCode:
             connection.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
         return contextlib.closing(connection)
 
-    def save(self, id, messages, *, parent=None, folder="/work/shop", title="New session - 2026-02-02"):
+    def save(self, id, messages, *, parent=None, folder="/work/shop", title="New session - 2026-02-02", denied=()):
         """Make these a conversation's messages, and return its path. Rows keep their ids, as if updated in place."""
         self._writes += 1
         now = max(each["time"]["created"] for each in messages) + self._writes
         sessions, *others = _TABLES[self.version]
         with self.connect() as connection, connection:
-            connection.execute(f"REPLACE INTO {sessions} VALUES (?,?,?,?,?)", (id, parent, str(folder), title, now))
+            rules = json.dumps([{"permission": tool, "pattern": "*", "action": "deny"} for tool in denied])
+            session = (id, parent, str(folder), title, now, messages[0]["time"]["created"], rules)
+            connection.execute(f"REPLACE INTO {sessions} VALUES (?,?,?,?,?,?,?)", session)
             for table in others:
                 connection.execute(f"DELETE FROM {table} WHERE session_id = ?", (id,))
             for number, message in enumerate(messages):
@@ -61,7 +63,8 @@ class OpenCode:
             return
         yield "message", id, {"role": message["type"], "time": message["time"]}
         attached = {"type": "text", "text": "The text of an attached file.", "synthetic": True}
-        parts = message.get("content") or [{"type": "text", "text": message["text"]}, attached]
+        typed = {"type": "text", "text": message.get("text"), "metadata": message.get("metadata")}
+        parts = message.get("content") or [typed, attached]
         for at, part in enumerate([{"type": "step-start"}, *parts]):
             if state := part.get("state"):
                 older = {"output": state["content"][0]["text"]} if "content" in state else {}

@@ -10,10 +10,12 @@ import msgspec
 
 from betterdb.clients.copilot import EXIT_STATUS
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of
+from betterdb.clients.installers.documents import nested
 from betterdb.clients.work import PATCHED_FILE, Call, Edit, Note, Result, Work, patch_edits
 from betterdb.core import annotations
 from betterdb.core.decoding import Json
 from betterdb.git.repository import normalize_remote
+from betterdb.host.json_lines import Line
 from betterdb.text.outcomes import may_hide_failure, shows_failure
 
 _KINDS = ("session.", "user.", "assistant.", "tool.")
@@ -25,14 +27,36 @@ _ANSWERED = re.compile(r"User (?:selected|responded):\s*")
 _REFUSALS = {"denied", "rejected"}
 _FEEDBACK = "User feedback: "
 _FROM_HOOKS = re.compile(r'\s*Tool "[^"\n]+" \w+\. Additional guidance from ')
+_HEADLESS = "You are running in non-interactive mode"
+_SYSTEM_PROMPT = "betterdb:system"
 
 
 def _recognizes(record: Json) -> bool:
     return str(record.get("type")).startswith(_KINDS) and isinstance(record.get("data"), dict) and "id" in record
 
 
+def _with_system_prompts(lines: Iterator[Line]) -> Iterator[Line]:
+    """Add to a prompt the system prompt that follows it if that has changed. Nothing else shows `copilot -p`."""
+    held: list[Line] = []
+    for line in lines:
+        record = line.record or {}
+        kind = "" if record.get("agentId") else str(record.get("type"))
+        if held and kind == "system.message":
+            held[0] = held[0]._replace(record={**(held[0].record or {}), _SYSTEM_PROMPT: record.get("data")})
+        if kind.startswith(("system.message", "user.message", "assistant.", "tool.")):
+            yield from held
+            held = []
+        if held or kind == "user.message":
+            held.append(line)
+        else:
+            yield line
+    yield from held
+
+
 def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
     kind = record["type"]
+    if system_prompt := text_of(nested(record, _SYSTEM_PROMPT, "content")):
+        state.is_headless = _HEADLESS in system_prompt.partition("\n")[0]  # later lines quote the user's instructions
     if kind in ("session.start", "session.resume", "session.context_changed"):
         _update_state(record["data"], state)
     elif message := _message(kind, record, state):
@@ -144,4 +168,6 @@ def _edits(given: dict[str, str]) -> Iterator[Edit]:
         yield Edit(given["path"], given["new_str"], given.get("old_str", ""))
 
 
-FORMAT = TranscriptFormat("copilot", _recognizes, _messages, removes_taken_back=True, work=_work)
+FORMAT = TranscriptFormat(
+    "copilot", _recognizes, _messages, look_ahead=_with_system_prompts, removes_taken_back=True, work=_work
+)

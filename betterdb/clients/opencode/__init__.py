@@ -32,6 +32,7 @@ def describe() -> Client:
         shell_tool="Bash",
         servers_file=_settings_file(folder),
         servers_key="mcp",
+        has_shared_service=True,
         text_only_mcp_name="opencode",
         server_options={"type": "local"},
         server_variables_key="environment",
@@ -48,6 +49,7 @@ def _settings_file(folder: Path) -> Path:
     files = [file for file in (folder / "opencode.jsonc", folder / "opencode.json") if os.path.isfile(file)]  # noqa: PTH113 (never raises)
     for file in files if len(files) > 1 else ():
         with contextlib.suppress(InputError):
-            if nested(read_document(file), "mcp", OUR_NAME):
+            servers = read_document(file).get("mcp")
+            if nested(servers, OUR_NAME) or nested(servers, "servers", OUR_NAME):
                 return file
     return files[0] if files else folder / "opencode.json"

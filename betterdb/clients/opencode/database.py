@@ -8,20 +8,27 @@ import itertools
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from sqlite3 import Connection, Row
+from sqlite3 import Connection
 
 from betterdb.clients.databases import DatabaseFormat
+from betterdb.clients.installers.documents import nested
+from betterdb.clients.opencode.headless import began_as_run, is_headless, is_scripted
 from betterdb.core.decoding import Json, decode_json
 from betterdb.core.errors import InputError
+from betterdb.core.times import parse_time
 
 _MESSAGE_TABLES = {"session_v2": ("session_message",), "session": ("message", "part")}
 """By the table of sessions, the newer first."""
+_HEADER = ("parent_id", "directory", "title", "time_updated")
 _GENERATIONS = 50
 
 
 def _layouts(connection: Connection) -> list[str]:
     tables = {row["name"] for row in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    return [name for name, others in _MESSAGE_TABLES.items() if tables >= {name, *others}]
+    # Other programs have a table `session`. Without its messages, `session_v2` is a fault that reading must report.
+    return [
+        name for name, others in _MESSAGE_TABLES.items() if tables >= {name, *(others if name == "session" else ())}
+    ]
 
 
 def _sessions(connection: Connection) -> dict[str, int]:
@@ -41,10 +48,10 @@ def _subagents(connection: Connection, id: str) -> list[str]:
     return [each for each in dict.fromkeys(found) if each != id]
 
 
-def _session(connection: Connection, id: str) -> tuple[str, Row] | None:
+def _session(connection: Connection, id: str) -> tuple[str, Json] | None:
     """Return the table that a session is read from, and its row there."""
-    query = "SELECT parent_id, directory, title, time_updated FROM {} WHERE id = ?"
-    rows = [(table, row) for table in _layouts(connection) for row in connection.execute(query.format(table), (id,))]
+    query = "SELECT *, parent_id, directory, time_updated FROM {} WHERE id = ?"  # the other columns may be missing
+    rows = [(each, dict(row)) for each in _layouts(connection) for row in connection.execute(query.format(each), (id,))]
     return max(rows, key=lambda each: each[1]["time_updated"], default=None)
 
 
@@ -55,24 +62,47 @@ def _stamp(connection: Connection, id: str) -> tuple[int, int] | None:
     query = "SELECT count(*), total(time_updated % 1000000007), max(time_updated) FROM {} WHERE session_id = ?"
     sums = [tuple(connection.execute(query.format(table), (id,)).fetchone()) for table in _MESSAGE_TABLES[layout]]
     changed_ms = max(session["time_updated"], *(latest or 0 for _, _, latest in sums))
-    return zlib.crc32(ascii((layout, tuple(session), sums)).encode()), changed_ms * 10**6
+    return zlib.crc32(ascii((layout, tuple(map(session.get, _HEADER)), sums)).encode()), changed_ms * 10**6
 
 
 def _records(connection: Connection, id: str) -> Iterator[Json | None]:
     if (found := _session(connection, id)) is None:
         raise InputError("The conversation was deleted while it was read.")
     layout, session = found
-    header = {"type": "session", "layout": layout, "id": id, "top_id": _top_session(connection, id), **dict(session)}
+    top = _top_session(connection, id)
+    header = {
+        "type": "session",
+        "layout": layout,
+        "id": id,
+        "top_id": top,
+        **{name: session.get(name) for name in _HEADER},
+    }
+    header["is_headless"] = top != id and _was_headless(connection, top, session.get("time_created") or 0)
+    return itertools.chain([header], _messages(connection, layout, session))
+
+
+def _was_headless(connection: Connection, id: str, at_ms: int) -> bool:
+    """Say whether a script sent the prompt that a conversation was answering at that time."""
+    found, was_headless = _session(connection, id), False
+    for message in _messages(connection, *found) if found else ():
+        if message and message["type"] == "user":
+            if (parse_time(nested(message, "time", "created")) or 0) > at_ms:
+                break
+            was_headless = message["is_headless"]
+    return was_headless
+
+
+def _messages(connection: Connection, layout: str, session: Json) -> Iterator[Json | None]:
+    id = session["id"]
     if layout == "session_v2":
         rows = connection.execute("SELECT type, data FROM session_message WHERE session_id = ? ORDER BY seq", (id,))
-        messages = ((data := _decoded(row["data"])) and data | {"type": row["type"]} for row in rows.fetchall())
-        return itertools.chain([header], (each or None for each in messages))
+        return (_from_version_2(row["type"], row["data"]) for row in rows.fetchall())
     parts: defaultdict[str, list[str]] = defaultdict(list)
     for row in connection.execute("SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id", (id,)):
         parts[row["message_id"]].append(row["data"])
     rows = connection.execute("SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id", (id,))
-    older = (each for row in rows.fetchall() for each in _from_version_1(row["data"], parts[row["id"]]))
-    return itertools.chain([header], older)
+    is_run = began_as_run(session.get("permission"))
+    return (each for row in rows.fetchall() for each in _from_version_1(row["data"], parts[row["id"]], is_run=is_run))
 
 
 def _top_session(connection: Connection, id: str) -> str:
@@ -90,7 +120,13 @@ def _decoded(data: object) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def _from_version_1(data: str, raw_parts: list[str]) -> Iterator[Json | None]:
+def _from_version_2(kind: str, data: str) -> Json | None:
+    if not (message := _decoded(data)):
+        return None
+    return message | {"type": kind, "is_headless": is_headless([message], default=is_scripted(message))}
+
+
+def _from_version_1(data: str, raw_parts: list[str], *, is_run: bool) -> Iterator[Json | None]:
     """Yield a message with its parts, after a None for each row that is damaged."""
     message, decoded = _decoded(data), [_decoded(each) for each in raw_parts]
     yield from (None for each in (message, *decoded) if each is None)
@@ -99,7 +135,12 @@ def _from_version_1(data: str, raw_parts: list[str]) -> Iterator[Json | None]:
     parts = [each for each in decoded if each and not (each.get("synthetic") or each.get("ignored"))]
     text = "\n\n".join(str(part.get("text", "")) for part in parts if part.get("type") == "text")
     if message.get("role") == "user":
-        yield {"type": "user", "time": message.get("time"), "text": text}
+        yield {
+            "type": "user",
+            "time": message.get("time"),
+            "text": text,
+            "is_headless": is_headless(parts, default=is_run),
+        }
     elif message.get("summary") is True:
         yield {"type": "compaction", "time": message.get("time"), "summary": text if message.get("finish") else ""}
     else:

@@ -4,6 +4,7 @@
 // request as it goes to the model, so OpenCode neither shows nor stores them. No fault here may reach OpenCode.
 
 import { spawn } from "node:child_process"
+import { randomUUID } from "node:crypto"
 import { readdirSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
@@ -14,10 +15,10 @@ const SHELLS = ["bash", "shell"]
 const EDITORS = ["edit", "multiedit", "write", "patch", "apply_patch"]
 const RUN_ENDED = /^session\.(idle$|execution\.(succeeded|failed|interrupted)$)/
 
-/** Run the relay, and return the text that it wants injected. */
-function relay(event) {
+/** Run the relay in a conversation's environment, and return the text that it wants injected. */
+function relay(event, env) {
   return new Promise((done) => {
-    const child = spawn("/bin/sh", ["-c", COMMAND], { cwd: "/", stdio: ["pipe", "pipe", "ignore"] })
+    const child = spawn("/bin/sh", ["-c", COMMAND], { cwd: "/", env, stdio: ["pipe", "pipe", "ignore"] })
     const timer = setTimeout(() => (child.kill(), done("")), BACKSTOP_MS)
     let answer = ""
     child.stdout.setEncoding("utf8").on("data", (chunk) => (answer += chunk))
@@ -37,6 +38,11 @@ function database() {
   return join(folder, names.sort((a, b) => changed(b) - changed(a))[0]?.replace(/-wal$/, "") ?? "opencode.db")
 }
 
+/** Note on a prompt whether a script sent it, for the cases that OpenCode's own records get wrong. */
+function mark(prompt, headless) {
+  prompt.metadata = { ...prompt.metadata, betterdb: { headless } }
+}
+
 function safely(hook) {
   return async (...given) => {
     try {
@@ -45,11 +51,12 @@ function safely(hook) {
   }
 }
 
-/** The conversations of one folder. `lookUp` gives a session's `parentID`. */
+/** The conversations of one folder. `lookUp` gives a session's `parentID`, and `environmentOf` its variables. */
 class Conversations {
-  constructor(folder, lookUp) {
+  constructor(folder, lookUp, environmentOf) {
     this.folder = folder
     this.lookUp = lookUp
+    this.environmentOf = environmentOf
     this.known = new Map()
     this.running = new Set()
   }
@@ -58,8 +65,7 @@ class Conversations {
     if (!this.known.has(id)) {
       const parent = (await this.lookUp(id))?.parentID
       const top = parent ? (await this.get(parent)).top : id
-      // A conversation that is resumed starts anew too, since nothing that it was given was stored.
-      if (!this.known.has(id)) this.known.set(id, { top, start: "startup", brief: "", recalled: new Map() })
+      if (!this.known.has(id)) this.known.set(id, { top, env: undefined, start: "", brief: "", recalled: new Map() })
     }
     return this.known.get(id)
   }
@@ -67,16 +73,17 @@ class Conversations {
   async send(id, name, fields = {}) {
     const { top } = await this.get(id)
     const origin = { session_id: top, transcript_path: join(database(), top), cwd: this.folder }
-    const answer = relay({ hook_event_name: name, ...origin, ...(top === id ? {} : { agent_id: id }), ...fields })
+    const event = { hook_event_name: name, ...origin, ...(top === id ? {} : { agent_id: id }), ...fields }
+    const answer = relay(event, this.known.get(top).env ?? (await this.environmentOf(top)))
     this.running.add(answer)
     return answer.finally(() => this.running.delete(answer))
   }
 
-  /** Return a conversation, with its brief fetched if that is due. A subagent gets none. */
+  /** Return a conversation, with its brief fetched if that is due. A start ends BETTERDB_OFF, so it needs a prompt. */
   async started(id) {
     const conversation = await this.get(id)
     const source = conversation.start
-    if (source && conversation.top === id) {
+    if (source && conversation.env) {
       conversation.start = ""
       conversation.recalled.clear()
       conversation.brief = await this.send(id, "SessionStart", { source })
@@ -84,9 +91,18 @@ class Conversations {
     return conversation
   }
 
+  /** Each prompt may come from another terminal. A subagent's only makes its id known. Return whether it began anew. */
   async prompted(id, messageID, prompt) {
-    const { top, recalled } = await this.started(id)
-    if (top === id) recalled.set(messageID, await this.send(id, "UserPromptSubmit", { prompt }))
+    const conversation = await this.get(id)
+    if (conversation.top !== id) return (await this.send(id, "UserPromptSubmit"), false)
+    const [before, now] = [conversation.env, await this.environmentOf(id)]
+    conversation.env = now
+    // A conversation that is resumed starts anew too, since nothing that it was given was stored.
+    const isNew = !before || before.BETTERDB_OFF !== now.BETTERDB_OFF
+    if (isNew) conversation.start = "startup"
+    await this.started(id)
+    conversation.recalled.set(messageID, await this.send(id, "UserPromptSubmit", { prompt }))
+    return isNew
   }
 
   /** Return the texts to add to the user's messages, by their index. Pass each one's id, and null for the others. */
@@ -121,11 +137,15 @@ class Conversations {
 }
 
 async function version1({ client, directory }) {
-  const conversations = new Conversations(directory, async (id) => (await client.session.get({ path: { id } })).data)
+  const lookUp = async (id) => (await client.session.get({ path: { id } })).data
+  const conversations = new Conversations(directory, lookUp, () => process.env)
+  const command = process.argv.find((word) => ["run", "serve", "web"].includes(word))
   return {
-    "chat.message": safely(({ sessionID }, { message, parts }) => {
+    "chat.message": safely(async ({ sessionID }, { message, parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
-      return conversations.prompted(sessionID, message.id, typed.map((part) => part.text).join("\n"))
+      if (typed.length && (!command || command === "run")) mark(typed[0], command === "run")
+      const isNew = await conversations.prompted(sessionID, message.id, typed.map((part) => part.text).join("\n"))
+      if (isNew) message.time.created = Date.now() // or it would lie in the off time that its start has just ended
     }),
     "experimental.chat.messages.transform": safely(async (_, { messages }) => {
       const ids = messages.map(({ info }) => (info.role === "user" ? info.id : null))
@@ -145,12 +165,44 @@ async function version1({ client, directory }) {
   }
 }
 
-async function version2({ location, session, tool, event }) {
+/**
+ * Return a function that gives a session's environment.
+ *
+ * Version 2 runs plugins in one service for all terminals. Each terminal hands its variables to its session, and a
+ * plugin sees them only when a command is about to start. So ask for one, and call it off at that point: nothing is
+ * run, recorded or put to the user.
+ */
+async function environments(shell, tool) {
+  const found = new Map()
+  await shell.hook("create.before", ({ command, env }) => {
+    if (!found.has(command)) return
+    found.set(command, env)
+    throw new Error("BetterDB Memory only reads the environment")
+  })
+  return async (sessionID) => {
+    const command = `: ${randomUUID()}`
+    found.set(command, process.env)
+    await safely(async () => {
+      const { execute } = (await tool.list()).find(({ id }) => SHELLS.includes(id))
+      await execute({ command }, { sessionID, signal: AbortSignal.timeout(BACKSTOP_MS), progress: async () => {} })
+    })()
+    const env = found.get(command)
+    found.delete(command)
+    return env
+  }
+}
+
+async function version2({ location, session, shell, tool, event }) {
   if (!session?.hook) return // version 1 calls this too
-  const conversations = new Conversations(location.directory, (sessionID) => session.get({ sessionID }))
+  const lookUp = (sessionID) => session.get({ sessionID })
+  const conversations = new Conversations(location.directory, lookUp, await environments(shell, tool))
   await session.hook(
     "prompt",
-    safely(({ sessionID, messageID, prompt }) => conversations.prompted(sessionID, messageID, prompt.text)),
+    safely((given) => {
+      const { sessionID, messageID, prompt } = given
+      if (process.env.OPENCODE_CLIENT === "acp") mark(given, false) // an editor's prompts look like those of `run`
+      return conversations.prompted(sessionID, messageID, prompt.text)
+    }),
   )
   await session.hook(
     "context",

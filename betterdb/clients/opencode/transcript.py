@@ -81,7 +81,10 @@ def _messages(record: Json, state: TranscriptState) -> Iterator[Message]:
         state.session_id, state.layout, state.folder = record["top_id"], record["layout"], text_of(record["directory"])
         state.is_subagent = record["top_id"] != record["id"]
         state.ancestors = [record["top_id"]] if state.is_subagent else []
+        state.is_headless = record["is_headless"]
     elif kind == "user":
+        if not state.is_subagent:
+            state.is_headless = record["is_headless"]
         text = text_of(record.get("text")).removeprefix(_SUBAGENT_PREAMBLE)
         prompt = state.prompt("" if _is_for_our_skill(record) else text, record["time"]["created"])
         yield msgspec.structs.replace(prompt, key=record[_KEY])

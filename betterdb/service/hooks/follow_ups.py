@@ -15,7 +15,7 @@ from betterdb.store.session_lookup import find_session
 from betterdb.store.store import Store
 
 _TURNS_READ = 2_000
-_ID = re.compile(r"[0-9a-f-]{4,36}")
+_ID = re.compile(r"[0-9a-f-]{4,36}|ses_[0-9A-Za-z]{4,26}")
 
 
 def note_opened(context: Context, request: ById) -> None:

@@ -25,6 +25,8 @@ class Session(msgspec.Struct, kw_only=True):
     folder: str
     transcript: str = ""
     subagent_transcripts: set[str] = set()
+    subagents: set[str] = set()
+    """Their ids, by which some clients name the caller of a tool."""
     seen_at_ms: int = 0
     has_ended: bool = False
     expects_brief: bool = False
@@ -55,6 +57,7 @@ class Session(msgspec.Struct, kw_only=True):
         self.transcript = self.transcript or event.text("default_transcript_path")
         named = {event.transcript, event.text("agent_transcript_path")} - {"", self.transcript}
         self.subagent_transcripts = self.subagent_transcripts | named  # a new set, as the watcher reads the old one
+        self.subagents = self.subagents | {event.agent} - {""}
 
     def see(self, at_ms: int) -> None:
         """Note activity. After an idle hour, drop the working tier: the edited files and the loops."""
