@@ -4,14 +4,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-import msgspec
-from workbench import data_folder, in_process
+from workbench import data_folder, in_process, push_transcripts
 
 from betterdb.core.kinds import FACT_KINDS
-from betterdb.core.records import ProjectLocation, Visibility
+from betterdb.core.records import Visibility
 from betterdb.derive.storing_decisions import decisions_next
 from betterdb.ingest.storing import store_next
-from betterdb.ingest.transcript_files import find_transcripts
 
 
 def main() -> None:
@@ -19,17 +17,9 @@ def main() -> None:
     parser.add_argument("transcripts", type=Path, help="the folder of one project's transcripts")
     parser.add_argument("--suggested", action="store_true", help="print the suggested facts too")
     arguments = parser.parse_args()
-    project = ProjectLocation(name="benchmark")
     with tempfile.TemporaryDirectory() as folder, data_folder(Path(folder)) as home, in_process(home) as context:
         store = context.store
-        for file in find_transcripts(arguments.transcripts):
-            context.capture.read(
-                file,
-                lambda batch: store.inbox.push(msgspec.json.encode(batch)),
-                project=project,
-                fallback=project,
-                ended=True,
-            )
+        push_transcripts(context, arguments.transcripts, "benchmark")
         while store_next(store) or decisions_next(store):
             pass
         # Replaced ones count too: each was in the briefs of its time.

@@ -4,35 +4,23 @@ python scripts/benchmarks/cards.py HISTORY [--outcomes FILE] [--seed N] [--count
 """
 
 import argparse
-import contextlib
 import json
 import random
 import tempfile
 from pathlib import Path
 
-import msgspec
-from workbench import data_folder, in_process
+from workbench import data_folder, in_process, push_transcripts
 
-from betterdb.core.errors import NotATranscriptError
-from betterdb.core.records import Memory, ProjectLocation
+from betterdb.core.records import Memory
 from betterdb.derive.extracting import extract_next
 from betterdb.ingest.storing import store_next
-from betterdb.ingest.transcript_files import find_transcripts
 from betterdb.recall.cards import cards_of
 
 
 def cards_in(history: Path) -> list[Memory]:
     with tempfile.TemporaryDirectory() as folder, data_folder(Path(folder)) as home, in_process(home) as context:
-        store, project = context.store, ProjectLocation(name=history.name)
-        for file in find_transcripts(history):
-            with contextlib.suppress(NotATranscriptError):
-                context.capture.read(
-                    file,
-                    lambda batch: store.inbox.push(msgspec.json.encode(batch)),
-                    project=project,
-                    fallback=project,
-                    ended=True,
-                )
+        store = context.store
+        push_transcripts(context, history, history.name)
         while store_next(store) or extract_next(store):
             pass
         return cards_of(store, [each.pk for each in store.catalog.every_conversation()])

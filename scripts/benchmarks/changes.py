@@ -67,11 +67,15 @@ def measures(outcomes: Sequence[Outcome]) -> dict[str, str]:
     return {name: f"{sum(flags)} of {len(flags)}" for name, flags in counts.items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_arguments(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", type=Path, nargs="+", help="JSON Lines of changes, earlier, later and question")
     parser.add_argument("--work", type=Path, required=True, help="a folder for the store and the cache of vectors")
-    arguments = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments(__doc__)
     rows: defaultdict[str, dict[str, str]] = defaultdict(dict)
     with data_folder(arguments.work / "changes") as home, in_process(home) as context:
         embedder = CachedEmbedder(arguments.work)

@@ -1,6 +1,5 @@
 """Changes of mind told as conversations, with no chat model: is the old statement ever shown without the later one?"""
 
-import argparse
 import json
 import uuid
 from collections import defaultdict
@@ -8,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
-from changes import Case, save
+from changes import Case, parse_arguments, save
 from workbench import CachedEmbedder, data_folder, in_process, ingest, print_table, search
 
 from betterdb.core.operations.hooks import RecallRequest
@@ -74,10 +73,7 @@ def measure(context: Context, project: str, cases: Sequence[Case], ids: Sequence
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", type=Path, nargs="+", help="JSON Lines of changes, earlier, later and question")
-    parser.add_argument("--work", type=Path, required=True, help="a folder for the store and the cache of vectors")
-    arguments = parser.parse_args()
+    arguments = parse_arguments(__doc__)
     rows: defaultdict[str, dict[str, str]] = defaultdict(dict)
     with data_folder(arguments.work / "changes-told") as home, in_process(home) as context:
         embedder = CachedEmbedder(arguments.work)

@@ -95,8 +95,7 @@ class CachedEmbedder:
         return np.array([np.frombuffer(new.get(key) or found[key], np.float32) for key in keys])
 
 
-def ingest(context: Context, path: Path, embedder: CachedEmbedder, project: str | None = None) -> None:
-    """What `betterdb ingest --wait` and the workers do."""
+def push_transcripts(context: Context, path: Path, project: str | None = None) -> None:
     store, location = context.store, ProjectLocation(name=project) if project else None
     for file in find_transcripts(path):
         with contextlib.suppress(NotATranscriptError):
@@ -107,6 +106,11 @@ def ingest(context: Context, path: Path, embedder: CachedEmbedder, project: str 
                 fallback=ProjectLocation(name="benchmark"),
                 ended=True,
             )
+
+
+def ingest(context: Context, path: Path, embedder: CachedEmbedder, project: str | None = None) -> None:
+    """What `betterdb ingest --wait` and the workers do."""
+    push_transcripts(context, path, project)
     work_off(context, embedder)
 
 

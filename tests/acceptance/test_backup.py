@@ -9,19 +9,13 @@ import pytest
 from betterdb.store.database import Database
 from tests.support.product import Product
 from tests.support.team import Server, join
-from tests.support.transcripts import SESSION, append, assistant, tool_use, user
+from tests.support.transcripts import SESSION, append, user, worth_exporting
 from tests.support.typescript import typescript_store
 
 
 @pytest.fixture
 def transcript(tmp_path):
-    records = [
-        user("Move invoices to integer cents, for the quokka merger"),
-        tool_use("Edit", {"file_path": "/work/shop/money.py"}),
-        assistant("Done."),
-        user("Größe проверка 誤差 " + "filler " * 600 + "wombat"),
-    ]
-    return append(tmp_path / f"{SESSION}.jsonl", records)
+    return worth_exporting(tmp_path)
 
 
 def test_the_commands_carry_a_store_to_an_outside_valkey(product, database, transcript, tmp_path):

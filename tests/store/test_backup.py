@@ -22,7 +22,7 @@ from betterdb.store.database import Database
 from tests.support.forgetting import forget_where, holds
 from tests.support.models import WordEmbedder
 from tests.support.pipeline import Pipeline
-from tests.support.transcripts import SESSION, append, assistant, plain, tool_use, user
+from tests.support.transcripts import append, plain, user, worth_exporting
 from tests.support.typescript import typescript_store
 
 AWS_KEY = "AKIA" + "Q7" * 8
@@ -36,13 +36,7 @@ def other(database, tmp_path):
 
 @pytest.fixture
 def transcript(tmp_path):
-    records = [
-        user("Move invoices to integer cents, for the quokka merger"),
-        tool_use("Edit", {"file_path": "/work/shop/money.py"}),
-        assistant("Done."),
-        user("Größe проверка 誤差 " + "filler " * 600 + "wombat"),
-    ]
-    return append(tmp_path / f"{SESSION}.jsonl", records)
+    return worth_exporting(tmp_path)
 
 
 def fill(pipeline, transcript):

@@ -100,3 +100,14 @@ def write_files(folder, texts):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")
     return folder
+
+
+def worth_exporting(folder):
+    """Write a transcript with an edit, other scripts and a turn that is cut into several passages."""
+    records = [
+        user("Move invoices to integer cents, for the quokka merger"),
+        tool_use("Edit", {"file_path": "/work/shop/money.py"}),
+        assistant("Done."),
+        user("Größe проверка 誤差 " + "filler " * 600 + "wombat"),
+    ]
+    return append(folder / f"{SESSION}.jsonl", records)
