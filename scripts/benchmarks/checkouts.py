@@ -27,20 +27,20 @@ class Checkout:
         self.home = home
         self._path = path.resolve()
         self._bin = self._path / ".venv/bin"
-        self._variables = {name: value for name, value in os.environ.items() if not name.startswith("BETTERDB_")}
-        self._variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile its modules again
-        self._variables |= {"BETTERDB_HOME": str(home.path), "BETTERDB_EMBED_PROVIDER": "builtin"}
-        self._variables |= {"BETTERDB_SUMMARIZE_MODEL": "none"}
+        self.variables = {name: value for name, value in os.environ.items() if not name.startswith("BETTERDB_")}
+        self.variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile its modules again
+        self.variables |= {"BETTERDB_HOME": str(home.path), "BETTERDB_EMBED_PROVIDER": "builtin"}
+        self.variables |= {"BETTERDB_SUMMARIZE_MODEL": "none"}
 
     def run(self, *arguments: str) -> str:
         command = [self._bin / "betterdb", *arguments]
-        return subprocess.check_output(command, env=self._variables, cwd=self.home.path, text=True)
+        return subprocess.check_output(command, env=self.variables, cwd=self.home.path, text=True)
 
     def fill(self, transcripts: Path, cache: Path, project: str) -> None:
         """Store the transcripts as one project, by the checkout's own code, with cached vectors."""
         arguments = (self.home.path, transcripts.resolve(), cache.resolve(), project)
         benchmarks = self._path / "scripts/benchmarks"
-        subprocess.run([self._bin / "python", "-c", _FILL, *arguments], env=self._variables, cwd=benchmarks, check=True)
+        subprocess.run([self._bin / "python", "-c", _FILL, *arguments], env=self.variables, cwd=benchmarks, check=True)
 
     @property
     def hook(self) -> str:

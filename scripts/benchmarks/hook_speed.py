@@ -22,9 +22,10 @@ REST_S = 0.2
 """Lets the service finish reading, as it would while a person types."""
 
 
-def timed(command: str, payload: object) -> tuple[float, bytes]:
-    start = time.perf_counter()
-    output = subprocess.run(command, shell=True, input=json.dumps(payload).encode(), stdout=subprocess.PIPE).stdout
+def timed(checkout: Checkout, payload: object, command: str = "") -> tuple[float, bytes]:
+    """Run the hook, or another command in its place."""
+    command, given, start = command or checkout.hook, json.dumps(payload).encode(), time.perf_counter()
+    output = subprocess.check_output(command, shell=True, input=given, env=checkout.variables)
     return 1000 * (time.perf_counter() - start), output
 
 
@@ -40,7 +41,7 @@ def healthy(checkouts: dict[str, Checkout], folder: Path, questions: list[str], 
     spoke: Counter[str] = Counter()
     for number in range(rounds):
         for version, checkout in checkouts.items():
-            times["bare interpreter"].append(timed(bare, {})[0])
+            times["bare interpreter"].append(timed(checkout, {}, bare)[0])
             session = f"{version}-{number}"
             question, order = questions[number % len(questions)], ORDERS[number % len(ORDERS)]
             events = {
@@ -49,12 +50,12 @@ def healthy(checkouts: dict[str, Checkout], folder: Path, questions: list[str], 
                 "an order as second prompt": event(folder, "UserPromptSubmit", session, prompt=order),
             }
             for name, fields in events.items():
-                elapsed, output = timed(checkout.hook, fields)
+                elapsed, output = timed(checkout, fields)
                 times[f"{name}, {version}"].append(elapsed)
                 spoke[f"{name}, {version}"] += bool(output)
             said = {"content": f"Step {number} is done.", "timestamp": datetime.now(UTC).isoformat()}
             (folder / f"{session}.jsonl").write_text(json.dumps({"role": "assistant", **said}) + "\n")
-            times[f"capture, {version}"].append(timed(checkout.hook, event(folder, "Stop", session))[0])
+            times[f"capture, {version}"].append(timed(checkout, event(folder, "Stop", session))[0])
             time.sleep(REST_S)
     figures = {name: (median(each), quantiles(each, n=20)[-1]) for name, each in sorted(times.items())}
     usual, slow = figures["bare interpreter"]
@@ -72,15 +73,14 @@ def healthy(checkouts: dict[str, Checkout], folder: Path, questions: list[str], 
 
 
 def broken(checkout: Checkout, folder: Path, prompt: str) -> None:
-    hook = checkout.hook
     service = json.loads(checkout.run("status", "--json"))["pids"]["service"]
     rows = {}
     for state, number in (("frozen", signal.SIGSTOP), ("dead", signal.SIGKILL), ("starting", None)):
         if number:
             os.kill(service, number)
             time.sleep(0.3)
-        waited, _ = timed(hook, event(folder, "UserPromptSubmit", state, prompt=prompt))
-        started, brief = timed(hook, event(folder, "SessionStart", state, source="startup"))
+        waited, _ = timed(checkout, event(folder, "UserPromptSubmit", state, prompt=prompt))
+        started, brief = timed(checkout, event(folder, "SessionStart", state, source="startup"))
         rows[state] = {"prompt ms": round(waited), "session start ms": round(started), "brief": b"Recalled" in brief}
     print_table("service", rows)
     checkout.run("start")
