@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -145,7 +145,7 @@ def rate_conversations(match: PromptMatch) -> list[Rated]:
         if each.conversation not in match.own:
             by_passage.setdefault(each.conversation, each.bm25)
     cards = _candidates(match, by_new_words, by_passage)
-    by_card = {card.id: sum(rarities[term] for term in rarities.keys() & terms(card.text)) for card in cards}
+    by_card = {card.id: sum(rarities[term] for term in _terms_of_card(card.text).intersection(rarities)) for card in cards}
     names = {card.id: _file_names(card) & cues.files if cues.files else set() for card in cards}
     name_counts = Counter(name for each in names.values() for name in each)
     best_passage, best_card = max(by_passage.values(), default=0), max(by_card.values(), default=0)
@@ -168,6 +168,12 @@ def rate_conversations(match: PromptMatch) -> list[Rated]:
         }
         rated.append(Rated(card, features))
     return sorted(rated, key=lambda each: -each.chance)
+
+
+@lru_cache(4 * _LATEST)
+def _terms_of_card(text: str) -> frozenset[str]:
+    """Cached, as every prompt rates the latest cards."""
+    return frozenset(terms(text))
 
 
 def _candidates(match: PromptMatch, *scores: Mapping[int, float]) -> list[Memory]:

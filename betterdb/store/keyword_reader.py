@@ -153,7 +153,8 @@ class KeywordReader:
         for clause in adding:  # one by one, since tantivy reads a union of terms in full
             query = Query.boolean_query([(Occur.Must, query), (Occur.Should, clause)])
         hits = self._searcher.search(query, most, count=False).hits
-        columns = (self._numbers(field, hits) for field in Match.__struct_fields__[1:])
+        addresses = [address for _, address in hits]
+        columns = (self._searcher.fast_field_values(field, addresses) for field in Match.__struct_fields__[1:])
         return dict(zip(self._ids(hits), map(Match, (score for score, _ in hits), *columns), strict=True))
 
     def _near(self, terms: Sequence[str], held: dict[str, Usage]) -> list[Query]:

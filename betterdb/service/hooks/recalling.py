@@ -19,6 +19,7 @@ from betterdb.service.handlers import handles
 from betterdb.service.hooks.profile_items import with_profile
 from betterdb.service.hooks.sessions import Session
 from betterdb.store.project_lookup import visibility_of
+from betterdb.store.read_once import read_once
 
 PROGRAM = "python"
 """The client of a session that asks through `MemoryStore.context`. No relay waits for it."""
@@ -81,7 +82,7 @@ def _recall(context: Context, visibility: Visibility | None, request: RecallRequ
         return Recalled([], [])
     opening = []
     if request.wants_brief:
-        opening = brief(context.store, visibility, request.branch, request.session_id, request.changed_files)
+        opening = brief(read_once(context.store), visibility, request.branch, request.session_id, request.changed_files)
     if not request.prompt:
         return Recalled(opening, [])
     shown = request.shown.union(*(item.keys for item in fit_brief(opening)))
