@@ -145,7 +145,9 @@ def rate_conversations(match: PromptMatch) -> list[Rated]:
         if each.conversation not in match.own:
             by_passage.setdefault(each.conversation, each.bm25)
     cards = _candidates(match, by_new_words, by_passage)
-    by_card = {card.id: sum(rarities[term] for term in _terms_of_card(card.text).intersection(rarities)) for card in cards}
+    by_card = {
+        card.id: sum(rarities[term] for term in _terms_of_card(card.text).intersection(rarities)) for card in cards
+    }
     names = {card.id: _file_names(card) & cues.files if cues.files else set() for card in cards}
     name_counts = Counter(name for each in names.values() for name in each)
     best_passage, best_card = max(by_passage.values(), default=0), max(by_card.values(), default=0)

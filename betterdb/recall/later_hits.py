@@ -1,5 +1,6 @@
 """Puts a later statement ahead of the hit that it may replace, and marks that hit."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from betterdb.core.times import to_day
 from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.recall.ranking import Ranked
 from betterdb.recall.succession import Read
+from betterdb.store.keyword_reader import KeywordReader
 from betterdb.store.said import stated_in
 from betterdb.store.store import Store
 from betterdb.text.statements.claims import read_statement
@@ -18,15 +20,36 @@ from betterdb.text.typed_sentences import subject_words
 
 _CHECKED = 10
 _SURE_ODDS = 3.0
+_EVERYWHERE = 0.2
+_FEW_HOLDERS = 20
+_ASKS_WHEN = re.compile(r"(?i)\W*when (?:did|was|were)\b")
+
+
+def subject_of(question: str, reader: KeywordReader) -> frozenset[str]:
+    """Return the words by which a question finds talk that may be outdated.
+
+    Those that much of the project holds, such as its own name, are left out. When something happened never changes.
+    """
+    if _ASKS_WHEN.match(question):
+        return frozenset()
+    words, most = subject_words(question), max(_FEW_HOLDERS, _EVERYWHERE * reader.size)
+    return words - {word for word, usage in reader.usages(sorted(words)).items() if usage.holders > most}
 
 
 def put_later_first(
-    store: Store, visibility: Visibility, question: str, ranked: Sequence[Ranked], read: Read, until_ms: int | None
+    store: Store,
+    visibility: Visibility,
+    asked: frozenset[str],
+    ranked: Sequence[Ranked],
+    read: Read,
+    until_ms: int | None,
 ) -> list[Ranked]:
-    """`read` gives the memories that pass the search's filters. One that does not is only named in the mark."""
+    """`asked` is the question's subject.
+
+    `read` gives the memories that pass the search's filters. One that does not is only named in the mark.
+    """
     own = {each.memory.id: each for each in ranked}
     placed: dict[str, Ranked] = {}
-    asked = subject_words(question)
     checked = stated_in(store.turns, [each.memory for each in ranked[:_CHECKED] if not each.memory.replaced_by])
     for hit in ranked:
         stated = checked.get(hit.memory.id)

@@ -15,7 +15,7 @@ from betterdb.recall.candidates import Meaning, Words, best_by_words, gather
 from betterdb.recall.floor import Floor
 from betterdb.recall.hops import hop
 from betterdb.recall.injectable import may_inject
-from betterdb.recall.later_hits import put_later_first
+from betterdb.recall.later_hits import put_later_first, subject_of
 from betterdb.recall.ranking import Ranked, rank
 from betterdb.recall.similarity import Embedded, QueryEmbedder
 from betterdb.recall.variety import diversify
@@ -94,7 +94,8 @@ class Searcher:
         ranked = self._search_deeply(query, notices) if query.deep else self._search(query, notices, begun)
         if query.with_later:
             read = partial(self._read_filtered, query)
-            ranked = put_later_first(self.store, query.visibility, query.text, ranked, read, query.as_of_ms)
+            asked = subject_of(query.text, self._indexes.keywords.reader(query.visibility))
+            ranked = put_later_first(self.store, query.visibility, asked, ranked, read, query.as_of_ms)
         return Found(ranked[: query.limit], notices)
 
     def _search_deeply(self, query: Query, notices: list[str]) -> list[Ranked]:

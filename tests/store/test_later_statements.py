@@ -126,3 +126,18 @@ def test_search_puts_the_later_turn_first_and_keeps_to_its_filters(pipeline):
     assert only.marks == (f"may be outdated by {turn.id} of {to_day(turn.created_at_ms)}",)
     [then] = search(as_of_ms=fact.created_at_ms)
     assert then.marks == ()
+
+
+@pytest.mark.parametrize(
+    ("question", "is_marked"),
+    [("Do we use npm?", True), ("When did we use npm?", False), ("Who logs for Acme?", False)],
+)
+def test_talk_gives_way_only_for_a_question_on_its_subject(pipeline, question, is_marked):
+    for number in range(21):
+        pipeline.remember(f"Acme ticket {number}.")
+    earlier = tell(pipeline, "Acme uses npm.")
+    tell(pipeline, "Acme uses pnpm instead of npm.", session="9d1e90ab-1111-4111-8111-111111111111")
+
+    hits = pipeline.search(question, with_later=True, filters=Filters(kinds=("passage",)))
+
+    assert [bool(hit.marks) for hit in hits if hit.id == earlier.id] == [is_marked]
