@@ -155,5 +155,5 @@ def _conversation_words(conversations: Sequence[int], pooled_words: Signal, word
             frequency = usage.by_conversation[each]
             scores[each] += weight * frequency / (frequency + 0.3 + 0.9 * reader.conversation_size(each) / usual_size)
     best, share = max(scores.values()) or 1, common / (total or 1)
-    whole = np.array([scores[each] / best for each in conversations])
+    whole: Signal = np.array([scores[each] / best for each in conversations])
     return (1 - share) * whole + share * pooled_words

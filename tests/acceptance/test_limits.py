@@ -1,9 +1,12 @@
 """Input past a limit is refused with its cause, and logs and jobs stay bounded."""
 
+import socket
+
 import pytest
 
 from betterdb import BetterDBError, MemoryStore
 from betterdb.core import limits
+from betterdb.frontends import launcher
 from betterdb.host.children import OUTPUTS
 from betterdb.store.database import Database
 from tests.support.servers import eventually
@@ -47,6 +50,18 @@ def test_a_request_that_is_too_deep_is_refused(started, depth):
     status, error = post(started, "projects", f'{{"x": {nested(depth)}}}')
 
     assert status == 400 and "nested over 100 deep" in error
+
+
+@pytest.mark.parametrize(
+    ("rest", "remedy"), [(b"\r\n", b"Send a Content-Length"), (b"Content-Length: 9\r\n\r\n{}", b"cut short")]
+)
+def test_a_request_of_no_or_a_wrong_length_is_refused(started, rest, remedy):
+    with launcher.connect(started.home) as connection:
+        connection.sendall(b"POST /v1/projects HTTP/1.0\r\n" + rest)
+        connection.shutdown(socket.SHUT_WR)
+        reply = connection.makefile("rb").read()
+
+    assert reply.startswith(b"HTTP/1.0 400") and remedy in reply
 
 
 def test_ingest_names_the_first_skipped_line_and_reads_on(started, tmp_path):

@@ -136,8 +136,8 @@ def test_talk_gives_way_only_for_a_question_on_its_subject(pipeline, question, i
     for number in range(21):
         pipeline.remember(f"Acme ticket {number}.")
     earlier = tell(pipeline, "Acme uses npm.")
-    tell(pipeline, "Acme uses pnpm instead of npm.", session="9d1e90ab-1111-4111-8111-111111111111")
+    tell(pipeline, "Acme went over to pnpm as npm broke.", session="9d1e90ab-1111-4111-8111-111111111111")
 
     hits = pipeline.search(question, with_later=True, filters=Filters(kinds=("passage",)))
 
-    assert [bool(hit.marks) for hit in hits if hit.id == earlier.id] == [is_marked]
+    assert ["may be outdated" in str(hit.marks) for hit in hits if hit.id == earlier.id] == [is_marked], hits

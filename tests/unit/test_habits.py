@@ -94,3 +94,10 @@ def test_a_rules_level_is_taken_in_any_case():
     ).rules
 
     assert [(rule.level, rule.text) for rule in rules] == [("must", "Keep It"), ("should", "Be brief")]
+
+
+@pytest.mark.parametrize("other", ["", "→ 🎉", "café", "中"])
+def test_a_words_terms_do_not_depend_on_the_script_of_its_neighbours(other):
+    text = "C++ and C# parse_config—readFile’s #12"
+
+    assert terms(f"{text} {other}") == terms(f"é {text}")[1:] + terms(other)
