@@ -72,7 +72,7 @@ def injections(context: Context, request: InjectionsRequest, owner: str) -> list
     return [
         Injection(
             at_ms=receipt.at_ms,
-            occasion=receipt.moment,
+            occasion=_occasion_of(receipt),
             client=receipt.client,
             session_id=receipt.session_id,
             title=titles.get(receipt.session_id, ""),
@@ -81,6 +81,12 @@ def injections(context: Context, request: InjectionsRequest, owner: str) -> list
         )
         for receipt in receipts
     ]
+
+
+def _occasion_of(receipt: Receipt) -> str:
+    """Clients tell of a compaction as a session's start."""
+    is_restart = receipt.moment == "start" and HANDOFF_ITEM in receipt.delivery.reasons
+    return "compaction" if is_restart else receipt.moment
 
 
 def items(context: Context, request: ItemsRequest, owner: str) -> list[Item]:

@@ -5,7 +5,7 @@ import { box, el } from "./dom.js";
 import { correct, replaceFact } from "./editing.js";
 import { askToForget } from "./forgetting.js";
 import { isInProfile } from "./projects.js";
-import { reload } from "./route.js";
+import { NO_PANE, drift, reload } from "./route.js";
 import { memoryRow } from "./rows.js";
 import { button, dialog, toast } from "./widgets.js";
 
@@ -91,11 +91,13 @@ export function threadRow(hit) {
   );
 }
 
-/** A row with buttons. It leaves as soon as one has done its work, so that the next key press is for the next row. */
+/** A row with buttons. It leaves as soon as one has done its work, so that the next key and the pane are for the next row. */
 function withTools(look, row, tools) {
   const leaving = (work) => async () => {
     await work();
-    if (item.contains(document.activeElement)) item.nextElementSibling?.querySelector(".row").focus();
+    const next = item.nextElementSibling?.querySelector(".row");
+    if (item.contains(document.activeElement)) next?.focus();
+    if (row.ariaCurrent) drift({ ...NO_PANE, memory: next?.href ? next.dataset.id : null });
     item.remove();
   };
   const item = box(`.item${look}`, row, box(".tools", tools(leaving)));

@@ -21,7 +21,8 @@ export function extentOf({ totals: { memories, turns, queued, labels } }) {
 
 /** The preview's memories, each in what `wrap` makes of it. */
 export function losses({ matched, shortened, totals }, wrap = (loss, ...parts) => box(".cell", parts)) {
-  const draw = (loss) => wrap(loss, el("p.text", { dir: "auto" }, alternating(loss.parts)), memoryLabels(loss));
+  const marked = ({ parts }) => alternating(parts.map((part) => part.replace(/\s+/g, " ")));
+  const draw = (loss) => wrap(loss, el("p.text", { dir: "auto" }, marked(loss)), memoryLabels(loss));
   return [
     longList(matched, draw),
     shortened.length > 0 && [hint("These stay, and lose only the forgotten words:"), longList(shortened, draw)],

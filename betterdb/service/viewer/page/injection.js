@@ -7,7 +7,7 @@ import { inline } from "./markdown.js";
 import { paneLink } from "./route.js";
 import { badge, button, dotted, failure, fold, hint, toast } from "./widgets.js";
 
-const OCCASIONS = { start: "at the start", prompt: "at this prompt" };
+const OCCASIONS = { start: "at the start", prompt: "at this prompt", compaction: "after a compaction" };
 const GAPS = "What […] stands for was forgotten or has changed since.";
 
 /** Its items are read when it is unfolded. */
@@ -66,7 +66,7 @@ function rating({ id, is_not_useful }, at_ms) {
       );
     return fill(
       node,
-      button("Not useful", () => rate(false)),
+      button("Not useful", () => rate(false), { key: "n" }),
     );
   }
   return show(is_not_useful);

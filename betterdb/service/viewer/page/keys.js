@@ -13,6 +13,7 @@ const HELP = [
   ["j k", "Next or previous row; the arrows work too"],
   ["Enter Esc", "Move into the pane, to scroll it; close it"],
   ["y n", "Confirm or dismiss a suggested fact"],
+  ["i n", "Go to a transcript's next injection; call an item not useful"],
   ["+ e r", "Add, correct or replace a fact"],
   ["p a c", "Pin; archive or restore; close a thread"],
   ["u", "Undo"],
@@ -47,7 +48,8 @@ export function onKey(event) {
 }
 
 function inField({ key, target }) {
-  if (key === "Escape" || (key === "Enter" && target === picker)) return () => one("#view").focus();
+  if (key === "Escape" || (key === "Enter" && target.matches("#project, [type=date]")))
+    return () => one("#view").focus();
   if (target.id === "query" && key === "ArrowDown") return () => step(1);
 }
 
@@ -74,13 +76,13 @@ function press(control) {
   else control.click();
 }
 
-/** The pane's control, or the focused row's, or one of the page. With no pane, the first suggestion needs no focus. */
+/** The focused row's control, or the pane's, or one of the page. With no pane, the first suggestion needs no focus. */
 function controlFor(key, target) {
   const pane = one("#detail:not([hidden])");
   const all = [...document.querySelectorAll("[data-key]")].filter((node) => node.dataset.key === key);
   const found =
-    all.find((node) => pane?.contains(node)) ??
     all.find((node) => target.closest(".item")?.contains(node)) ??
+    all.find((node) => pane?.contains(node) && !node.closest(".item")) ??
     all.find((node) => !node.closest("#detail") && (!node.closest(".item") || (!pane && node.closest(".suggestion"))));
   // A pane that is loading still shows the buttons of the memory before.
   return !found?.closest("#detail[aria-busy=true]") && found;
@@ -90,7 +92,9 @@ function step(by) {
   const rows = [...document.querySelectorAll("#view .row")];
   const focused = rows.findIndex((row) => (row.closest(".item") ?? row).contains(document.activeElement));
   const at = focused >= 0 ? focused : rows.findIndex((row) => row.ariaCurrent);
-  const next = rows[at < 0 ? 0 : at + by];
+  // The open row has left its place, as an archived one does, and the focus is on the next already.
+  const isAhead = by > 0 && !one("#detail").hidden && rows[focused]?.matches("[href][data-id]:not([aria-current])");
+  const next = rows[at < 0 ? 0 : isAhead ? at : at + by];
   if (!next) return at >= 0 && by > 0 && one("#view .more:not([hidden])")?.click();
   next.focus();
   if (next.href) location.replace(next.href);

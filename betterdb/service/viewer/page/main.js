@@ -30,6 +30,7 @@ function draw({ again = false } = {}) {
   if (!Object.hasOwn(VIEWS, route.view)) return location.replace(link("home"));
   const view = VIEWS[route.view];
   const next = {
+    view: route.view,
     frame: [route.view, route.project, route.tab].join(),
     content: address(route),
     pane: (memory || conversation) && [memory, conversation, at].join(),
@@ -43,8 +44,9 @@ function draw({ again = false } = {}) {
   if (next.frame !== drawn.frame || (next.content !== drawn.content && !isTyping)) {
     fill(main, view.frame?.(route), content);
     if (!next.pane && document.activeElement !== picker) {
-      (main.querySelector(".query") ?? main).focus();
-      main.querySelector(".query")?.select();
+      const query = (route.view !== drawn.view || !route.q) && main.querySelector(".query");
+      (query || main).focus();
+      if (query) query.select();
     }
   }
   drawTop((left[route.view] = route));
@@ -77,9 +79,11 @@ async function load(scroller, node, place, make) {
   if (loads.get(node) !== ticket) return;
   notePlace(scroller);
   const focused = [...node.querySelectorAll(".row")].indexOf(document.activeElement);
-  const hadFocus = node.contains(document.activeElement);
+  const [hadFocus, anchor] = [node.contains(document.activeElement), document.activeElement?.dataset.anchor];
   fill(node, made).ariaBusy = "false";
-  if (hadFocus) (node.querySelectorAll(".content .row")[focused] ?? scroller).focus({ preventScroll: true });
+  const rows = [...node.querySelectorAll(".content .row")];
+  const same = rows.find((row) => anchor && row.dataset.anchor === anchor && !row.matches(".put-away"));
+  if (hadFocus) (same ?? rows[focused] ?? scroller).focus({ preventScroll: true });
   markOpenRows();
   returnToPlace(scroller, place);
 }

@@ -10,7 +10,8 @@ const COMMON = /^(the|and|for|are|was|did|does|how|why|what|when|who|which|with|
 function wordsOf(query) {
   const words = (query.match(/[\p{L}\p{N}_]+/gu) ?? []).filter((word) => !COMMON.test(word));
   const telling = words.filter((word) => word.length > 2 || /[^\0-\x7f]/.test(word));
-  return telling.length ? new RegExp(`((?<![a-z])(?:${telling.join("|")})[a-z]*)`, "iu") : null;
+  const stems = telling.map((word) => word.replace(/(?<=[a-z]{4})(?:ing|ed|e?s)$/i, ""));
+  return stems.length ? new RegExp(`((?<![a-z])(?:${stems.join("|")})[a-z]*)`, "iu") : null;
 }
 
 /** Parts that are unmarked and marked in turns. */

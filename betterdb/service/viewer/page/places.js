@@ -37,16 +37,22 @@ export function returnToPlace(scroller, key) {
   const place = kept.get(key);
   const anchor = place?.scrolled > 0 && anchors(scroller).find((node) => node.dataset.anchor === place.anchor);
   const sought = !place && scroller.querySelector(".sought");
-  // Turns are laid out only once they are in sight, which would move the place that was just scrolled to.
-  const entry = (anchor || sought || null)?.closest("[data-anchor]");
-  if (entry?.matches(".entry")) layOutAround(entry);
+  if (anchor) layOutAround(anchor);
   scroller.scrollTop = place?.scrolled ?? 0;
-  if (sought) sought.scrollIntoView();
+  if (sought) bringIntoView(sought);
   if (anchor)
     scroller.scrollTop += anchor.getBoundingClientRect().top - scroller.getBoundingClientRect().top - place.offset;
 }
 
-function layOutAround(entry) {
+export function bringIntoView(node) {
+  layOutAround(node);
+  node.scrollIntoView();
+}
+
+/** Turns are laid out only once they are in sight, which would move the place that was just scrolled to. */
+function layOutAround(node) {
+  const entry = node.closest(".entry");
+  if (!entry) return;
   const [all, at] = [[...entry.parentNode.children], Number(entry.dataset.anchor)];
   for (const each of all.slice(Math.max(0, at - NEIGHBOURS), at + NEIGHBOURS)) each.style.contentVisibility = "visible";
 }

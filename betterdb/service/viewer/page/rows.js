@@ -42,7 +42,7 @@ function states(hit) {
     hit.archived && badge("archived", "amber"),
     hit.replaced_by && badge("replaced", "amber"),
     hit.closed && badge("closed", "amber"),
-    marks.map((mark) => badge(mark.replace(/ with \w{16}$/, ""), "amber")),
+    marks.map((mark) => badge(mark.replace(/ with \w{16}$/, "").replace(/ by [0-9a-f]{16} of /, " since "), "amber")),
     hit.is_suggested && badge("suggested"),
     (hit.pinned || hit.is_pinned) && badge("pinned", "accent"),
     hit.author && badge(`shared by ${hit.author}`, "green"),

@@ -86,13 +86,22 @@ export function button(label, work, { key: name, look = "plain" } = {}) {
 }
 
 let toastTimer;
+/** What takes back each change of the present run, the latest last. */
+let undos = [];
 
-/** Say what was done. `undo` takes it back. */
+/** Say what was done. `undo` takes it back, and then the change before it is offered. */
 export function toast(text, { tone = "plain", undo } = {}) {
-  const offer = undo && button("Undo", () => undo().then(() => toast("Undone.")), { key: "u", look: "link" });
+  undos = undo ? [...undos, undo] : [];
+  async function takeBack() {
+    await undo();
+    undos = undos.filter((each) => each !== undo);
+    const earlier = undos.pop();
+    toast(earlier ? "Undone. The change before it can be undone too." : "Undone.", { undo: earlier });
+  }
+  const offer = undo && button("Undo", takeBack, { key: "u", look: "link" });
   const node = fill(document.querySelector("#toast"), el("p", { "data-tone": tone }, text, offer));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(node), tone === "bad" || undo ? 15_000 : 5_000);
+  toastTimer = setTimeout(() => (fill(node), (undos = [])), tone === "bad" || undo ? 15_000 : 5_000);
 }
 
 export async function copy(text) {

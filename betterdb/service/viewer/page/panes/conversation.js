@@ -5,6 +5,7 @@ import { box, el } from "../dom.js";
 import { askToForget } from "../forgetting.js";
 import { count, moment, shortId } from "../format.js";
 import { inline } from "../markdown.js";
+import { bringIntoView } from "../places.js";
 import { projectName } from "../projects.js";
 import { current } from "../route.js";
 import { memoryRow } from "../rows.js";
@@ -20,19 +21,32 @@ export async function conversationPane(id, at) {
   const { session_id, conversations } = session;
   const card = conversations.at(-1);
   const actions = [
-    carryingOn(session),
+    sessionActions(session),
     button("Forget", () => askToForget({ conversation: session_id }, card?.title), { key: "x", look: "risky" }),
   ];
   const labels = box(".meta", dotted("conversation", shortId(session_id), card?.client));
   return pane(labels, actions, sessionBody(session, { source: opened?.source, at }));
 }
 
-export function carryingOn({ session_id, conversations }) {
+export function sessionActions({ session_id, conversations, injections }) {
   const resume = conversations.at(-1)?.resume;
   return [
     resume && button("Copy resume command", () => copy(resume), { key: "r" }),
     button("Hand-off", () => showHandoff(session_id), { key: "h" }),
+    injections.length > 0 && button("Next injection", showNextInjection, { key: "i" }),
   ];
+}
+
+/** Unfold the one after that which was shown last. The first follows the last. */
+function showNextInjection() {
+  const all = [...document.querySelectorAll("#detail .injection")];
+  const shown = all.findIndex((each) => each.matches(".sought"));
+  const next = all[(shown + 1) % all.length];
+  all[shown]?.classList.remove("sought");
+  next.classList.add("sought");
+  next.open = true;
+  next.firstChild.focus({ preventScroll: true });
+  bringIntoView(next);
 }
 
 export async function readSession(id) {
@@ -63,7 +77,7 @@ export function sessionBody({ conversations, turns, drawn, injections, notices }
 }
 
 function wholeCard(card) {
-  const { title, outcome, next, commits, references, files, documents, resume, written_by } = card;
+  const { title, outcome, next, commits, references, files, documents, symbols, resume, written_by } = card;
   const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
   const [start, end] = [card.started_at, card.ended_at].map((time) => new Date(time));
   const when = start < end ? format.formatRange(start, end) : moment(end);
@@ -83,6 +97,7 @@ function wholeCard(card) {
       Refers: references.join(", "),
       Files: paths(files),
       Documents: paths(documents),
+      Code: symbols?.length > 0 && inline(symbols.map((name) => `\`${name}\``).join(" ")),
       Resume: resume && box("code", resume),
     }),
   );

@@ -9,7 +9,7 @@ import { projectName } from "../projects.js";
 import { link, paneLink } from "../route.js";
 import { memoryLabels, memoryRow } from "../rows.js";
 import { hint, pairs, section } from "../widgets.js";
-import { carryingOn, readSession, sessionBody } from "./conversation.js";
+import { readSession, sessionActions, sessionBody } from "./conversation.js";
 import { pane } from "./frame.js";
 import { transcript } from "./turns.js";
 
@@ -21,7 +21,7 @@ export async function memoryPane(id) {
   const body = session
     ? [versions(history), sessionBody(session, { source })]
     : [box(".statement", markdown(memory.text)), origin(memory, source), versions(history), particulars(memory)];
-  return pane(memoryLabels(memory), [session && carryingOn(session), memoryActions(memory, can_share)], body);
+  return pane(memoryLabels(memory), [session && sessionActions(session), memoryActions(memory, can_share)], body);
 }
 
 function origin({ id, session_id, author, source: file, is_saved_by_agent }, source) {

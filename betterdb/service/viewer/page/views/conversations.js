@@ -71,6 +71,7 @@ function daySection({ day, conversations, is_cut }) {
 }
 
 function timeOn(day, { started_at, ended_at }) {
-  const [start, end] = [started_at, ended_at].map((time) => (dayOf(time) === day ? clock(time) : shortDay(time)));
+  const isWithin = dayOf(started_at) === day && dayOf(ended_at) === day;
+  const [start, end] = [started_at, ended_at].map((time) => (isWithin ? "" : `${shortDay(time)}, `) + clock(time));
   return start === end ? start : `${start} – ${end}`;
 }

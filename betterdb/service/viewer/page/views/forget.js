@@ -35,6 +35,7 @@ function frame() {
   const fields = Object.entries(FIELDS).map(([name, [label, placeholder]]) =>
     field(label, el("input", { name, placeholder, value: typed[name], spellcheck: "false" })),
   );
+  fields[0].querySelector("input").dataset.key = "f";
   const form = el(
     "form",
     { autocomplete: "off", oninput, onsubmit },

@@ -13,7 +13,8 @@ const STEPS = [30, 200, 999];
 export async function story({ q, project, most }) {
   const limit = STEPS.find((step) => step === Number(most)) ?? STEPS[0];
   const { memories, related } = await call("about", { ...within(project), name: q, limit: limit + 1 });
-  if (!memories.length) return empty("No memory names this");
+  if (!memories.length)
+    return empty("No memory names this", "Give one name: a file, symbol, package, service, person or error.");
   const types = Object.keys(HUES).filter((type) => related.some((entity) => entity.type === type));
   const legend = box(
     ".meta",
