@@ -15,7 +15,7 @@ ZONE = "Pacific/Honolulu"
 def tab(isolated):
     with chromium() as browser:
         options = {"timezone_id": ZONE, "locale": "en-US", "permissions": ["clipboard-read", "clipboard-write"]}
-        yield browser.new_page(**options)
+        yield browser.new_page(viewport={"width": 1100, "height": 620}, **options)
 
 
 @pytest.fixture(scope="module")

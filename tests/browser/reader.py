@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import uuid
+from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
@@ -16,6 +17,13 @@ _DRAWN = """() => new Promise((done) => setTimeout(function check() {
     const isDrawn = document.querySelector('.content') && !document.querySelector('[aria-busy=true]');
     isDrawn ? done() : setTimeout(check, 10);
 }, 10))"""
+_GO = """async (route) => {
+    document.querySelector('dialog')?.close();
+    document.querySelector('#toast').replaceChildren();
+    history.pushState(null, '', route);
+    dispatchEvent(new Event('hashchange'));
+    await (await import('/projects.js')).loadProjects();
+}"""
 
 
 class Reader:
@@ -25,12 +33,26 @@ class Reader:
         self.rows, self.pane = page.locator("#view .row"), page.locator("#detail")
         self.view, self.toast, self.dialog = page.locator("#view"), page.locator("#toast"), page.locator("dialog")
 
-    def open(self, keys="", folder=None):
-        url = address(self.product, folder or self.folder)
-        self.origin = url.partition("/?")[0]
-        self.page.goto(url)
+    def sign_in(self):
+        """Load the page anew, as `betterdb ui` does."""
+        self.page.goto(self._address())
+        self.drawn()
+
+    def open(self, view, keys="", tab=""):
+        """Go to a view of the reader's project. Loading the page for each test would take much of their time."""
+        url = self._address()
+        route = f"#{view}?project={parse_qs(urlsplit(url).query)['project'][0]}&tab={tab}"
+        if self.page.url.startswith(self.origin):
+            self.page.evaluate(_GO, route)
+        else:
+            self.page.goto(url + route)
         self.drawn()
         self.press(keys)
+
+    def _address(self):
+        url = address(self.product, self.folder)
+        self.origin = url.partition("/?")[0]
+        return url
 
     def drawn(self):
         self.page.evaluate(_DRAWN)

@@ -1,6 +1,7 @@
 """The viewer's page, in a real Chromium. It is one file, so that a parallel run starts one product for it."""
 
 import re
+import threading
 from datetime import date, timedelta
 
 from playwright.sync_api import expect
@@ -51,7 +52,7 @@ def test_a_transcript_sets_markdown_safely_and_folds_the_work(reader):
         return [command, tool_result("[main 1a2b3c4] Count in cents\n 1 file changed", **origin)]
 
     session = reader.conversation((f"Why are invoices a cent off? {MARKUP}", REPLY, MARCH), more=work)
-    reader.open("2 j")
+    reader.open("conversations", "j")
 
     reply = reader.pane.locator("[data-role=assistant]")
     for selector, text in {
@@ -79,7 +80,7 @@ def test_a_transcript_sets_markdown_safely_and_folds_the_work(reader):
 def test_a_conversation_is_under_each_local_day_on_which_it_went_on(reader):
     start = ("Move the cart to its own table", "The cart has a table now.", "2026-03-06T02:00:00Z")
     reader.conversation(start, ("And the coupons", "The coupons are moved too.", "2026-03-08T20:00:00Z"))
-    reader.open("2")
+    reader.open("conversations")
 
     expect(reader.view.locator("h2")).to_have_text(["Sunday, March 8, 2026", "Thursday, March 5, 2026"])
     expect(reader.rows).to_contain_text(["Move the cart", "Move the cart"])
@@ -87,6 +88,8 @@ def test_a_conversation_is_under_each_local_day_on_which_it_went_on(reader):
     reader.press("d")
     reader.page.locator("input:focus").fill("2026-03-05")
     expect(reader.view.locator("h2")).to_have_text(["Thursday, March 5, 2026"])
+    reader.press("Enter j")
+    reader.sees("The cart has a table", reader.pane)
 
 
 def test_back_and_reload_keep_the_place_and_a_new_pane_starts_at_its_top(reader):
@@ -96,7 +99,7 @@ def test_back_and_reload_keep_the_place_and_a_new_pane_starts_at_its_top(reader)
         return [r for step in steps for r in reader.exchange(f"s{number}", f"Tune query {number}", f"Step {step}.", at)]
 
     reader.ingest({f"s{number}": records(number) for number in range(36)})
-    reader.open("2")
+    reader.open("conversations")
     expect(reader.rows).to_have_count(30)
     reader.click("Earlier days")
     reader.click(re.compile(r"query 1(?!\d)"))
@@ -130,16 +133,18 @@ def test_injections_stand_in_their_conversation_and_one_is_kept_from_such_prompt
     reader.await_cards([agent.session])
     assert "Hand-off" in agent.insist("SessionStart", source="compact")
 
-    reader.open("5")
+    reader.open("more")
     reader.sees(re.compile(f"Hand-off of this conversation.*Task: {prompt}"), reader.view.locator(".receipt").first)
     reader.click(prompt, reader.view.locator(".receipt").nth(1))
     reader.sees("Amounts are cents.", reader.pane.locator(".injection[open]"))
 
     expect(reader.pane.locator(".entry")).to_contain_text([prompt, "at this prompt", "one by one", "at a tool call"])
-    reader.click("at this prompt", reader.pane)
-    item = reader.pane.locator(".item", has_text=answer)
+    reader.press("i")
+    reader.sees("after a compaction", reader.pane.locator("summary:focus"))
+    reader.press("i")
+    item = reader.pane.locator(".injection", has_text="at this prompt").locator(".item", has_text=answer)
     reader.sees(re.compile(r"prompt.*\d+ tokens"), item.locator(".meta"))
-    reader.click("Not useful", item)
+    reader.press("Tab n")
     reader.sees("kept from prompts like that one", reader.toast)
     assert answer not in Agent(reader.product, reader.folder).fire("UserPromptSubmit", prompt=prompt)
 
@@ -158,7 +163,7 @@ def test_home_shows_the_brief_and_takes_an_answer_to_a_suggestion_by_one_key(rea
         *((text, "Understood, that is noted.", f"2026-03-0{n + 1}T20:00:00Z") for n, text in enumerate(said))
     )
     eventually(lambda: len(reader.ask("facts")["suggested"]) == 2)
-    reader.open()
+    reader.sign_in()
     assert "token" not in reader.page.url
     expect(reader.section("Suggested facts").locator(".row")).to_contain_text(["Postgres", "cents"])
 
@@ -182,7 +187,7 @@ def test_a_fact_is_added_corrected_replaced_pinned_archived_and_restored_by_keyb
         expect(reader.pane.locator(".statement")).to_have_text(text)
         reader.drawn()
 
-    reader.open()
+    reader.open("home")
     reader.sees("Nothing is remembered here yet")
     reader.press("3")
     write("+", "Backups run at midnight")
@@ -203,7 +208,7 @@ def test_a_fact_is_added_corrected_replaced_pinned_archived_and_restored_by_keyb
 
 def test_a_new_fact_asks_which_related_one_it_ends(reader):
     reader.remember("Sessions are stored in cookies")
-    reader.open("3 +")
+    reader.open("facts", "+")
     reader.dialog.locator("textarea").fill("Sessions are stored in Valkey")
     reader.press("Control+Enter")
 
@@ -216,7 +221,7 @@ def test_a_new_fact_asks_which_related_one_it_ends(reader):
 
 def test_escape_and_a_refusal_keep_what_was_typed(reader):
     reader.remember("Logs are kept for a week")
-    reader.open("3 j e")
+    reader.open("facts", "j e")
     typed = reader.dialog.locator("textarea")
     typed.fill(" ")
     reader.press("Control+Enter")
@@ -232,13 +237,16 @@ def test_escape_and_a_refusal_keep_what_was_typed(reader):
 
 def test_closing_a_thread_is_undone_and_a_twin_in_another_project_shows(reader):
     other = repository(reader.folder.parent / "other" / "shop")
+    reader.remember("Rotate the keys", kind="thread")
     for folder in (reader.folder, other):
         reader.remember("Convert the refunds table", kind="thread", folder=str(folder))
     threads = reader.rows.filter(has_text="Convert the refunds table")
-    reader.open("3 ] j c")
+    reader.open("facts", "j c", tab="threads")
     expect(threads).to_have_count(0)
+    expect(reader.pane.locator(".statement")).to_have_text("Rotate the keys")
 
-    reader.press("u")
+    reader.press("c u u")
+    expect(reader.rows).to_contain_text(["Convert the refunds table", "Rotate the keys"])
     expect(threads).to_have_count(1)
 
     reader.page.select_option("#project", label="All projects")
@@ -252,8 +260,8 @@ def test_a_hit_opens_at_its_words_and_filters_count_local_days_and_outlast_a_cha
     talk = [(f"Remark {number} on carts", "That is noted.", "2026-03-06T02:00:00Z") for number in range(30)]
     talk[20] = ("Which printer needs a driver?", "The zebra printer needs its own.", talk[0][2])
     reader.conversation(*talk)
-    reader.open()
-    reader.search("zebra printer")
+    reader.open("search")
+    reader.search("zebras printer")
     reader.press("ArrowDown")
     expect(reader.pane.locator(".quoted mark", has_text="zebra")).to_be_in_viewport()
 
@@ -271,7 +279,7 @@ def test_a_hit_opens_at_its_words_and_filters_count_local_days_and_outlast_a_cha
 def test_nonsense_gets_a_notice_and_what_was_archived_stands_apart(reader):
     reader.remember("Thumbnails are cached for a day")
     id = reader.remember("The flamingo queue drains on Sundays")
-    reader.open()
+    reader.open("search")
     reader.search("xqzzy blorf wibble day")
     reader.sees("Nothing in memory is clearly relevant")
 
@@ -301,7 +309,7 @@ def test_a_file_a_line_a_commit_and_an_issue_lead_to_their_conversation(reader):
         ]
 
     reader.conversation(("Mend the invoice totals of #123", "I will look.", at), more=work)
-    reader.open()
+    reader.open("search")
     for target in ("money.py", "money.py:2", hash[:12], "#123"):
         reader.search(target)
         reader.sees("Mend the invoice totals", reader.section(f"Conversations behind {target}"))
@@ -313,7 +321,7 @@ def test_a_file_a_line_a_commit_and_an_issue_lead_to_their_conversation(reader):
 def test_a_long_story_says_that_it_is_cut_and_leads_to_its_neighbours(reader):
     said = (f"Case {number}: why does src/cart.py raise StockError?" for number in range(32))
     reader.conversation(*((prompt, "The stock ran out.", MARCH) for prompt in said))
-    reader.open("4")
+    reader.open("search")
 
     reader.click("src/cart.py")
     expect(reader.rows).to_have_count(30)
@@ -333,7 +341,7 @@ def test_rules_show_before_any_memory_and_nested_files_too(reader):
     top = f'[components.db]\npaths = ["src/db/**"]\n{rule.format("SQL stays here.")}component = "db"\n'
     write_files(reader.folder, {".betterdb/rules.toml": top, "web/.betterdb/rules.toml": rule.format("No jQuery.")})
 
-    reader.open("5 ]")
+    reader.open("more", tab="rules")
 
     expect(reader.view.locator(".cell")).to_contain_text(["src/db/**", "SQL stays here.", "No jQuery."])
     reader.sees("matches nothing")
@@ -343,7 +351,7 @@ def test_a_forget_previews_all_with_the_words_marked_and_follows_changed_conditi
     said = (f"Does Kestrel have {number} nests?" for number in range(55))
     reader.conversation(("Count the birds", "The birds are counted.", MARCH), *((text, "Yes.", MARCH) for text in said))
     reader.remember("A heron stays by the pond")
-    reader.open("5 ] ] ]")
+    reader.open("more", tab="forget")
     words = reader.page.get_by_label("Containing")
     words.fill("kestrel")
     reader.press("Enter")
@@ -368,7 +376,7 @@ def test_the_pipeline_names_a_missing_chat_model_and_lists_reads_and_discards_wh
     reader.conversation(("Tidy the logs", "The logs are tidy now.", "2026-03-05T20:00:00Z"))
     Database(embedded_url(reader.product.home)).call("RPUSH", keys.INBOX, *(f"no JSON {n}" for n in range(12)))
     eventually(lambda: reader.ask("status")["failed"] == 12)
-    reader.open("5 ] ]")
+    reader.open("more", tab="pipeline")
     expect(reader.page.get_by_role("row", name=re.compile("^summarize no chat model"))).to_be_visible()
     items = reader.section("Set aside").locator(".item")
     reader.click("Show more (2 left)")
@@ -388,7 +396,7 @@ def test_every_view_of_an_empty_project_fits_a_narrow_window_and_the_theme_is_ke
     def background():
         return reader.page.locator("body").evaluate("body => getComputedStyle(body).backgroundColor")
 
-    reader.open()
+    reader.sign_in()
     wide, light = reader.page.viewport_size, background()
     reader.page.set_viewport_size({"width": 360, "height": 640})
     for key in ["2", "3", "]", "]", "]", "]", "4", "Escape", "5", "]", "]", "]", "1"]:
@@ -405,8 +413,29 @@ def test_every_view_of_an_empty_project_fits_a_narrow_window_and_the_theme_is_ke
     assert background() == light
 
 
+def test_the_pipeline_shows_a_migrations_progress(reader, ollama):
+    def hold_back(path, body):
+        if "Remark" in str(body) and body["model"] == "wide":
+            may_end.wait(60)
+
+    reader.remember("Remark on the width of vectors")
+    reader.open("more", tab="pipeline")
+    may_end, ollama.fault, ollama.models["wide:latest"] = threading.Event(), hold_back, 96
+
+    with reader.product.answering("migrate-embeddings", '{"model": "wide"}') as response:
+        try:
+            reader.sees(re.compile(r"To wide, 96 dimensions\d+ of [1-9]"), reader.section("Migration"))
+            expect(reader.page.get_by_role("progressbar")).to_be_visible()
+        finally:
+            may_end.set()
+        assert b"migrated" in response.read()
+
+    reader.sees("wide, 96 dimensions", reader.section("Parts"))
+    expect(reader.page.get_by_role("progressbar")).to_have_count(0)
+
+
 def test_a_stopped_service_is_named_with_the_remedy(reader):
-    reader.open()
+    reader.open("home")
     reader.product.close()
 
     reader.press("3")

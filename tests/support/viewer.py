@@ -7,7 +7,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+"""The headless shell is the same engine without a browser's own windows, and takes half of the CPU time."""
+CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
 
 
 def address(product, folder=None):
@@ -40,7 +42,7 @@ class Viewer:
 @contextlib.contextmanager
 def chromium():
     if not CHROMIUM:
-        pytest.skip("needs Chromium: install it, and put `chromium` on PATH")
+        pytest.skip("needs Chromium: install it, and put `chromium-headless-shell` or `chromium` on PATH")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic", "--disable-gpu"])
