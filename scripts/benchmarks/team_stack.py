@@ -30,6 +30,8 @@ from betterdb.store.store import Store
 THIS_CHECKOUT = Path(__file__).parents[2]
 PLACE = {"name": "shop", "path": "/shop", "remote": "example.com/acme/shop"}
 
+_LEASED_S = 15
+"""What is being worked on, or will be tried again, is due sooner than this."""
 _SUBJECTS = ("invoice totals", "refunds", "shipping fees", "tax rates", "discounts", "exchange rates", "tips")
 _ACTIONS = ("rounded", "stored", "checked", "exported", "shown")
 
@@ -109,8 +111,8 @@ class Stack:
 
     def await_worked_off(self) -> None:
         """Wait until every turn is stored, derived from and embedded."""
-        lanes = [self.store.backlogs[name] for name, lane in LANES.items() if lane.progress and not lane.needs_chat]
-        wait_for(lambda: not self.store.queued() and not any(lane.active() for lane in lanes))
+        lanes = ["store", *(name for name, lane in LANES.items() if lane.progress and not lane.needs_chat)]
+        wait_for(lambda: min(self.store.seconds_until_due(lanes).values()) > _LEASED_S)
 
     def _valkey_answers(self) -> bool:
         if self.valkey.poll() is not None:
