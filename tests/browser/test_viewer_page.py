@@ -95,10 +95,10 @@ def test_a_conversation_is_under_each_local_day_on_which_it_went_on(reader):
 def test_back_and_reload_keep_the_place_and_a_new_pane_starts_at_its_top(reader):
     def records(number):
         at = f"{date(2026, 1, 1) + timedelta(days=number)}T20:00:00Z"
-        steps = range(20 if number < 2 else 1)
+        steps = range(12 if number < 2 else 1)
         return [r for step in steps for r in reader.exchange(f"s{number}", f"Tune query {number}", f"Step {step}.", at)]
 
-    reader.ingest({f"s{number}": records(number) for number in range(36)})
+    reader.ingest({f"s{number}": records(number) for number in range(32)})
     reader.open("conversations")
     expect(reader.rows).to_have_count(30)
     reader.click("Earlier days")

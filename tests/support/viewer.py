@@ -8,8 +8,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-"""The headless shell is the same engine without a browser's own windows, and takes half of the CPU time."""
+"""The headless shell is the same engine without a browser's own windows, and so costs less."""
 CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
+_FLAGS = ["--disable-quic", "--disable-gpu", "--single-process", "--js-flags=--max-lazy --no-opt --no-maglev"]
+"""One process, and no optimizing compiler: neither pays in so short a run."""
 
 
 def address(product, folder=None):
@@ -45,4 +47,4 @@ def chromium():
         pytest.skip("needs Chromium: install it, and put `chromium-headless-shell` or `chromium` on PATH")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic", "--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
