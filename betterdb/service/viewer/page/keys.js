@@ -93,7 +93,8 @@ function step(by) {
   const focused = rows.findIndex((row) => (row.closest(".item") ?? row).contains(document.activeElement));
   const at = focused >= 0 ? focused : rows.findIndex((row) => row.ariaCurrent);
   // The open row has left its place, as an archived one does, and the focus is on the next already.
-  const isAhead = by > 0 && !one("#detail").hidden && rows[focused]?.matches("[href][data-id]:not([aria-current])");
+  const [open, id] = [current().memory ?? current().conversation, rows[focused]?.href && rows[focused].dataset.id];
+  const isAhead = by > 0 && open && id && id !== open;
   const next = rows[at < 0 ? 0 : isAhead ? at : at + by];
   if (!next) return at >= 0 && by > 0 && one("#view .more:not([hidden])")?.click();
   next.focus();
