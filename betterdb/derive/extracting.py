@@ -8,14 +8,14 @@ from betterdb.derive.material import read_draft
 from betterdb.ingest.storing import QUIET_MS
 from betterdb.store import keys
 from betterdb.store.backlog import Claim
-from betterdb.store.claims import work_once
+from betterdb.store.claims import work_on_each
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
 
 def extract_next(store: Store) -> bool:
-    """Bring one conversation's card up to date. Return False if none is due."""
-    return work_once(store, store.backlogs["extract"], lambda claim: store.transact(partial(_update, store, claim)))
+    """Bring a few conversations' cards up to date. Return False if none is due."""
+    return work_on_each(store, store.backlogs["extract"], partial(_update, store))
 
 
 def schedule_missing_cards(store: Store) -> None:

@@ -14,7 +14,7 @@ from betterdb.derive.repeated_decisions import with_repeats_standing
 from betterdb.store.backlog import Claim
 from betterdb.store.bookmarks import Bookmark
 from betterdb.store.catalog import Conversation
-from betterdb.store.claims import work_once
+from betterdb.store.claims import work_on_each
 from betterdb.store.database import Transaction
 from betterdb.store.store import Store
 
@@ -24,10 +24,8 @@ _REPLY = "reply"
 
 
 def decisions_next(store: Store) -> bool:
-    """Bring one conversation's decisions up to date. Return False if none is due."""
-    return work_once(
-        store, store.backlogs["find-decisions"], lambda claim: store.transact(partial(_update, store, claim))
-    )
+    """Bring a few conversations' decisions up to date. Return False if none is due."""
+    return work_on_each(store, store.backlogs["find-decisions"], partial(_update, store))
 
 
 def _update(store: Store, claim: Claim, transaction: Transaction) -> None:

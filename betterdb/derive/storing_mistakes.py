@@ -1,7 +1,6 @@
 """The lane that derives mistakes from a conversation's stored turns."""
 
 from collections.abc import Mapping
-from functools import partial
 
 from betterdb.core.records import BY_REQUEST, Memory, Visibility
 from betterdb.derive.from_turns import MOST_FILES, is_users_choice, memory_from_turn, replace_derived, stored_derived
@@ -10,7 +9,7 @@ from betterdb.derive.reading_mistakes import Findings, ask_again, read_mistakes
 from betterdb.git.locations import is_absolute
 from betterdb.store.backlog import Claim
 from betterdb.store.catalog import Conversation
-from betterdb.store.claims import work_once
+from betterdb.store.claims import work_on_each
 from betterdb.store.database import Transaction
 from betterdb.store.sightings import Sighting
 from betterdb.store.store import Store
@@ -20,14 +19,14 @@ MISTAKES = "guard/mistakes/1"
 
 
 def mistakes_next(store: Store) -> bool:
-    """Bring one conversation's mistakes up to date. Return False if none is due."""
+    """Bring a few conversations' mistakes up to date. Return False if none is due."""
     backlog = store.backlogs["find-mistakes"]
 
     def write(claim: Claim, transaction: Transaction) -> None:
         _write_mistakes(store, transaction, claim.ids[0])
         backlog.finish(transaction, claim)
 
-    return work_once(store, backlog, lambda claim: store.transact(partial(write, claim)))
+    return work_on_each(store, backlog, write)
 
 
 def earlier_fix(store: Store, visibility: Visibility, signature: str) -> Memory | None:

@@ -55,8 +55,8 @@ def store_next(store: Store) -> bool:
                     store.inbox.replace(transaction, claim.ids[0], items.encode_pushed(kept))
                     store.purges.after_repeat(transaction)
 
-    store.inbox.admit()
-    return work_once(store, store.backlogs["store"], partial(_store_item, store), on_set_aside=keep_redacted)
+    handle, admission = partial(_store_item, store), store.inbox.admission()
+    return work_once(store, store.backlogs["store"], handle, after=[admission], on_set_aside=keep_redacted)
 
 
 def _store_item(store: Store, claim: Claim) -> None:

@@ -130,10 +130,11 @@ class Backlog:
         due, failed = self._database.call_many([("ZMSCORE", self._due, *ids), ("HMGET", self._failed, *ids)])
         return [id for id, ms, error in zip(ids, due, failed, strict=True) if ms is None and error is None]
 
-    def claim(self, most: int) -> Claim | None:
-        """Lease up to `most` items that are due, or return None if none is."""
+    def claim(self, most: int, after: Sequence[Command] = ()) -> Claim | None:
+        """Lease up to `most` items that are due, or return None if none is. The commands `after` share its sync."""
         token, now = uuid.uuid4().hex, self._clock()
-        strikes, ids = self._database.call("EVAL", _CLAIM, 4, *self._keys, token, now, now + LEASE_MS, most)
+        claim: Command = ("EVAL", _CLAIM, 4, *self._keys, token, now, now + LEASE_MS, most)
+        strikes, ids = self._database.call_many([*after, claim])[-1]
         self._held = Claim(token, texts(ids), strikes) if ids else None
         return self._held
 
@@ -193,6 +194,10 @@ class Backlog:
     def active(self) -> int:
         """Count what is due, being worked on, or about to be tried again."""
         return int(self._database.call("ZCOUNT", self._due, "-inf", self._clock() + _SOON_MS))
+
+    def has_strikes(self) -> bool:
+        """Say whether any item is being worked on, or has been tried in vain."""
+        return bool(self._database.call("EXISTS", self._strikes))
 
     def failed(self) -> int:
         return int(self._database.call("HLEN", self._failed))

@@ -1,14 +1,28 @@
 """Works through a backlog, and decides whom a failure is to be blamed on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from betterdb.core.errors import BetterDBError, InputError, OutageError
 from betterdb.host.events import log_fault
 from betterdb.host.logs import describe_error
 from betterdb.store.backlog import Backlog, Claim
-from betterdb.store.database import Transaction
+from betterdb.store.database import Command, Transaction
 from betterdb.store.failed_items import session_of
 from betterdb.store.store import Store
+
+_CLAIMED_AT_ONCE = 8
+
+
+def work_on_each(store: Store, backlog: Backlog, write: Callable[[Claim, Transaction], None]) -> bool:
+    """As `work_once`, with a transaction for each item. A few are claimed at once, as a claim is a synced write."""
+
+    def handle(claim: Claim) -> None:
+        for id in claim.ids:
+            store.transact(partial(write, replace(claim, ids=[id])))
+
+    return work_once(store, backlog, handle, most=_CLAIMED_AT_ONCE)
 
 
 def work_once(
@@ -17,6 +31,7 @@ def work_once(
     handle: Callable[[Claim], object],
     *,
     most: int = 1,
+    after: Sequence[Command] = (),
     on_set_aside: Callable[[Transaction, Claim], None] | None = None,
 ) -> bool:
     """Claim what is due and hand it to `handle`, which finishes it. Return False if nothing was due.
@@ -30,7 +45,7 @@ def work_once(
         if on_set_aside:
             on_set_aside(transaction, claim)
 
-    claim = backlog.claim(most)
+    claim = backlog.claim(most, after)
     if claim is None:
         return False
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from betterdb.core.times import Clock
 from betterdb.store import keys
 from betterdb.store.backlog import FIRST
-from betterdb.store.database import Database, Transaction, damaged_reply, texts
+from betterdb.store.database import Command, Database, Transaction, damaged_reply, texts
 
 SET_ASIDE = -1
 
@@ -112,10 +112,10 @@ class Inbox:
         """Wait until the queue holds an item, and say whether it does. Moving the head to the head changes nothing."""
         return self._database.call("BLMOVE", keys.INBOX, keys.INBOX, "LEFT", "LEFT", seconds) is not None
 
-    def admit(self) -> bool:
-        """Move the next item from the queue into the store lane's backlog, in one step."""
+    def admission(self) -> Command:
+        """Return the command that moves the next item from the queue into the store lane's backlog, in one step."""
         used = (keys.INBOX, keys.ITEMS, self._due, self._failed, keys.ADMITTED)
-        return bool(self._database.call("EVAL", _ADMIT, len(used), *used, FIRST, self._clock()))
+        return ("EVAL", _ADMIT, len(used), *used, FIRST, self._clock())
 
     def item(self, id: str) -> bytes | None:
         """Return an admitted item. The reply is checked, or a damaged one would be set aside in its stead."""

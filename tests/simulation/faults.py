@@ -83,7 +83,7 @@ class FaultyDatabase(Database):
 
         result = super().transact(work_and_send)
         if self._weather.strikes("lost reply"):
-            # The driver takes a connection that breaks during EXEC for a conflict, so committed work runs again.
+            # A caller that gets no reply to EXEC may try again, so committed work runs again.
             result = super().transact(work_and_send)
         self._receive(None)
         return result

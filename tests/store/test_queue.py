@@ -39,7 +39,7 @@ def test_overlapping_items_store_each_turn_once(pipeline, meta):
 def test_an_item_whose_worker_died_comes_due_again(pipeline, tmp_path):
     store = pipeline.store
     pipeline.send(append(tmp_path / "talk.jsonl", plain("Question", "Answer")))
-    store.inbox.admit()
+    store.database.call(*store.inbox.admission())
     assert store.backlogs["store"].claim(1)
     assert not store_next(store)
 

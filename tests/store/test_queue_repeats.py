@@ -101,7 +101,7 @@ def test_several_workers_keep_the_order_and_take_no_two_items_for_one(pipeline):
     store = pipeline.store
     for text in ("yes", "yes", "no", "maybe", "yes"):
         enqueue(pipeline, chat(text), sessionId="s")
-    store.inbox.admit()
+    store.database.call(*store.inbox.admission())
     assert store.backlogs["store"].claim(1)
 
     assert not store_next(store)
