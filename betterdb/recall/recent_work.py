@@ -107,7 +107,7 @@ def _allowed(store: Store, cards: Sequence[Memory]) -> Iterator[Memory]:
 def open_next_step(store: Store, memory: Memory) -> str:
     """Return a card's next step, unless a thread that says the same has been closed since."""
     step = memory.card.next if memory.card else ""
-    threads = (each for each in store.memories.derived(memory.conversation) if each.kind == "thread")
+    threads = (each for each in store.memories.derived(memory.conversation, all=False) if each.kind == "thread")
     return "" if any(not each.is_current and says_the_same(step, each.text) for each in threads) else step
 
 

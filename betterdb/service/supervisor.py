@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from betterdb.service.viewer.server import Viewer
 
 _FAULT_PAUSE_S = 1.0
+_BURST_PAUSE_S, _BURST_PAUSES = 0.4, 4
+"""Changes that follow each other this closely, as a turn's passages, card and vectors do, share one commit."""
 _RESTING_S = 10.0
 """After this long with no activity, Valkey is slowed down and freed memory is given back."""
 
@@ -46,10 +48,12 @@ class _Pace(NamedTuple):
 
     least_s: float
     most_s: float
+    is_signalled: bool = False
+    """Its work always comes with activity, so without any it pauses the longest."""
 
 
-_SUPERVISING = _Pace(0.25, 5)
-_PURGING = _Pace(0.1, 60)
+_SUPERVISING = _Pace(0.25, 5, is_signalled=True)
+_PURGING = _Pace(0.1, 60, is_signalled=True)
 _READING_AGAIN = _Pace(1, 60)
 _WATCHING = _Pace(0.5, 30)
 _BRIEFING = _Pace(5, 30)
@@ -85,7 +89,7 @@ def run_service(home: Home, settings: Settings, team_address: tuple[str, int] | 
 
         def watch_transcripts(context: Context) -> None:
             responder.read_notes()
-            context.watcher.step(context.activity.pause_s(*_WATCHING))
+            context.watcher.step(context.activity.pause_s(_WATCHING.least_s, _WATCHING.most_s))
 
         _in_background(context, watch_transcripts)
         _in_background(context, briefs.keep_fresh, _BRIEFING)
@@ -130,7 +134,10 @@ def _follow_changes(context: Context) -> None:
         if context.store.changes.wait(context.indexes.keywords.position):
             context.activity.note()
             break
-    context.stopping.wait(0.05)  # lets a burst of changes share one commit
+    head = ""
+    for _ in range(_BURST_PAUSES):
+        if head == (head := context.store.changes.head()) or context.stopping.wait(_BURST_PAUSE_S):
+            break
 
 
 def _write_uses(context: Context) -> None:
@@ -194,7 +201,8 @@ def _repeat(context: Context, step: _Step, pace: _Pace | None) -> None:
             context.stopping.wait(_FAULT_PAUSE_S)
             continue
         if pace:
-            pause_s = min(context.activity.pause_s(*pace), math.inf if due_in_s is None else due_in_s)
+            usual_s = pace.most_s if pace.is_signalled else context.activity.pause_s(pace.least_s, pace.most_s)
+            pause_s = min(usual_s, math.inf if due_in_s is None else due_in_s)
             if not context.stopping.wait(pace.least_s):
                 context.activity.wait(began, pause_s - pace.least_s)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from betterdb.core.errors import InputError, NewerStoreError, OutageError
-from betterdb.core.lanes import LANES
+from betterdb.core.lanes import LANES, RESIDENT, WORKERS
 from betterdb.host.events import log_event, log_fault
 from betterdb.host.home import Home
 from betterdb.store.database import Database
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 is_working = threading.Event()
 """Set while a job runs in this process."""
+is_resting = threading.Event()
+"""Set while none does."""
+is_resting.set()
 
 _SLICE_S = 1.0
 """A job takes no new item after this long, so its time-out is in effect each item's, and lanes take turns."""
@@ -55,12 +58,24 @@ def step_of(name: str) -> Callable[[], bool]:
 
 
 def run_lane(name: str) -> None:
-    """Work through a lane's backlog for a short while, and report an outage that holds it up."""
+    """Work through a lane's backlog for a short while, and report an outage that holds it up.
+
+    The resident worker goes on with its other lanes in the same job: RQ's upkeep of one costs more than a turn does.
+    """
     store, started = shared_store(), time.monotonic()
+    is_resting.clear()
     is_working.set()
     try:
         store.check_format()  # another machine may have upgraded a shared store
-        _work_through(store, name)
+        deadline = started + _SLICE_S
+        _work_through(store, name, deadline)
+        while name in WORKERS[RESIDENT] and time.monotonic() < deadline:
+            due = [lane for lane, wait_s in store.seconds_until_due(WORKERS[RESIDENT]).items() if not wait_s]
+            has_worked = False
+            for name in due:
+                has_worked |= time.monotonic() < deadline and _work_through(store, name, deadline)
+            if not has_worked:
+                break
     except NewerStoreError as error:
         log_fault("worker_failed", lane=name, error=str(error))
         time.sleep(_LONGEST_REST_S)
@@ -69,20 +84,24 @@ def run_lane(name: str) -> None:
             _report_stall(store, name, str(error))
     finally:
         is_working.clear()
+        is_resting.set()
     # This is someone's laptop: during a backfill the chat model rests as long as it works.
     if LANES[name].needs_chat and store.backlogs[name].due() > _SMALL_BACKLOG:
         time.sleep(min(time.monotonic() - started, _LONGEST_REST_S))
 
 
-def _work_through(store: Store, lane: str) -> None:
-    deadline, was_stalled = time.monotonic() + _SLICE_S, store.health.stall(lane) is not None
+def _work_through(store: Store, lane: str, deadline: float) -> bool:
+    """Return whether there was any work."""
+    has_worked, was_stalled = False, store.health.stall(lane) is not None
     if was_stalled and store.health.seconds_until_retry(lane):
-        return  # this job was queued while the last was failing, and would keep the later lanes from their turn
+        return False  # this job was queued while the last was failing, and would keep the later lanes from their turn
     while step_of(lane)():
+        has_worked = True
         if was_stalled and not (was_stalled := store.health.stall(lane) is not None):
             log_event("outage_ended", of=lane)
         if time.monotonic() >= deadline:
             break
+    return has_worked
 
 
 def _report_stall(store: Store, lane: str, error: str) -> None:

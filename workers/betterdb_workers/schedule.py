@@ -16,9 +16,10 @@ from betterdb.host.activity import Activity
 from betterdb.store.backlog import LEASE_MS
 from betterdb.store.listener import Listener
 from betterdb.store.store import Store
-from betterdb_workers.jobs import is_working, run_lane
+from betterdb_workers.jobs import is_resting, is_working, run_lane
 
 _BUSY_PAUSE_S = 0.05
+_WORKING_PAUSE_S = 1.0
 _OUTAGE_PAUSE_S = 0.25
 _LONGEST_WAIT_S = 10.0
 """Bounds the harm of a clock that is set, or of work that an earlier release added without a signal."""
@@ -37,6 +38,8 @@ def _schedule(store: Store, queues: Sequence[Queue]) -> None:
     if "store" in lanes:
         listener.follow_inbox(store.inbox)
     while os.getppid() == parent:
+        if not is_resting.wait(_WORKING_PAUSE_S):
+            continue
         began = time.monotonic()
         try:
             wait_s = _queue_jobs(store, queues)
@@ -53,14 +56,19 @@ def _schedule(store: Store, queues: Sequence[Queue]) -> None:
 
 
 def _queue_jobs(store: Store, queues: Sequence[Queue]) -> float:
-    """Queue a job for each lane that has work. Return the seconds until any next has some, or 0 if one has now."""
+    """Queue a job for the most urgent lane with work. Return the seconds until any has some, or 0 if one has now."""
     waits = store.seconds_until_due([queue.name for queue in queues])
     for queue in queues:
         waits[queue.name] = waits[queue.name] or store.health.seconds_until_retry(queue.name)
-        # One waiting job is enough: whichever worker is free takes it, and the next round queues another.
-        if not waits[queue.name] and queue.count == 0:
-            timeout_s = LANES[queue.name].timeout_s
-            queue.enqueue_call(run_lane, (queue.name,), timeout=timeout_s, result_ttl=0, failure_ttl=_FAILURE_TTL_S)
+        if not waits[queue.name]:
+            # One waiting job is enough: whichever worker is free takes it, and the next round queues another.
+            if queue.count == 0:
+                timeout_s = LANES[queue.name].timeout_s
+                job = queue.prepare_data(
+                    run_lane, (queue.name,), timeout=timeout_s, result_ttl=0, failure_ttl=_FAILURE_TTL_S
+                )
+                queue.enqueue_many([job])  # in one write, where `enqueue` makes two
+            return 0
     return min(waits.values())
 
 

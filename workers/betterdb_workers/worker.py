@@ -24,6 +24,7 @@ from betterdb_workers.schedule import start_schedule
 
 _IDLE_S = 30
 _NICENESS = 5
+_SPARE_S = 60
 _RECONNECT_S = 0.5
 
 
@@ -35,6 +36,7 @@ class _Worker(SimpleWorker):
     """This process was asked to stop, or has been idle for long enough."""
     is_needed_soon: Callable[[], bool] = bool
     """Asked each time that it has been idle for long enough."""
+    _expires_at = 0.0
 
     def handle_warm_shutdown_request(self) -> None:
         _Worker.is_done = True
@@ -45,6 +47,20 @@ class _Worker(SimpleWorker):
             found = super().dequeue_job_and_maintain_ttl(timeout, max_idle_time)
         _Worker.is_done |= found is None
         return found
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
+        """Renew this worker's entry only if it could expire. RQ would do so six times for each job."""
+        needed_s = max(timeout or 0, self.worker_ttl + _SPARE_S)
+        if time.time() + needed_s > self._expires_at:
+            super().heartbeat(needed_s + _SPARE_S, pipeline)
+            self._expires_at = time.time() + needed_s + _SPARE_S
+
+    def set_state(self, state: str, pipeline: Any = None) -> None:
+        """Keep it in this process. Nothing else reads it, and Valkey syncs every write to the disk."""
+        self._state = state
+
+    def check_for_suspension(self, burst: bool) -> None:
+        """`rq suspend` is not used."""
 
     def subscribe(self) -> None:
         """RQ's remote commands are not used, and their listener would spin while Valkey is away."""

@@ -43,6 +43,7 @@ class BriefCache:
             news = context.store.changes.head(), context.store.clock() // _TEAM_REFRESH_MS if context.team else None
             state = (
                 news,
+                context.indexes.keywords.position,
                 folders,
                 context.switches.off_now(),
                 context.purger.done,
@@ -53,7 +54,7 @@ class BriefCache:
             whole_state = (*state, [instruction_stamps(folder) for folder in folders])
             if whole_state != self._state:
                 # A change in the own store is no reason to ask the server again.
-                asks_team = self._team_state != (team_state := (news[1], *whole_state[1:]))
+                asks_team = self._team_state != (team_state := (news[1], *whole_state[2:]))
                 _write(context, folders, asks_team=asks_team)
                 self._team_state = team_state
                 self._state = whole_state

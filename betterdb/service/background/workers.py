@@ -14,6 +14,7 @@ from betterdb.host.activity import Activity
 from betterdb.host.children import end_children, python_module, start_child
 from betterdb.host.events import OutageLog, log_fault
 from betterdb.providers.choice import NO_CHAT_MODEL, Models
+from betterdb.service.background.embedding import SmallEmbedBacklog
 from betterdb.store.listener import Listener
 from betterdb.store.store import Store
 from betterdb.upkeep.schedule import schedule_due_jobs
@@ -44,6 +45,7 @@ class WorkerSupervisor:
         self._failed_starts = Counter[str]()
         self._resident_has_left = threading.Event()
         """It ended for lack of work, so it is not started again until there is some."""
+        self._small_backlog = SmallEmbedBacklog(store, models)
         self._look_at_calendar = 0.0
         self._chat_log = OutageLog("chat model")
         self.chat_outage: str | None = None
@@ -117,6 +119,8 @@ class WorkerSupervisor:
             pause_s = self._activity.pause_s(_RESTART_S, _LONGEST_CHAT_PAUSE_S)
             self._not_before[worker] = time.monotonic() + _RESTART_S
             return pause_s
+        if worker == "embed" and not self._keeps_resident and self._small_backlog.is_taken_on():
+            return _RESTART_S
         self._started_at[worker], self._not_before[worker] = now, now + _RESTART_S
         self._start(worker)
         return _RESTART_S
