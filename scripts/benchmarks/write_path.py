@@ -37,7 +37,10 @@ sys.path.append(str(Path(__file__).parents[2]))
 from tests.support.models import StandInOllama
 
 EARLY = 20
+WORKERS_END_S = 33
+"""After this long, the workers that only a backfill needs have ended."""
 CALLS = 4
+BATCHED = 20
 REPLY_CHARS = 2_000
 CPU, WORKERS_CPU, COMMANDS, WRITTEN = "CPU of all, ms", "workers' CPU, ms", "Valkey commands", "KB written"
 Exchange = list[Turn]
@@ -197,11 +200,11 @@ def turns(both: Both, exchanges: list[Exchange], arguments: argparse.Namespace) 
     steps = [lambda each, exchange=exchange: each.add_turns([exchange]) for exchange in sample]
     costs, said = [], 0
     for number in sorted({EARLY, arguments.late}):
-        for count in (number - said - 1, 1):  # the last one alone, so that its workers run
+        for count, rest_s in ((number - said - 1, WORKERS_END_S), (1, 6)):
             filler = list(itertools.islice(others, count))
             for each in both.values():
                 each.add_turns(filler)
-            settle(both, 6)
+            settle(both, rest_s)
         measure_idling(both)
         costs.append(measure(both, steps, arguments.pause, len(steps)))
         report(f"a captured turn, from turn {number}", costs[-1])
@@ -229,18 +232,19 @@ def pushes(both: Both, exchanges: list[Exchange], arguments: argparse.Namespace)
 
     def fill(session: str, turns: int) -> None:
         measure(both, [step(session, [list(itertools.islice(itertools.cycle(exchanges), turns))])], 2, 1)
-        settle(both, 6)
+        settle(both, WORKERS_END_S)
+        measure(both, [step(session, [exchanges[-1:]])], 6, 1)
 
     sample = [[each] for each in exchanges[:count]]
     fill("short", EARLY)
     measure_idling(both)
     lone = measure(both, [step("short", [item]) for item in sample], 2, count)
     report("a lone push", lone)
-    early = measure(both, [step("short", sample * 5)], 3, 5 * count)
-    report(f"a push in a batch of {5 * count}", early)
+    early = measure(both, [step("short", sample * BATCHED)], 3, BATCHED * count)
+    report(f"a push in a batch of {BATCHED * count}", early)
     report_ratio("lone over batched", lone, early)
     fill("long", arguments.late)
-    late = measure(both, [step("long", sample * 5)], 3, 5 * count)
+    late = measure(both, [step("long", sample * BATCHED)], 3, BATCHED * count)
     report_ratio(f"batched, after turn {arguments.late} over after turn {EARLY}", late, early)
 
 
