@@ -102,7 +102,9 @@ class KeywordReader:
             (leading if is_needed else following).append(Query.boost_query(_term(term), usage.boost))
             uses += usage.holders
         query = self._within(Query.boolean_query([(Occur.Should, clause) for clause in leading]), filters)
-        return self._matches(query, following, most)
+        for clause in following:  # one by one, since tantivy reads a union of terms in full
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Should, clause)])
+        return self._matches(query, most)
 
     def matches_of(
         self, ids: Sequence[str], filters: Filters, terms: Sequence[str] = (), usages: dict[str, Usage] | None = None
@@ -113,7 +115,8 @@ class KeywordReader:
         held = {term: usage for term, usage in (usages or {}).items() if usage.holders}
         words = (Query.boost_query(_term(term), usage.boost) for term, usage in held.items())
         is_wanted = Query.const_score_query(Query.term_set_query(SCHEMA, "mark", [f"id:{id}" for id in ids]), 0)
-        return self._matches(self._within(is_wanted, filters), [*self._near(terms, held), *words], len(ids))
+        adding = ((Occur.Should, clause) for clause in (*self._near(terms, held), *words))
+        return self._matches(Query.boolean_query([(Occur.Must, self._within(is_wanted, filters)), *adding]), len(ids))
 
     def best_in(self, conversation: int, usages: dict[str, Usage], most: int) -> list[str]:
         """Return the ids of one conversation's best matches."""
@@ -148,10 +151,7 @@ class KeywordReader:
         hits = self._searcher.search(self._within(Query.all_query(), filters), most, count=False).hits
         return self._ids(hits)
 
-    def _matches(self, query: Query, adding: Sequence[Query], most: int) -> dict[str, Match]:
-        """Return the best that the query finds. The clauses in `adding` only add to their scores."""
-        for clause in adding:  # one by one, since tantivy reads a union of terms in full
-            query = Query.boolean_query([(Occur.Must, query), (Occur.Should, clause)])
+    def _matches(self, query: Query, most: int) -> dict[str, Match]:
         hits = self._searcher.search(query, most, count=False).hits
         addresses = [address for _, address in hits]
         columns = (self._searcher.fast_field_values(field, addresses) for field in Match.__struct_fields__[1:])
