@@ -1,5 +1,6 @@
 """Keeps the first hits from all saying the same thing."""
 
+import functools
 import heapq
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -25,6 +26,7 @@ def diversify(ranked: Sequence[Ranked], limit: int, relevance: Callable[[Memory]
     waiting = [(-round(each.score, 4), position, each) for position, each in enumerate(ranked)]
     chosen: list[Ranked] = []
     wordings: list[set[str]] = []
+    words_of = functools.cache(lambda text: set(text.split()))
     shown: Counter[str] = Counter()
     last_place = max(_FREE_HITS, min(limit, _PAGE) - 1)
     while waiting and len(chosen) < limit:
@@ -32,7 +34,7 @@ def diversify(ranked: Sequence[Ranked], limit: int, relevance: Callable[[Memory]
         memory, factors = each.memory, {}
         if memory.conversation and shown[memory.conversation] >= _FREE_HITS:
             factors["same conversation"] = _SAME_CONVERSATION
-        if _repeats(memory, wordings):
+        if _repeats(memory, wordings, words_of):
             factors["same words"] = _SAME_WORDS
         if factors.keys() - each.multiplies.keys():
             lowered = replace(each, multiplies=each.multiplies | factors)
@@ -40,7 +42,7 @@ def diversify(ranked: Sequence[Ranked], limit: int, relevance: Callable[[Memory]
             continue
         if memory.conversation and shown[memory.conversation] == len(chosen) == last_place:
             others = (entry for entry in sorted(waiting) if entry[2].memory.conversation != memory.conversation)
-            fresh = (entry for entry in others if not _repeats(entry[2].memory, wordings))
+            fresh = (entry for entry in others if not _repeats(entry[2].memory, wordings, words_of))
             if found := next((entry for entry in fresh if entry[2].score and relevance(entry[2].memory) >= 1), None):
                 waiting[waiting.index(found)] = (-round(each.score, 4), position, each)
                 heapq.heapify(waiting)
@@ -49,11 +51,11 @@ def diversify(ranked: Sequence[Ranked], limit: int, relevance: Callable[[Memory]
         chosen.append(each)
         shown[each.memory.conversation] += 1
         if len(wordings) < _TWINS_COMPARED:
-            wordings.append(set(each.memory.text.split()))
+            wordings.append(words_of(each.memory.text))
     return chosen
 
 
-def _repeats(memory: Memory, wordings: Sequence[set[str]]) -> bool:
-    words = set(memory.text.split()) if memory.spans and wordings else set()
+def _repeats(memory: Memory, wordings: Sequence[set[str]], words_of: Callable[[str], set[str]]) -> bool:
+    words = words_of(memory.text) if memory.spans and wordings else set()
     alike = (other for other in wordings if _TWIN_SHARE * len(other) <= len(words) <= len(other) / _TWIN_SHARE)
     return any(len(words & other) >= _TWIN_SHARE * len(words | other) for other in alike)

@@ -114,7 +114,7 @@ class KeywordReader:
             return {}
         held = {term: usage for term, usage in (usages or {}).items() if usage.holders}
         words = (Query.boost_query(_term(term), usage.boost) for term, usage in held.items())
-        is_wanted = Query.const_score_query(Query.term_set_query(SCHEMA, "mark", [f"id:{id}" for id in ids]), 0)
+        is_wanted = Query.const_score_query(any_mark(f"id:{id}" for id in ids), 0)
         adding = ((Occur.Should, clause) for clause in (*self._near(terms, held), *words))
         return self._matches(Query.boolean_query([(Occur.Must, self._within(is_wanted, filters)), *adding]), len(ids))
 
