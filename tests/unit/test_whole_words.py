@@ -13,6 +13,8 @@ from betterdb.memories.forget.words import words_pattern
         ("project heron", ["Project\n Heron", "ProjectHeron", "feat/project-heron"], ["project herons"]),
         ("苍鹭", ["我们的苍鹭项目"], ["苍天"]),
         ("кот", ["Кот спит"], ["который"]),
+        ("caf\u00e9", ["Caf\u00e9.", "Cafe\u0301 Nord"], ["cafe", "cafe\u0301s"]),
+        ("cafe\u0301", ["Caf\u00e9.", "Cafe\u0301 Nord"], ["cafe", "caf\u00e9s"]),
         ("42", ["port 42."], ["142", "a42f"]),
         ("c++", ["in C++17"], ["abc++"]),
     ],
