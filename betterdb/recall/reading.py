@@ -3,7 +3,7 @@
 import contextlib
 import contextvars
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict, replace
 
@@ -17,7 +17,7 @@ from betterdb.git.locations import is_absolute
 from betterdb.recall.cards import cards_of
 from betterdb.store.store import Store
 from betterdb.text.documents import current_text
-from betterdb.text.passages import call_key, quote
+from betterdb.text.passages import CallNotes, call_key, call_notes, quote, quote_call
 
 _POSITIONS_AROUND = 30
 _TURNS_AROUND = 3
@@ -125,7 +125,7 @@ def _surroundings(store: Store, memory: Memory) -> tuple[list[str], list[str]]:
         return [], _whole_document(store, start, memory)
     since, until = start.position - _POSITIONS_AROUND, end.position + _POSITIONS_AROUND
     turns = store.turns.between(start.conversation, since, until, annotations=True)
-    notes = {(turn.tool, call_key(turn)): turn.text for turn in turns if turn.role == "annotation"}
+    notes = call_notes(turns)
     earlier = _nearest([turn for turn in reversed(turns) if turn.position < start.position], start.exchange)
     later = _nearest([turn for turn in turns if turn.position > end.position], end.exchange)
     # The passage holds either the talk or the commands of its stretch, and of a long command only the ends.
@@ -163,7 +163,7 @@ def _nearest(turns: Sequence[Turn], exchange: int) -> list[Turn]:
     return [turn for turn in turns if turn in talk or turn in commands]
 
 
-def _entries(turns: Sequence[Turn], notes: Mapping[tuple[str, str | int], str]) -> list[str]:
+def _entries(turns: Sequence[Turn], notes: CallNotes) -> list[str]:
     """Quote each message, and each run of commands as one: the entries share a reader's budget."""
     entries: list[str] = []
     for are_commands, run in itertools.groupby(turns, _is_command):
@@ -172,9 +172,5 @@ def _entries(turns: Sequence[Turn], notes: Mapping[tuple[str, str | int], str]) 
     return entries
 
 
-def _quoted(turn: Turn, notes: Mapping[tuple[str, str | int], str]) -> str:
-    if turn.role != "action":
-        return shorten(quote(turn), _TURN_CHARS)
-    command = quote(replace(turn, text=notes.get((annotations.COMMAND, call_key(turn)), turn.text)))
-    description = notes.get((annotations.DESCRIPTION, call_key(turn)))
-    return f"# {description}\n{command}" if description else command
+def _quoted(turn: Turn, notes: CallNotes) -> str:
+    return quote_call(turn, notes) if turn.role == "action" else shorten(quote(turn), _TURN_CHARS)

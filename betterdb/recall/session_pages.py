@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from betterdb.recall.cards import cards_of, shown_cards
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 from betterdb.text.documents import current_text
-from betterdb.text.passages import call_key, quote
+from betterdb.text.passages import CallNotes, call_notes, quote, quote_call
 
 _ERROR_CHARS = 600
 _SPLIT_ROOM_TOKENS = 60
@@ -46,7 +46,7 @@ def read_session(store: Store, conversations: Sequence[Conversation]) -> WholeSe
 
 
 def _shown(turns: Sequence[Turn]) -> Iterator[ShownTurn]:
-    notes = {(turn.tool, call_key(turn)): turn.text for turn in turns if turn.role == "annotation"}
+    notes = call_notes(turns)
     documents = last_versions(turns)
     previous = ""
     for turn in turns:
@@ -65,15 +65,13 @@ def last_versions(turns: Sequence[Turn]) -> dict[str, Turn]:
     return {each[-1].id: replace(each[-1], text=current_text(turn.text for turn in each)) for each in versions.values()}
 
 
-def _text(turn: Turn, notes: Mapping[tuple[str, str | int], str]) -> str:
+def _text(turn: Turn, notes: CallNotes) -> str:
     if turn.role == "annotation":
         return quote(turn) if turn.tool in SHOWN_ANNOTATIONS else ""
     if turn.role == "error":
         return shorten(quote(turn), _ERROR_CHARS)
     if turn.role == "action" and turn.text:
-        command = quote(replace(turn, text=notes.get((annotations.COMMAND, call_key(turn)), turn.text)))
-        description = notes.get((annotations.DESCRIPTION, call_key(turn)))
-        return f"# {description}\n{command}" if description else command
+        return quote_call(turn, notes)
     return quote(turn) if turn.text or turn.changes_files else ""
 
 

@@ -15,7 +15,7 @@ from betterdb.recall.cards import cards_of, shown_cards
 from betterdb.recall.session_pages import SHOWN_ANNOTATIONS, last_versions
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
-from betterdb.text.passages import call_key
+from betterdb.text.passages import call_key, call_notes
 
 _ERASED_RUN = re.compile(f"{ERASED}+")
 
@@ -62,7 +62,7 @@ def source_turns(store: Store, memory: Memory) -> list[SourceTurn]:
 
 
 def _shown(turns: Sequence[Turn]) -> Iterator[Said]:
-    notes = {(turn.tool, call_key(turn)): turn.text for turn in turns if turn.role == "annotation"}
+    notes = call_notes(turns)
     documents = last_versions(turns)
     for turn in turns:
         if turn.id in documents:

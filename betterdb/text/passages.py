@@ -1,8 +1,10 @@
 """Cuts an exchange (a prompt and what followed it) into verbatim passages."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from betterdb.core import annotations
 from betterdb.core.records import ERASED, Span, Turn
@@ -23,6 +25,8 @@ _LEAD_IN_CHARS = 300
 _STRETCH = re.compile(f"(?P<erased>{ERASED}+)|[^{ERASED}]+")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 _LABELS = {"user": "User: ", "assistant": "Assistant: ", "delegator": "Task: ", "error": "Error: ", "todo": "To do: "}
+
+CallNotes = Mapping[tuple[str, str | int], str]
 
 
 @dataclass(frozen=True)
@@ -109,6 +113,18 @@ def cut(turns: Sequence[Turn], before: Sequence[Turn] = ()) -> list[Passage]:
 def call_key(turn: Turn) -> str | int:
     """Return what a command shares with its description and its whole text. Some clients give calls no ids."""
     return turn.call or turn.position
+
+
+def call_notes(turns: Iterable[Turn]) -> CallNotes:
+    """Return the texts of the annotations among these turns, by their sort and their call."""
+    return {(turn.tool, call_key(turn)): turn.text for turn in turns if turn.role == "annotation"}
+
+
+def quote_call(turn: Turn, notes: CallNotes) -> str:
+    """Quote an action with its whole command, under what it was for."""
+    command = quote(replace(turn, text=notes.get((annotations.COMMAND, call_key(turn)), turn.text)))
+    description = notes.get((annotations.DESCRIPTION, call_key(turn)))
+    return f"# {description}\n{command}" if description else command
 
 
 def _distinct(actions: Sequence[Turn]) -> list[Turn]:

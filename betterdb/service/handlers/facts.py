@@ -56,8 +56,8 @@ def _recurring(context: Context, id: str, owner: str) -> Recurring | None:
 @handles(operations.CONFIRM_FACT)
 def confirm(context: Context, request: ById, owner: str) -> Hit:
     if recurring := _recurring(context, request.id, owner):
-        return _changed(context, confirming.add_to_profile(context.store, recurring))
-    return _changed(context, confirming.confirm(context.store, request.id, owner))
+        return changed_hit(context, confirming.add_to_profile(context.store, recurring))
+    return changed_hit(context, confirming.confirm(context.store, request.id, owner))
 
 
 @handles(operations.DISMISS_FACT)
@@ -65,10 +65,11 @@ def dismiss(context: Context, request: ById, owner: str) -> Hit:
     if recurring := _recurring(context, request.id, owner):
         confirming.mark_answered(context.store, recurring)
         return replace(_suggestion(recurring), archived=BY_REQUEST)
-    return _changed(context, confirming.dismiss(context.store, request.id, owner))
+    return changed_hit(context, confirming.dismiss(context.store, request.id, owner))
 
 
-def _changed(context: Context, memory: Memory) -> Hit:
+def changed_hit(context: Context, memory: Memory) -> Hit:
+    """Return a memory that was just changed, once searches see the change."""
     context.indexes.catch_up()
     return reading.hits(context.store, [memory])[0]
 

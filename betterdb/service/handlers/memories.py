@@ -38,7 +38,7 @@ from betterdb.recall import reading
 from betterdb.recall.tool_answers import describe_remembered
 from betterdb.service.context import Context
 from betterdb.service.handlers import handles
-from betterdb.service.handlers.facts import related_in
+from betterdb.service.handlers.facts import changed_hit, related_in
 from betterdb.service.saving import session_of
 from betterdb.store.project_lookup import location_of, visibility_of
 from betterdb.text.entities import named_in
@@ -167,7 +167,7 @@ def _in_repository(name: str, repository: Repository, folder: str) -> str:
 def close(context: Context, request: ById, owner: str) -> Hit:
     memory = reading.get_visible(context.store, request.id, owner)
     _check_closable(memory, owner)
-    return _changed(context, remembering.close(context.store, memory.id))
+    return changed_hit(context, remembering.close(context.store, memory.id))
 
 
 def _check_closable(memory: Memory, owner: str) -> None:
@@ -180,23 +180,23 @@ def _check_closable(memory: Memory, owner: str) -> None:
 @handles(operations.PIN)
 def pin(context: Context, request: PinRequest, owner: str) -> HitWithNotices:
     reason = request.reason or ""
-    hit = _changed(context, tiers.pin(context.store, request.id, owner, reason))
+    hit = changed_hit(context, tiers.pin(context.store, request.id, owner, reason))
     return HitWithNotices(**asdict(hit), notices=remembering.redaction_notices(reason))
 
 
 @handles(operations.UNPIN)
 def unpin(context: Context, request: ById, owner: str) -> Hit:
-    return _changed(context, tiers.unpin(context.store, request.id, owner))
+    return changed_hit(context, tiers.unpin(context.store, request.id, owner))
 
 
 @handles(operations.ARCHIVE)
 def archive(context: Context, request: ById, owner: str) -> Hit:
-    return _changed(context, tiers.archive(context.store, request.id, owner))
+    return changed_hit(context, tiers.archive(context.store, request.id, owner))
 
 
 @handles(operations.RESTORE)
 def restore(context: Context, request: ById, owner: str) -> Hit:
-    return _changed(context, tiers.restore(context.store, request.id, owner))
+    return changed_hit(context, tiers.restore(context.store, request.id, owner))
 
 
 @handles(operations.PINNED)
@@ -204,11 +204,6 @@ def pinned(context: Context, request: InProject, owner: str) -> Listing:
     store = context.store
     visibility = visibility_of(store.catalog, request, owner)
     return Listing(memories=reading.hits(store, store.memories.pinned(visibility) if visibility else []))
-
-
-def _changed(context: Context, memory: Memory) -> Hit:
-    context.indexes.catch_up()
-    return reading.hits(context.store, [memory])[0]
 
 
 @handles(operations.UPDATE)
