@@ -3,11 +3,8 @@
 import shutil
 import sys
 
-import msgspec
-
 from betterdb.cli.common import Arguments, confirm, remark
 from betterdb.core.settings import PREFIX
-from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
 from betterdb.providers.agent_commands import AGENT_COMMANDS, STRETCH_TOKENS
 
@@ -35,6 +32,5 @@ def offer_agent_command(arguments: Arguments, home: Home) -> list[str]:
     asked.touch()
     if not is_wanted:
         return [f"`{program}` is not used for summaries. {how}"]
-    saved = msgspec.json.encode(home.saved_settings() | {_PROVIDER: program})
-    write_atomically(home.settings_file, msgspec.json.format(saved) + b"\n")
+    home.save_settings({_PROVIDER: program})
     return [f"`{program}` writes the summaries and facts. `betterdb status` shows its use."]

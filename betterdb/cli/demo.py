@@ -42,7 +42,7 @@ def demo(arguments: Arguments) -> None:
             _show(arguments, Connection(home, remark), folder)
         finally:
             launcher.stop(home)
-    say("\nThe demo's data is gone. For your own history: betterdb ingest ~/.claude/projects")
+    say("\nThe demo's data is gone. `betterdb install` sets up your agents, and offers to import their history.")
 
 
 def _show(arguments: Arguments, service: Connection, folder: str) -> None:

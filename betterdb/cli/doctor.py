@@ -1,9 +1,13 @@
 """Run and check the service: looking for faults."""
 
+import contextlib
+from collections.abc import Iterator
+
 from betterdb.cli.common import Arguments, Commands, add_command, ask, report
 from betterdb.clients.installers.checks import check_clients, require_data_folder
-from betterdb.core.errors import BetterDBError
+from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.operations.doctor import DOCTOR, Diagnosis, Finding
+from betterdb.core.settings import unknown_names
 from betterdb.host.files import full_disk
 from betterdb.host.home import Home
 
@@ -25,9 +29,19 @@ def doctor(arguments: Arguments) -> None:
             problem = f"{waiting} hook events and captured items wait on disk for the service."
             findings.append(Finding(check="spool", problem=problem, remedy="They are taken in once it runs."))
     clients = check_clients(home)
-    findings += clients.findings
+    findings += [*_ignored_settings(home), *clients.findings]
     text = "\n".join(f"{each.check}: {each.problem}\n    {each.remedy}" for each in findings)
     steps = (f"Next step: {each.problem}\n    {each.remedy}" for each in clients.next_steps)
     report(arguments, Diagnosis(findings=findings, next_steps=clients.next_steps), text or "No faults found.", *steps)
     if findings:
         raise BetterDBError(f"Faults found: {len(findings)}. Each is listed with its remedy.")
+
+
+def _ignored_settings(home: Home) -> Iterator[Finding]:
+    with contextlib.suppress(InputError):  # an unreadable file is the service's finding
+        if names := unknown_names(home.saved_settings()):
+            yield Finding(
+                check="settings",
+                problem=f"{home.settings_file} holds names that have no effect there: {', '.join(names)}.",
+                remedy="Correct or remove them. docs/configuration.md lists the settings.",
+            )

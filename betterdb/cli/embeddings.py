@@ -1,6 +1,5 @@
 """Look after the store: changing the embedder."""
 
-import json
 import os
 
 from betterdb.cli.common import Arguments, Commands, add_command, ask, remark, report
@@ -8,7 +7,6 @@ from betterdb.core.operations.embeddings import MIGRATE, MigrationResult
 from betterdb.core.settings import EMBEDDER_VARIABLES, parse_settings
 from betterdb.frontends.connection import Connection
 from betterdb.host import service_info
-from betterdb.host.files import write_atomically
 from betterdb.host.home import Home
 
 
@@ -50,8 +48,7 @@ def _update_settings(home: Home) -> None:
     current = dict(zip(EMBEDDER_VARIABLES, (live.provider, live.model, live.dim), strict=True))
     saved = home.saved_settings()
     if not parse_settings({name: saved.get(name) for name in current}).embedder.fits(live):
-        saved |= {name: value for name, value in current.items() if name in saved}
-        write_atomically(home.settings_file.resolve(), json.dumps(saved, indent=2).encode() + b"\n")
+        home.save_settings({name: value for name, value in current.items() if name in saved})
     if not home.settings().embedder.fits(live):
         lines = " ".join(f"{name}={value}" for name, value in current.items() if os.environ.get(name))
         remark(f"Your environment names another embedder, which this migration overrules. To agree, set {lines}.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from betterdb.cli.common import Arguments, Commands, add_command, add_limit, add_project, ask, report
 from betterdb.core.ids import short_session_id
 from betterdb.core.operations.hooks import BRIEF, LOG, RATE, SWITCH
+from betterdb.core.times import time_of
 
 
 def register(commands: Commands) -> None:
@@ -39,7 +40,7 @@ def log(arguments: Arguments) -> None:
     lines = []
     for each in answer.injections:
         source = f"{each.client} {short_session_id(each.session_id)}"
-        lines.append(f"{each.at}  {source}  {each.event}  {each.tokens} tokens  {each.folder}")
+        lines.append(f"{time_of(each.at)}  {source}  {each.event}  {each.tokens} tokens  {each.folder}")
         for item in each.items:
             text = "(no longer stored)" if item.text is None else item.text
             lines.append(f"  {item.id}  {item.why}{', followed up' if item.followed_up else ''}\n    {text}".rstrip())

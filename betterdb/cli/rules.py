@@ -30,7 +30,7 @@ def register(commands: Commands) -> None:
 
 
 def rules(arguments: Arguments) -> None:
-    """Draft, add to, check and query the rules that are injected before an edit. By itself it checks them."""
+    """Write and check the rules that come with an edit, or review a change by them. By itself it checks them."""
     check(arguments)
 
 

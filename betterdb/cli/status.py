@@ -9,6 +9,7 @@ from betterdb.core.errors import BetterDBError
 from betterdb.core.operations.base import Operation, Request
 from betterdb.core.operations.status import REPLAY, STATUS, Status
 from betterdb.core.operations.team import TeamStatus
+from betterdb.core.times import time_of
 from betterdb.frontends import launcher
 from betterdb.host.children import python_module
 from betterdb.host.home import Home
@@ -88,7 +89,7 @@ def _describe(state: TeamStatus) -> str:
         rows |= {
             "memories": f"{state.memories} ({state.unembedded} without a vector)",
             "queue": ", ".join(f"{count} {label}" for label, count in queue.items() if count) or "empty",
-            "last stored": state.last_stored_at or "never",
+            "last stored": time_of(state.last_stored_at) if state.last_stored_at else "never",
             "embedder": embedder,
             "vector index": state.vector_index,
             "summaries": summaries if state.summarize_model else "extractive",

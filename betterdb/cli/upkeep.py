@@ -4,6 +4,7 @@ from betterdb.cli.common import Arguments, Commands, add_command, ask, report
 from betterdb.core.errors import InputError
 from betterdb.core.operations.upkeep import JOBS, MAINTAIN, UNDO_UPKEEP, UPKEEP_LOG
 from betterdb.core.strings import one_line
+from betterdb.core.times import time_of
 
 _RUNS_LISTED = 120
 
@@ -39,5 +40,5 @@ def maintain(arguments: Arguments) -> None:
             into = f" (into {action.others[0]})" if action.step == "merge" else ""
             lines.append(f"{action.step:9}  {action.id}  {one_line(answer.texts.get(action.id, ''), 70)}{into}")
         title = f"Run {run.id}{' (undone)' if run.undone else ''}" if run.id else "Preview (nothing was changed)"
-        lines.append(f"{title}, {run.at}, {' + '.join(run.jobs)}: {run.outcome}.")
+        lines.append(f"{title}, {time_of(run.at)}, {' + '.join(run.jobs)}: {run.outcome}.")
     report(arguments, answer, "\n".join(lines) or "Upkeep has not run yet.")

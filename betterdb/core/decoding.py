@@ -1,5 +1,6 @@
-"""Decodes JSON that others wrote."""
+"""Decodes text and JSON that others wrote."""
 
+import codecs
 import contextlib
 import json
 from typing import Any
@@ -9,6 +10,27 @@ import msgspec
 from betterdb.core import limits
 
 Json = dict[str, Any]
+
+
+def marked_encoding(start: bytes) -> str:
+    """Return the encoding that a byte-order mark names, or else UTF-8."""
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decode_text(raw: bytes) -> str:
+    """Decode a file that is only read. Bytes that its encoding does not allow become U+FFFD."""
+    return raw.decode(marked_encoding(raw), errors="replace")
+
+
+def decode_utf8(raw: bytes) -> str:
+    """Decode a file whose format demands UTF-8. Raise `ValueError`, with the line, for any other."""
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8: save the file as UTF-8") from error
 
 
 def decode_json(raw: bytes) -> object:

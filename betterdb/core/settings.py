@@ -1,6 +1,6 @@
 """Settings. Each field is the variable of the same name in capitals, after `BETTERDB_`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -57,6 +57,11 @@ def parse_settings(values: Mapping[str, object]) -> Settings:
     except msgspec.ValidationError as error:
         problem, _, name = str(error).partition(" - at `$.")
         raise InputError(f"{name.strip('`')} is not valid: {problem}. See docs/configuration.md.") from error
+
+
+def unknown_names(names: Iterable[str]) -> list[str]:
+    """Return those that are no setting, and that `parse_settings` therefore ignores."""
+    return [name for name in names if name not in Settings.__struct_encode_fields__]
 
 
 def _checked(settings: Settings) -> Settings:

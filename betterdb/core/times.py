@@ -63,6 +63,11 @@ def day_of(iso: str) -> str:
     return to_day(to_ms(datetime.fromisoformat(iso)))
 
 
+def time_of(iso: str) -> str:
+    """Return the user's day and time, as 2026-03-05 10:00:00, for a time that `to_iso` wrote."""
+    return datetime.fromisoformat(iso).astimezone(_zone.get()).strftime("%Y-%m-%d %H:%M:%S")
+
+
 def midnight_ms(day: date) -> int:
     """Return when the user's day begins."""
     return round(datetime.combine(day, time(), _zone.get()).timestamp() * 1000)

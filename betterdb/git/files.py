@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from betterdb.core.decoding import decode_text
 from betterdb.git.runner import try_git
 
 _NEVER = {".git", "node_modules", ".venv", "__pycache__"}
@@ -40,6 +41,6 @@ def _files(folder: Path, ignores: tuple[tuple[Path, GitIgnoreSpec], ...]) -> Ite
 
 def _ignored_in(folder: Path) -> GitIgnoreSpec:
     try:
-        return GitIgnoreSpec.from_lines((folder / ".gitignore").read_text("utf-8", "replace").splitlines())
+        return GitIgnoreSpec.from_lines(decode_text((folder / ".gitignore").read_bytes()).splitlines())
     except (OSError, ValueError):
         return GitIgnoreSpec.from_lines([])

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from betterdb.core.decoding import decode_text
 from betterdb.core.errors import InputError
 from betterdb.core.redacted_lines import redact_lines
-from betterdb.host.json_lines import marked_encoding
 
 FILE_BYTES = 2**20
 
@@ -35,7 +35,7 @@ def source_lines(content: bytes) -> list[str]:
     """Return a file's redacted lines. Raise `InputError`, with the end of a sentence, if it is too large or binary."""
     if len(content) > FILE_BYTES:
         raise InputError(f"it is over {FILE_BYTES // 2**20} MB")
-    text = content.decode(marked_encoding(content), errors="replace")
+    text = decode_text(content)
     if "\0" in text:
         raise InputError("it is not text")
     return redact_lines(text) if text else []

@@ -7,11 +7,12 @@ import tomllib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from pathspec import GitIgnoreSpec
 
+from betterdb.core.decoding import decode_utf8
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.strings import one_line, printable
@@ -69,7 +70,7 @@ def matcher(*globs: str) -> GitIgnoreSpec:
 
 def parse(content: bytes) -> RuleMap:
     try:
-        rule_map = msgspec.convert(_tidied(tomllib.loads(content.decode("utf-8-sig"))), RuleMap)
+        rule_map = msgspec.convert(_tidied(tomllib.loads(decode_utf8(content))), RuleMap)
         rule_map.components_of("")  # compiles the globs
     except (ValueError, RecursionError) as error:
         raise InputError(one_line(str(error).replace("`$.", "`"), 200)) from error
@@ -79,7 +80,9 @@ def parse(content: bytes) -> RuleMap:
 def _tidied(value: object, key: str = "") -> object:
     """Drop hidden characters, which TOML can write as escapes, and take a level in any case."""
     if key == "level" and isinstance(value, str):
-        return value.strip().lower()
+        if (level := value.strip().lower()) not in get_args(Level):
+            raise ValueError(f'a level is "must" or "should", not "{printable(value)}"')
+        return level
     if isinstance(value, dict):
         return {printable(key): _tidied(each, key) for key, each in value.items()}
     if isinstance(value, list):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from betterdb.core.decoding import decode_text
 from betterdb.core.errors import InputError
 from betterdb.core.redaction import redact_saved
 from betterdb.core.strings import printable
@@ -59,7 +60,8 @@ def add_rule(file: Path, documents: Path, rule: Rule) -> bool:
         raise InputError(f"A rule needs a text of 1 to {RULE_CHARS} characters.")
     content = file.read_bytes() if file.exists() else b""
     lines = (f"{key} = {_toml(value)}\n" for key, value in msgspec.structs.asdict(rule).items() if value)
-    longer = (content.rstrip() + b"\n\n[[rules]]\n").lstrip() + "".join(lines).encode()
+    added = f"\n\n[[rules]]\n{''.join(lines)}".encode()
+    longer = (content.rstrip() + (added.replace(b"\n", b"\r\n") if b"\r\n" in content else added)).lstrip()
     try:
         known = parse(content)
         parse(longer)
@@ -109,7 +111,7 @@ def _imported(root: Path, paths: list[str], folders: set[str]) -> set[str]:
     words: set[str] = set()
     for path in [path for path in paths if path.endswith(_CODE)][:_FILES_READ]:
         with (root / path).open("rb") as file:
-            head = file.read(_HEAD_BYTES).decode(errors="replace")
+            head = decode_text(file.read(_HEAD_BYTES)).replace("\r\n", "\n")
         quoted = re.findall(r'^\t(?:\w+ )?"([\w./-]+)"$', head, re.MULTILINE) if path.endswith(".go") else []
         for name in (*quoted, *("".join(found) for found in _IMPORT.findall(head))):
             words.update([part for part in re.split(r"[./:]", name) if part in folders][:1])

@@ -1,14 +1,17 @@
 """The data folder, and what lies where in it."""
 
-import json
 import os
 import stat
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from betterdb.core import commented_json
+from betterdb.core.decoding import marked_encoding
 from betterdb.core.errors import InputError
 from betterdb.core.ids import derive_id
 from betterdb.core.settings import PREFIX, Settings, parse_settings
+from betterdb.host.files import write_atomically
 
 _SOCKET_FOLDER_BYTES = 85
 
@@ -62,8 +65,9 @@ class Home(NamedTuple):
         return folder
 
     def saved_settings(self) -> dict[str, object]:
+        """Return what settings.json holds. It may have comments and trailing commas."""
         try:
-            saved = json.loads(self.settings_file.read_bytes().strip() or b"{}")
+            saved = commented_json.loads(self._settings_text())
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except (OSError, ValueError, RecursionError) as error:
@@ -71,6 +75,18 @@ class Home(NamedTuple):
         if not isinstance(saved, dict):
             raise InputError(f'{self.settings_file} must be a JSON object such as {{"{PREFIX}TOKEN_BUDGET": 2000}}.')
         return {name.upper(): value for name, value in saved.items()}
+
+    def save_settings(self, values: Mapping[str, object]) -> None:
+        """Add these to settings.json, or change them there. Its comments stay, and so does a link to it."""
+        from betterdb.core import json_editing  # every command loads this module, and few write
+
+        wanted = self.saved_settings() | dict(values)
+        text = json_editing.edited(self._settings_text() if self.settings_file.exists() else "", wanted)
+        write_atomically(self.settings_file.resolve(), text.encode())
+
+    def _settings_text(self) -> str:
+        raw = self.settings_file.read_bytes()
+        return raw.decode(marked_encoding(raw))
 
     def settings(self) -> Settings:
         variables = {name: value for name, value in os.environ.items() if name.startswith(PREFIX) and value}

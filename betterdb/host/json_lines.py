@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
 from betterdb.core import limits
-from betterdb.core.decoding import Json, decode_json
+from betterdb.core.decoding import Json, decode_json, decode_text, marked_encoding
 from betterdb.core.errors import InputError
 
 if sys.version_info >= (3, 14):
@@ -52,8 +52,8 @@ def read_lines(file: BinaryIO, offset: int = 0) -> Iterator[Line]:
     """Yield the records from `offset` on. A file that is one JSON array yields its elements."""
     file.seek(0)
     start = file.read(4096)
-    if (encoding := marked_encoding(start)) != "utf-8-sig":
-        text = _read_whole(file).decode(encoding, errors="replace")
+    if marked_encoding(start) != "utf-8-sig":
+        text = decode_text(_read_whole(file))
         yield from (line._replace(end=None) for line in read_lines(io.BytesIO(text.encode())))
     elif offset == 0 and (records := _document(file, start)) is not None:
         bad_bytes = _bad_bytes(_read_whole(file), 0)
@@ -77,12 +77,6 @@ def _bad_bytes(raw: bytes, offset: int) -> BadBytes | None:
     except UnicodeDecodeError as error:
         return BadBytes(_ESCAPED_BYTE.subn("", raw.decode(errors="surrogateescape"))[1], offset + error.start)
     return None
-
-
-def marked_encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
 def _read_whole(file: BinaryIO) -> bytes:

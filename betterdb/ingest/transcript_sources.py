@@ -12,9 +12,10 @@ from betterdb.clients.databases import DatabaseFormat, is_database, read_databas
 from betterdb.clients.formats import TranscriptFormat
 from betterdb.clients.plain import PLAIN
 from betterdb.clients.table import CLIENT_PACKAGES
+from betterdb.core.decoding import marked_encoding
 from betterdb.core.errors import InputError, NotATranscriptError
 from betterdb.core.ids import derive_id
-from betterdb.host.json_lines import COMPRESSED, DECOMPRESSION_ERRORS, Line, marked_encoding, open_bytes, read_lines
+from betterdb.host.json_lines import COMPRESSED, DECOMPRESSION_ERRORS, Line, open_bytes, read_lines
 
 _CLIENT_FORMATS = [import_module(f"betterdb.clients.{package}.transcript").FORMAT for package in CLIENT_PACKAGES]
 FORMATS: dict[str, TranscriptFormat] = {format.client: format for format in (*_CLIENT_FORMATS, PLAIN)}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from betterdb.core.decoding import decode_text
 from betterdb.core.errors import BetterDBError, InputError
 from betterdb.core.operations.base import InProject, Progress
 from betterdb.core.operations.hits import Hit
@@ -98,7 +99,7 @@ class _Gatherer:
             return rules, []
         except OSError as error:
             raise InputError(f"Could not read {change.path}: {error.strerror}. Check its name and rights.") from error
-        if rules and has_private_block(after.decode(errors="replace")):
+        if rules and has_private_block(decode_text(after)):
             self.notices.append(f"{change.path} has a private block, and what that hides was not judged.")
         return [*rules, *self._facts_about(change.path, hunks)], hunks
 

@@ -1,9 +1,10 @@
 """Reads Markdown notes as people and agents save them: front matter, and one item for each bullet or paragraph."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from betterdb.core.decoding import decode_text
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:(.*?)\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _UNCLOSED_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[ \t]*\w+:.*\n)+)")
@@ -22,8 +23,7 @@ class Item(NamedTuple):
 
 
 def decode_notes(raw: bytes) -> str:
-    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    return "\n".join(raw.decode(encoding, errors="replace").splitlines()) + "\n"
+    return "\n".join(decode_text(raw).splitlines()) + "\n"
 
 
 def split_front_matter(text: str) -> tuple[dict[str, str], str]:

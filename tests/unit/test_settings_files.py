@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from betterdb.clients.installers import changes, commented_json, entries
+from betterdb.clients.installers import changes, entries
 from betterdb.clients.installers.documents import read_document
 from betterdb.clients.table import known_clients
+from betterdb.core import commented_json, json_editing
 from betterdb.core.errors import InputError
 from betterdb.host.home import Home
 
@@ -63,8 +64,8 @@ def test_a_file_is_the_same_to_the_byte_after_install_and_uninstall(home, name, 
 def test_comments_outlive_the_entries_that_they_stood_in():
     text = '{\n  "a": { // one\n    "b": 1 /* two */\n  }, // three\n  "c": 2\n}'
 
-    assert commented_json.edited(text, {"c": 2}) == '{\n  // one\n  /* two */\n  // three\n  "c": 2\n}'
-    assert commented_json.edited("// Nothing yet", {"a": 1}) == '// Nothing yet\n{\n  "a": 1\n}\n'
+    assert json_editing.edited(text, {"c": 2}) == '{\n  // one\n  /* two */\n  // three\n  "c": 2\n}'
+    assert json_editing.edited("// Nothing yet", {"a": 1}) == '// Nothing yet\n{\n  "a": 1\n}\n'
 
 
 def test_a_mistake_is_named_by_its_line(tmp_path):
@@ -94,5 +95,5 @@ def test_any_change_to_any_layout_gives_the_wanted_value(old, new, random):
     text = re.sub(r'([\[{])?((?(1)[\]}]?|(?:"[^"]*"|\w+|\S)))', spaced, json.dumps(old))
 
     assert commented_json.loads(text) == old
-    assert commented_json.edited(text, old) == text
-    assert commented_json.loads(commented_json.edited(text, new)) == new
+    assert json_editing.edited(text, old) == text
+    assert commented_json.loads(json_editing.edited(text, new)) == new

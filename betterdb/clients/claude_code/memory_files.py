@@ -8,8 +8,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from betterdb.clients.installers.documents import read_document
 from betterdb.clients.memory_files import Entry, MemoryFormat, with_heading
 from betterdb.core.decoding import decode_json
+from betterdb.core.errors import InputError
 from betterdb.core.kinds import Kind
 from betterdb.core.times import parse_time
 from betterdb.text.notes import items_in, split_front_matter
@@ -42,8 +44,8 @@ def _files_in(root: Path) -> list[Path]:
 
 
 def _field(file: Path, name: str) -> str:
-    with contextlib.suppress(OSError):
-        return _text_of(file.read_bytes(), name)
+    with contextlib.suppress(InputError):
+        return value if isinstance(value := read_document(file).get(name), str) else ""
     return ""
 
 

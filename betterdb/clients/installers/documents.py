@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from betterdb.clients.installers import commented_json
+from betterdb.core import commented_json, json_editing
+from betterdb.core.decoding import decode_utf8
 from betterdb.core.errors import InputError
 from betterdb.host.files import write_atomically
 
@@ -80,7 +81,7 @@ def read_bytes(path: Path) -> bytes:
 
 def _parse(path: Path, raw: bytes) -> SettingsDocument:
     try:
-        text = raw.decode("utf-8-sig")
+        text = decode_utf8(raw)
         if path.suffix == ".toml":
             import tomlkit  # only these commands pay for it
 
@@ -100,7 +101,7 @@ def _render(path: Path, document: SettingsDocument, before: str) -> str:
         text = tomlkit.dumps(document)
         has_only_crlf = 0 < before.count("\r\n") == before.count("\n")
         return text.replace("\r\n", "\n").replace("\n", "\r\n") if has_only_crlf else text
-    return commented_json.edited(before, document)
+    return json_editing.edited(before, document)
 
 
 def _unreadable(path: Path, reason: object) -> InputError:

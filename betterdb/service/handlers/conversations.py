@@ -86,7 +86,8 @@ def hand_off(context: Context, request: HandoffRequest, owner: str) -> Handoff:
         latest = latest_of_person(store, visibility) if visibility else []
         if not latest:
             raise NotFoundError(
-                "There is no conversation in this project. Give a session's id from `betterdb conversations --all`."
+                "This project has no conversation of yours; headless runs do not count. "
+                "Give a session's id from `betterdb conversations --all`."
             )
         session_id = latest[0].session_id
     return handoff_by_id(context, ById(id=session_id), owner)

@@ -1,4 +1,4 @@
-"""Reads JSON that may have comments and trailing commas, and changes it without touching the rest of its text."""
+"""Changes JSON that may have comments and trailing commas, without touching the rest of its text."""
 
 import difflib
 import json
@@ -6,44 +6,24 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-_STRING = r'"(?:\\.|[^"\\\n])*+"'
-_COMMENT = r"//[^\r\n]*+|/\*(?s:.*?)\*/"
-_STRING_OR_COMMENT = re.compile(f"{_STRING}|({_COMMENT})")
-_STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])")
-_FILLER = re.compile(rf"(?:\s|{_COMMENT})*+")
+from betterdb.core.commented_json import COMMENT, STRING_OR_COMMENT, parse_with_offsets
+
+_FILLER = re.compile(rf"(?:\s|{COMMENT})*+")
 """What may stand between two tokens."""
-_REST_OF_LINE = re.compile(rf"(?:[ \t]*+(?:{_COMMENT}))*+")
+_REST_OF_LINE = re.compile(rf"(?:[ \t]*+(?:{COMMENT}))*+")
 _INDENT = re.compile(r'\n([ \t]+)"')
 _DECODER = json.JSONDecoder()
 
 
-def loads(text: str) -> Any:
-    """Parse a text. One that holds no value is an empty object. Raises `ValueError`, with the line and column."""
-    return _parsed(text)[0]
-
-
 def edited(text: str, wanted: Any) -> str:
     """Return a text that parses as `wanted`. All that is unchanged keeps its form, and every comment stays."""
-    old, plain = _parsed(text)
+    old, plain = parse_with_offsets(text)
     newline = "\r\n" if "\r\n" in text else "\n"
     if not plain.strip():
         return edited(f"{text.rstrip()}{newline}{{}}{newline}".lstrip(), wanted)
     editor = _Editor(text, plain, newline, found[1] if (found := _INDENT.search(plain)) else "  ")
     start, end = len(plain) - len(plain.lstrip()), len(plain.rstrip())
     return text[:start] + editor.value(start, end, old, wanted, newline) + text[end:]
-
-
-def _parsed(text: str) -> tuple[Any, str]:
-    """Return the value, and the text as strict JSON: with spaces for what is not, so that offsets hold in both."""
-    try:
-        return json.loads(text), text
-    except ValueError:
-        plain = _STRING_OR_LAST_COMMA.sub(_blanked, _STRING_OR_COMMENT.sub(_blanked, text))
-        return json.loads(plain) if plain.strip() else {}, plain
-
-
-def _blanked(found: re.Match[str]) -> str:
-    return re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0]
 
 
 @dataclass
@@ -84,7 +64,7 @@ class _Editor:
         for member, place in _paired(members, old, new):
             if member and place is None:
                 whole = member.before + member.name + member.value + member.before_comma + member.after
-                orphans += "".join(inner + each for each in _STRING_OR_COMMENT.findall(whole) if each)
+                orphans += "".join(inner + each for each in STRING_OR_COMMENT.findall(whole) if each)
                 continue
             if member is None:
                 name = f"{self._written(place[1], inner)}: " if isinstance(new, dict) else ""
@@ -162,6 +142,6 @@ def _joined(parts: list[str], margin: str) -> str:
     joined, ends_in_comment = [], False
     for part in filter(None, parts):
         joined.append(margin + part if ends_in_comment and not part.lstrip(" \t").startswith(("\r", "\n")) else part)
-        tokens = list(_STRING_OR_COMMENT.finditer(part)) if "//" in part.rpartition("\n")[2] else []
+        tokens = list(STRING_OR_COMMENT.finditer(part)) if "//" in part.rpartition("\n")[2] else []
         ends_in_comment = any(each[0].startswith("//") and each.end() == len(part) for each in tokens[-1:])
     return "".join(joined)
