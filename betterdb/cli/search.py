@@ -99,7 +99,7 @@ def _explained(hit: Hit) -> str:
         return ""
     adds = " + ".join(f"{name} {value:.2f}" for name, value in why.adds.items())
     factors = "".join(f" × {name} {value:.2f}" for name, value in why.multiplies.items())
-    return f"\n  score {hit.score:.2f} = ({adds}){factors}\n  relevance {why.relevance:.2f} (1 is enough to inject)"
+    return f"\n  score {hit.score:.2f} = ({adds}){factors}\n  relevance {why.relevance:.2f} (1 is clearly relevant)"
 
 
 def _heading(hit: Hit) -> str:

@@ -12,7 +12,7 @@ from betterdb.text.prompt_cues import CHATTER_TERMS
 from betterdb.text.terms import terms
 
 PLAUSIBLE = 0.5
-"""Below this relevance a memory is not worth showing even when asked. From 1 on it is shown unasked."""
+"""Below this relevance a memory is not worth showing even when asked. From 1 on it is clearly relevant."""
 
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+|\b(?=\w*?[a-z][A-Z])\w+")
 """A capital in mid-sentence or in mid-word."""
