@@ -16,17 +16,20 @@ CLIENTS = 50
 REST_S = 2
 
 
-def measure(checkout: Path, module: Path | None, seconds: float) -> dict[str, float]:
-    with contextlib.closing(Stack(checkout, module, {"EMBED_PROVIDER": "builtin"})) as stack:
-        clients = stack.clients(CLIENTS, stack.servers(2))
-        for step in (Client.push, Client.search):  # so that the models are loaded
-            for client in clients:
-                step(client)
-            stack.await_worked_off()
-        figures = resting(stack, clients, seconds) | saturated(stack, clients, seconds)
-        faults = [sum(each) for each in zip(*((*c.audit(), c.errors, c.degraded) for c in clients), strict=True)]
-        print(f"{checkout}: lost {faults[0]}, doubled {faults[1]}, retried {faults[2]}, keywords only {faults[3]}")
-        return figures
+def warmed_up(stack: Stack) -> list[Client]:
+    """Start the servers, and have them load their models."""
+    clients = stack.clients(CLIENTS, stack.servers(2))
+    for step in (Client.push, Client.search):
+        for client in clients:
+            step(client)
+        stack.await_worked_off()
+    return clients
+
+
+def print_faults(name: str, clients: list[Client]) -> None:
+    counts = ((*each.audit(), each.errors, each.degraded) for each in clients)
+    lost, doubled, retried, degraded = map(sum, zip(*counts, strict=True))
+    print(f"{name}: lost {lost}, doubled {doubled}, retried {retried}, searched by keywords only {degraded}")
 
 
 def resting(stack: Stack, clients: list[Client], seconds: float) -> dict[str, float]:
@@ -62,10 +65,22 @@ def saturated(stack: Stack, clients: list[Client], seconds: float) -> dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="a checkout with a .venv, such as one of the last release")
-    parser.add_argument("--seconds", type=float, default=15, help="of each load")
+    parser.add_argument("--seconds", type=float, default=10, help="of each load")
     parser.add_argument("--module", type=Path, help="libsearch.so, for Valkey to load")
     arguments = parser.parse_args()
-    theirs, ours = (measure(each, arguments.module, arguments.seconds) for each in (arguments.other, THIS_CHECKOUT))
+    theirs: dict[str, float] = {}
+    ours: dict[str, float] = {}
+    with contextlib.ExitStack() as cleanup:
+        sides = []
+        for checkout, figures in ((arguments.other, theirs), (THIS_CHECKOUT, ours)):
+            stack = Stack(checkout, arguments.module, {"EMBED_PROVIDER": "builtin"})
+            cleanup.callback(stack.close)
+            sides.append((stack, warmed_up(stack), figures))
+        for load in (resting, saturated):  # they take turns, so that a busy machine slows both alike
+            for stack, clients, figures in sides:
+                figures.update(load(stack, clients, arguments.seconds))
+        for name, (_, clients, _) in zip(("other", "this"), sides, strict=True):
+            print_faults(name, clients)
     rows = {
         name: {"other": f"{theirs[name]:.1f}", "this": f"{value:.1f}", "ratio": value / theirs[name]}
         for name, value in ours.items()
