@@ -73,11 +73,13 @@ def embedded_a_second(
 ) -> float:
     """Give the embed lane more than it can do in the time, and count what it does."""
     mock.delay_s = delay_s
-    wanted = round(sets * _MOST_A_REQUEST * (seconds + 3) / delay_s)
+    wanted = round(sets * _MOST_A_REQUEST * (seconds / delay_s + 5))
     while (lacking := wanted - stack.store.backlogs["embed"].size()) > 0 or stack.embed_workers() < sets:
         client.push(max(lacking, 0) + sets * _MOST_A_REQUEST)
         wait_for(lambda: not stack.store.queued())
         time.sleep(0.5)
+    ready = len(mock.answered)  # a worker that has just started first asks the model about itself
+    wait_for(lambda: mock.answered[ready:].count(_MOST_A_REQUEST) >= 2 * sets)
     before, start = sum(mock.answered), time.monotonic()
     time.sleep(seconds)
     rate = (sum(mock.answered) - before) / (time.monotonic() - start)
