@@ -19,10 +19,12 @@ REST_S = 2
 def warmed_up(stack: Stack) -> list[Client]:
     """Start the servers, and have them load their models."""
     clients = stack.clients(CLIENTS, stack.servers(2))
-    for step in (Client.push, Client.search):
-        for client in clients:
-            step(client)
-        stack.await_worked_off()
+    for client in clients:
+        client.push()
+    stack.await_worked_off()
+    for client in clients:
+        client.call("collect", receipt="none")  # brings the indexes up: with no vectors, a search loads no model
+        client.search()
     return clients
 
 

@@ -10,7 +10,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -147,7 +147,7 @@ class Client:
     def __init__(self, name: str, token: str, ports: Sequence[int]) -> None:
         self.name, self.token = name, token
         self.sent = self.errors = self.degraded = 0
-        self.times: dict[str, list[float]] = {"push": [], "search": [], "list": []}
+        self.times: dict[str, list[float]] = defaultdict(list)
         self._random = random.Random(name)
         self._ports = itertools.cycle(ports)
         self._http = self._connect()
@@ -221,7 +221,7 @@ def at_work(clients: Sequence[Client], step: Callable[[Client], None], seconds: 
             time.sleep(max(0, min(rest_s, until - time.monotonic())))
 
     for client in clients:
-        client.times = {name: [] for name in client.times}
+        client.times.clear()
     with ThreadPoolExecutor(len(clients)) as pool:
         results = pool.map(work, range(len(clients)))
         yield
