@@ -11,7 +11,7 @@ from betterdb.guard.handoff import quotable_of_handoff
 from betterdb.recall import reading
 from betterdb.recall.later_statements import quotable_statements
 from betterdb.recall.outlines import find_keys
-from betterdb.recall.quoting import quotable_sentences
+from betterdb.recall.quotable import quotable_sentences
 from betterdb.recall.recent_work import quotable_of_card
 from betterdb.store.session_lookup import find_session
 from betterdb.store.store import Store

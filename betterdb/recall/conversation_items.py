@@ -10,6 +10,7 @@ from betterdb.core.records import Memory
 from betterdb.core.strings import one_line
 from betterdb.core.times import to_day
 from betterdb.recall import recent_work
+from betterdb.recall.answering import answering_quotes
 from betterdb.recall.cards import card_id
 from betterdb.recall.choosing import PromptMatch
 from betterdb.recall.fact_items import with_later
@@ -17,8 +18,10 @@ from betterdb.recall.injectable import may_inject
 from betterdb.recall.injection import memory_item
 from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.recall.outlines import outline_of
-from betterdb.recall.quoting import Quote, answering_quotes, best_quotes, retired_facts, states
+from betterdb.recall.quotable import Quote
+from betterdb.recall.quoting import best_quotes
 from betterdb.recall.recent_work import given_key
+from betterdb.recall.retired_facts import retired_facts, states
 from betterdb.store.keyword_schema import conversation_number
 from betterdb.text.symbols import symbols_in
 from betterdb.text.terms import terms
@@ -113,12 +116,11 @@ def _symbols_about(match: PromptMatch, card: Memory, passages: Sequence[Memory],
 
 def _changes_of_mind(match: PromptMatch, quotes: Sequence[Quote]) -> list[LaterStatement]:
     """Return what the user said later that may replace their quoted words."""
-    later = (
-        each
-        for quote in quotes
-        if quote.stated_in
-        for each in later_statements(match.store, match.visibility, quote.stated_in, quote.sentence)
-    )
+    passages = {quote.stated_in.id: quote.stated_in for quote in quotes if quote.stated_in}
+    later: list[LaterStatement] = []
+    for passage in passages.values():
+        quoted = " ".join(quote.sentence for quote in quotes if quote.stated_in is passage)
+        later += later_statements(match.store, match.visibility, passage, quoted)
     return list({each.memory.id: each for each in later}.values())
 
 

@@ -18,6 +18,7 @@ from betterdb.recall.injectable import may_inject
 from betterdb.recall.outlines import SENTENCE_END, outline_of
 from betterdb.recall.succession import repeats
 from betterdb.store.catalog import Conversation
+from betterdb.store.read_once import read_once
 from betterdb.store.store import Store
 
 LASTING_BRANCHES = ("", "HEAD", *MAIN_BRANCHES, "dev", "development", "next", "staging", "production")
@@ -86,7 +87,7 @@ def recent_cards(store: Store, latest: Sequence[Conversation], branch: str, chan
     others = [card for card in cards if card.id not in {each.id for each in opening} and _has_a_line(card, latest[0])]
     remoteness = {card.id: _remoteness(card, ago) for ago, card in enumerate(others)}
     others.sort(key=lambda card: (branch in LASTING_BRANCHES or card.branch != branch, remoteness[card.id]))
-    return [*opening, *itertools.islice(_allowed(store, others), _LINES)]
+    return [*opening, *itertools.islice(_allowed(read_once(store, around=others[:_LINES]), others), _LINES)]
 
 
 def _remoteness(memory: Memory, conversations_ago: int) -> float:

@@ -25,16 +25,25 @@ class _MemoriesReadOnce(Memories):
         vars(self).update(vars(memories))
         self._read: dict[str, Memory | None] = {}
         self._derived: dict[tuple[str, bool], list[Memory]] = {}
+        self._replaced: dict[str, list[Memory]] = {}
         self._read_ahead(around)
 
     def _read_ahead(self, memories: Sequence[Memory]) -> None:
         self._read |= {each.id: each for each in memories}
         conversations = list({each.conversation for each in memories} - {""})
-        replies = self._database.call_many([("ZRANGE", keys.derived_from(each), 0, -1) for each in conversations])
-        derived = [texts(reply) for reply in replies]
-        found = self.get([id for ids in (*derived, *(each.passages for each in memories)) for id in ids])
-        for conversation, ids in zip(conversations, derived, strict=True):
-            self._derived[conversation, True] = [found[id] for id in ids if id in found]
+        asked = (
+            (("ZRANGE", keys.derived_from(each), 0, -1), ("SMEMBERS", keys.replaced_in(each))) for each in conversations
+        )
+        lists = [texts(reply) for reply in self._database.call_many([command for pair in asked for command in pair])]
+        found = self.get([id for ids in (*lists, *(each.passages for each in memories)) for id in ids])
+        for conversation, derived, replaced in zip(conversations, lists[::2], lists[1::2], strict=True):
+            self._derived[conversation, True] = [found[id] for id in derived if id in found]
+            self._replaced[conversation] = [found[id] for id in replaced if id in found]
+
+    def replaced(self, conversation: str) -> list[Memory]:
+        if conversation not in self._replaced:
+            self._replaced[conversation] = super().replaced(conversation)
+        return list(self._replaced[conversation])
 
     def get(self, ids: Sequence[str], transaction: Transaction | None = None) -> dict[str, Memory]:
         assert transaction is None, "This view is for reading."
