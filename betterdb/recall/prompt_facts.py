@@ -23,7 +23,8 @@ _CANDIDATES = 20
 _QUERY_CHARS = 2_000
 _EMBED_TIMEOUT_S = 0.2
 _ADDRESS = re.compile(r"\bhttps?://\S+")
-_COMMAND_OR_PATH = re.compile(r"\A`.*?` failed:|(?<!\S)\S*/\S*")
+_COMMAND_OR_FOLDERS = re.compile(r"\A`.*?` failed:|(?<!\S)\S*/")
+"""A file's own name stays, as it is all that tells one "no such file" from another."""
 _QUESTION = re.compile(r"(?i)\W*(?:what|which|where|when|why|who|how|(?:do|did|should|are|were) (?:we|i))\b")
 """A mere suggestion comes for a question on its subject, or for a prompt that says much the same. Most are passing."""
 _FEW_MENTIONS = 5
@@ -111,12 +112,12 @@ def _is_about(note: Memory, asked: set[str], *, is_question: bool) -> bool:
         return _names_its_error(note, asked)
     said = subject_terms(note.text)
     if note.awaits_confirmation and not is_question:
-        return len(asked & said) >= max(2, _SHARED_TERMS * len(asked), _SHARED_TERMS * len(said))
+        return len(asked & said) > max(1, _SHARED_TERMS * len(asked), _SHARED_TERMS * len(said))
     return len(asked & said) >= max(1, _SHARED_TERMS * min(len(asked), len(said)))
 
 
 def _names_its_error(mistake: Memory, asked: set[str]) -> bool:
     """Say whether a prompt repeats a line of the error. The same command or file fails for many reasons."""
-    error = _COMMAND_OR_PATH.sub("", mistake.text.partition("\nFix:")[0])
+    error = _COMMAND_OR_FOLDERS.sub("", mistake.text.partition("\nFix:")[0])
     lines = map(subject_terms, error.splitlines())
     return any(len(asked & said) >= max(2, _ERROR_QUOTED * len(said)) for said in lines)
