@@ -18,13 +18,16 @@ from betterdb.text.sentences import Sentence, as_sentence, sentences_in
 
 _PER_RANK = 0.15
 PASSING_CHARS = 300
+_CODE_SPAN = re.compile(r"`[^`]*`")
+_MACHINE_WORD = re.compile(r"(?<!\S)(?!https?:)(?=\S*(?:\w[/@=]\w|\d\.\d+\.\d))\S+")
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
 _NOT_AN_ANSWER = re.compile(r"(?i)[:?：？]$|\b(?:let me|let['’]s|i['’]ll|i will|i need to|here['’]s)\b")
 FRAGMENT = re.compile(r"^\(|^(?:`[^`]*`\W*)+$| -;|:$")
 _SMALL_TALK = re.compile(
     r"(?i)(?:you(?:['’]re| are| raise)|good|great|excellent|perfect|i see|thanks)\b[^,:—–-]{0,30}$"
 )
-ASKS = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|^(?:please|let['’]?s|what|why|how)\b")
+_LOG_LABEL = re.compile(r"(?i)(?:error|warn(?:ing)?|fatal|panic):")
+_ASKS = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|^(?:please|let['’]?s|what|why|how)\b")
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,14 @@ def may_answer(said: Said) -> bool:
     if FRAGMENT.search(text) or _NOT_AN_ANSWER.search(text) or len(text) > LONGEST or _SMALL_TALK.match(text):
         return False
     has_substance = any(not term.isdigit() or said.is_reply for term in said.terms - ROUTINE)
-    return has_substance and not (said.is_users and ASKS.search(text))
+    return has_substance and not (said.is_users and is_request_or_log(text))
+
+
+def is_request_or_log(text: str) -> bool:
+    """Say whether a user's sentence asks for something, or is more like a pasted line than a typed one."""
+    bare = _CODE_SPAN.sub("", text)
+    is_pasted = _LOG_LABEL.match(text) or 3 * sum(map(len, _MACHINE_WORD.findall(bare))) > len(bare)
+    return bool(is_pasted or _ASKS.search(text))
 
 
 def _is_in_passing(turn: Turn | None, later: Sequence[Turn | None]) -> bool:

@@ -7,13 +7,13 @@ from betterdb.core.records import Memory
 from betterdb.recall.choosing import PromptMatch
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.quotable import (
-    ASKS,
     FRAGMENT,
     PASSING_CHARS,
     Quote,
     Said,
     as_answer,
     as_conclusion,
+    is_request_or_log,
     may_answer,
     sentences_of,
     with_list,
@@ -85,7 +85,7 @@ def _quote(match: PromptMatch, said: Said, top: float, edited_at_ms: int) -> tup
     whole = with_list(sentence)
     # The user's words are mostly requests and pasted logs. They count where the prompt asks what was said.
     is_asked = cues.is_question or cues.recalls
-    if FRAGMENT.search(whole) or (said.is_users and (not is_asked or ASKS.search(whole))):
+    if FRAGMENT.search(whole) or (said.is_users and (not is_asked or is_request_or_log(whole))):
         return None
     is_step = said.turn is not None and len(said.turn.text) <= PASSING_CHARS and _NEXT_STEP.match(whole)
     if _GOING_ON.match(whole) or (not is_asked and (is_step or (sentence.is_item and _PROPOSAL.match(whole)))):

@@ -84,4 +84,4 @@ def _clipped(text: str) -> str:
     if line.endswith("…") and " " in line[LONGEST // 2 :]:
         line = line.rpartition(" ")[0].rstrip(",;:") + "…"
     first = line.partition(" ")[0]
-    return (line[0].upper() + line[1:] if first.isalpha() and first.islower() else line).rstrip(":.")
+    return (line[0].upper() + line[1:] if first.isalpha() and first.islower() else line).rstrip(":.\\")

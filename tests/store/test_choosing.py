@@ -263,3 +263,12 @@ def test_a_sentence_from_before_later_edits_says_so(pipeline, history, tmp_path)
 
     assert "by the sweeper job. (Before later edits.)" in injected
     assert "from the payment page.\n" in injected
+
+
+def test_a_log_that_the_user_pasted_is_no_part_of_an_answer(pipeline, talk):
+    asked = "Publishing the cart package failed.\n@shop/cart: dependencies.@shop/core pinned to 0.1.0-beta.2"
+    talk("publish", asked, "Publishing the cart package failed because the registry token had expired.")
+
+    answer = pipeline.injected("Why did publishing the cart package fail?")
+
+    assert "token had expired" in answer and "User: @shop/cart" not in answer
