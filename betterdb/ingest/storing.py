@@ -69,7 +69,7 @@ def _store_item(store: Store, claim: Claim) -> None:
     def write(transaction: Transaction) -> dict[str, object] | None:
         outcome = None
         if item and origin:
-            store.catalog.conversation(origin.conversation, transaction)
+            store.catalog.watch_conversation(transaction, origin.conversation)
             if store.inbox.holds(id):  # or else a worker that took over our lease has stored it
                 outcome = store_item(store, transaction, id, item, origin)
         if was_redacted:  # its producer wrote it to Valkey's files as it was

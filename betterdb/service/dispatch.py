@@ -44,7 +44,7 @@ def run_operation(
     context: Context, operation: Operation[Any, Any], handler: Handler, fields: object, owner: str
 ) -> object:
     """Check the fields and the store, and run the handler."""
-    request = _request(operation, fields)
+    request = checked_request(operation, fields)
     if operation.needs_store:
         context.open()
         if owner == LOCAL_OWNER and isinstance(request, InProject):
@@ -57,7 +57,7 @@ def run_here(context: Context, name: str, fields: object) -> object:
     if name not in HANDLERS["own store"]:
         raise NotFoundError("The service has no such operation. Run `betterdb stop` and try again.")
     operation, team = OPERATIONS[name], context.team
-    request = _request(operation, fields)
+    request = checked_request(operation, fields)
     refuse_if_off(context, request)
     if operation in (GET_MEMORY, SHOW, SHOW_SESSION):
         note_opened(context, request)
@@ -74,7 +74,7 @@ def run_here(context: Context, name: str, fields: object) -> object:
     return answer
 
 
-def _request(operation: Operation[RequestT, Any], fields: object) -> RequestT:
+def checked_request(operation: Operation[RequestT, Any], fields: object) -> RequestT:
     """Check a request's fields, and take on its caller's time zone."""
     given = fields if isinstance(fields, dict) else {}
     use_callers_zone(given.get("minutes_east"), _zone_named(given.get("time_zone")))

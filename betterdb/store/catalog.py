@@ -270,8 +270,11 @@ class Catalog(StorePart):
     def conversation(self, id: str, transaction: Transaction | None = None) -> Conversation | None:
         """Return a conversation's entry. Every write to its turns or memories must watch it, by its transaction."""
         if transaction:
-            transaction.watch(Conversation.make_primary_key(id))
+            self.watch_conversation(transaction, id)
         return next(iter(load_entries(self._database, Conversation, [id])), None)
+
+    def watch_conversation(self, transaction: Transaction, id: str) -> None:
+        transaction.watch(Conversation.make_primary_key(id))
 
     def conversations(self, project: str, most: int = 0) -> list[Conversation]:
         """Return a project's conversations, the latest first. A `most` of 0 means all."""

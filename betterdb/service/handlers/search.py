@@ -48,7 +48,7 @@ def find(context: Context, request: SearchRequest, owner: str) -> Found:
     visibility = visibility_of(store.catalog, request, owner, all_projects=request.all_projects)
     if visibility is None:
         return Found([], ["This project has no memories yet. Try searching all projects."])
-    if context.git_checks.catch_up(visibility.project):
+    if owner == LOCAL_OWNER and context.git_checks.catch_up(visibility.project):  # a server has no checkouts
         context.indexes.catch_up()
     query = Query(
         redact(request.query),

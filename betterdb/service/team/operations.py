@@ -15,7 +15,7 @@ from betterdb.core.operations.table import OPERATIONS
 from betterdb.core.records import Visibility
 from betterdb.recall import reading
 from betterdb.service.context import Context
-from betterdb.service.dispatch import run_operation
+from betterdb.service.dispatch import checked_request
 from betterdb.service.handlers import HANDLERS, handles
 from betterdb.service.team import confinement, forgotten
 
@@ -115,7 +115,7 @@ def run_for_member(context: Context, name: str, fields: object, owner: str) -> o
         elif not fields.get("project") and issubclass(operation.request, InProject):
             raise InputError("The server does not know where you work. Name a project.")
     handler = HANDLERS["server"].get(name) or HANDLERS["own store"][name]
-    return run_operation(context, operation, handler, fields, owner)
+    return handler(context, checked_request(operation, fields), owner)
 
 
 def _if_unknown(request: type[Request]) -> confinement.IfUnknown:
