@@ -11,16 +11,18 @@ from betterdb.store.database import BLOCK_S, Database
 from betterdb.store.inbox import Inbox
 
 _RETRY_S = 0.25
-_BURST_S = 0.02
-"""Lets signals that follow each other closely share one round of a loop."""
 
 
 class Listener:
-    """Notes activity at each signal, and again and again while Valkey is away. It also logs that outage."""
+    """Notes activity at each signal, and again and again while Valkey is away. It also logs that outage.
 
-    def __init__(self, database: Database, activity: Activity) -> None:
+    After a signal it calls `pause`, which lasts while the loops would not heed another. None is missed meanwhile.
+    """
+
+    def __init__(self, database: Database, activity: Activity, pause: Callable[[], object]) -> None:
         self._database = database
         self._activity = activity
+        self._pause = pause
         self.outage = OutageLog("valkey")
         self._is_stopped = False
 
@@ -71,4 +73,7 @@ class Listener:
                 self.outage.failed(error)
             if has_news:
                 self._activity.note()
-                time.sleep(_RETRY_S if has_failed else _BURST_S)
+                if has_failed:
+                    time.sleep(_RETRY_S)
+                else:
+                    self._pause()

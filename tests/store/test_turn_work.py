@@ -1,6 +1,8 @@
 """A turn is worked off in one job, and with no worker for its vectors."""
 
 import functools
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,6 +30,27 @@ def test_one_job_takes_a_turn_through_every_lane_of_the_resident_worker(pipeline
 
     assert {each.kind for each in pipeline.memories()} == {"passage", "summary", "decision"}
     assert not any(pipeline.store.backlogs[lane].size() for lane in WORKERS[RESIDENT])
+
+
+def test_a_job_lets_turns_gather_only_while_they_keep_coming(pipeline, run_lane, monkeypatch):
+    pauses, late, extract = [], [chat("And one more thing.")], jobs.step_of("extract")
+    monkeypatch.setattr(jobs, "time", SimpleNamespace(monotonic=time.monotonic, sleep=pauses.append))
+    enqueue(pipeline, SAID)
+    run_lane("store")
+    assert not pauses
+
+    def extract_as_a_turn_comes():
+        if late:
+            enqueue(pipeline, late.pop(), sessionId="late")
+        return extract()
+
+    step_of = jobs.step_of
+    monkeypatch.setattr(jobs, "step_of", lambda lane: extract_as_a_turn_comes if lane == "extract" else step_of(lane))
+    enqueue(pipeline, chat("Another subject."), sessionId="other")
+    run_lane("store")
+
+    assert pauses == [jobs.GATHER_S]
+    assert len(pipeline.memories("summary")) == 3 and not pipeline.store.queued()
 
 
 def test_a_worker_that_waits_for_another_s_item_does_the_other_lanes(pipeline, run_lane):

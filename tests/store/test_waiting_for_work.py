@@ -1,6 +1,7 @@
 """What tells a process that there is work: signals, due times and the lag; and what keeps the service from ending."""
 
 import math
+import threading
 import time
 from functools import partial
 from types import SimpleNamespace
@@ -27,7 +28,7 @@ def add(store, lane, id, due_ms):
 def test_every_way_of_making_work_wakes_a_listener(pipeline, way):
     store, activity, notes = pipeline.store, Activity(), []
     activity.note = lambda: notes.append(True)
-    listener = Listener(store.database, activity)
+    listener = Listener(store.database, activity, lambda: time.sleep(0.02))
     listener.follow_inbox(store.inbox) if way == "push" else listener.follow(["embed", "purges"])
     ways = {
         "add": lambda: add(store, "embed", "a", FIRST),
@@ -41,6 +42,21 @@ def test_every_way_of_making_work_wakes_a_listener(pipeline, way):
     try:
         ways[way]()
         eventually(lambda: notes)
+    finally:
+        listener.stop()
+
+
+def test_a_signal_that_comes_while_a_listener_pauses_is_noted_afterwards(pipeline):
+    store, activity, notes, is_resting = pipeline.store, Activity(), [], threading.Event()
+    activity.note = lambda: notes.append(is_resting.is_set())
+    listener = Listener(store.database, activity, is_resting.wait)
+    listener.follow(["embed"])
+    try:
+        add(store, "embed", "a", FIRST)
+        eventually(lambda: notes)
+        add(store, "embed", "b", FIRST)
+        is_resting.set()
+        eventually(lambda: notes == [False, True])
     finally:
         listener.stop()
 

@@ -24,6 +24,9 @@ is_resting = threading.Event()
 """Set while none does."""
 is_resting.set()
 
+GATHER_S = 0.2
+"""While work keeps coming, it gathers for this long: a job, or a round of the lanes, costs more than one item."""
+
 _SLICE_S = 1.0
 """A job takes no new item after this long, so its time-out is in effect each item's, and lanes take turns."""
 _SMALL_BACKLOG = 5
@@ -68,12 +71,15 @@ def run_lane(name: str) -> None:
     try:
         store.check_format()  # another machine may have upgraded a shared store
         deadline = started + _SLICE_S
-        _work_through(store, name, deadline)
+        has_stored = _work_through(store, name, deadline) and name == "store"
         while name in WORKERS[RESIDENT] and time.monotonic() < deadline:
             due = [lane for lane, wait_s in store.seconds_until_due(WORKERS[RESIDENT]).items() if not wait_s]
+            if has_stored and "store" in due:  # this job has emptied it before
+                time.sleep(GATHER_S)
             has_worked = False
             for name in due:
-                has_worked |= time.monotonic() < deadline and _work_through(store, name, deadline)
+                if time.monotonic() < deadline and _work_through(store, name, deadline):
+                    has_worked, has_stored = True, has_stored or name == "store"
             if not has_worked:
                 break
     except NewerStoreError as error:

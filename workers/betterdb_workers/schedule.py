@@ -16,8 +16,10 @@ from betterdb.host.activity import Activity
 from betterdb.store.backlog import LEASE_MS
 from betterdb.store.listener import Listener
 from betterdb.store.store import Store
-from betterdb_workers.jobs import is_resting, is_working, run_lane
+from betterdb_workers.jobs import GATHER_S, is_resting, is_working, run_lane
 
+_BURST_S = 0.02
+"""Lets signals that follow each other closely share one round."""
 _BUSY_PAUSE_S = 0.05
 _WORKING_PAUSE_S = 1.0
 _OUTAGE_PAUSE_S = 0.25
@@ -33,7 +35,7 @@ def start_schedule(store: Store, queues: Sequence[Queue]) -> None:
 
 def _schedule(store: Store, queues: Sequence[Queue]) -> None:
     parent, activity, lanes = os.getppid(), Activity(), [queue.name for queue in queues]
-    listener = Listener(store.database, activity)
+    listener = Listener(store.database, activity, _await_rest)
     listener.follow(lanes)
     if "store" in lanes:
         listener.follow_inbox(store.inbox)
@@ -51,8 +53,13 @@ def _schedule(store: Store, queues: Sequence[Queue]) -> None:
         if wait_s:
             activity.wait(began, min(wait_s, _LONGEST_WAIT_S))
         else:
-            time.sleep(_BUSY_PAUSE_S)
+            time.sleep(GATHER_S if "embed" in lanes else _BUSY_PAUSE_S)
     os.kill(os.getpid(), signal.SIGKILL)  # orphaned, on a system that does not end children with their parent
+
+
+def _await_rest() -> None:
+    time.sleep(_BURST_S)
+    is_resting.wait()
 
 
 def _queue_jobs(store: Store, queues: Sequence[Queue]) -> float:

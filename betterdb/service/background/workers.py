@@ -19,6 +19,8 @@ from betterdb.store.listener import Listener
 from betterdb.store.store import Store
 from betterdb.upkeep.schedule import schedule_due_jobs
 
+_BURST_S = 0.1
+"""The service's loops go round no more often than this, however many signals come."""
 _RESTART_S = 1.0
 _TIMEOUT_S = 2.0
 _CALENDAR_S = 60.0
@@ -37,7 +39,7 @@ class WorkerSupervisor:
         self._models = models
         self._logs = logs
         self._activity = activity
-        self._listener = Listener(store.database, activity)
+        self._listener = Listener(store.database, activity, lambda: time.sleep(_BURST_S))
         self._keeps_resident = keeps_resident
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._started_at = dict.fromkeys(WORKERS, -math.inf)
