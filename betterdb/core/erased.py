@@ -11,6 +11,11 @@ from betterdb.core.records import ERASED, Span, Turn
 _ERASED_RUN = re.compile(f"{ERASED}+")
 
 
+def mark_forgotten(text: str) -> str:
+    """Put a word that can be read in place of each stretch of erased text."""
+    return _ERASED_RUN.sub("[forgotten]", text)
+
+
 def fingerprint(turn: Turn, owner: str) -> str:
     """Return a digest that finds a turn in a renamed transcript. The same words at another time do not match."""
     return turn.fingerprint or derive_id(owner, turn.role, turn.source_time_ms, turn.text, *turn.files)

@@ -7,7 +7,7 @@ from betterdb.recall.choosing import PromptMatch
 from betterdb.recall.injectable import may_inject
 from betterdb.recall.quotable import (
     Quote,
-    Said,
+    RatedSentence,
     as_answer,
     may_answer,
     sentences_of,
@@ -26,7 +26,7 @@ def answering_quotes(
     An answer seldom repeats the question's words, so a sentence also counts for standing close after one that does.
     """
     allowed = [each for each in passages if may_inject(match.store.memories, each)]
-    scored: list[tuple[float, Said]] = []
+    scored: list[tuple[float, RatedSentence]] = []
     for said in sentences_of(match, allowed):
         before, earlier = scored[-1] if scored else (0.0, said)
         carried = _CARRIED * before if earlier.passage is said.passage else 0

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from betterdb.core.kinds import FACT_KINDS
 from betterdb.core.records import Filters, Memory, Visibility
 from betterdb.recall.cards import card_id
 from betterdb.recall.choice_weights import WEIGHTS
@@ -25,6 +26,7 @@ _RECORDS = Filters(kinds=("passage", "summary", "doc"))
 _LATEST = 30
 _BY_WORDS = 15
 _MATCHES = 100
+_FACTS_READ = 20
 _ON_BRANCH_MEMORIES = 500
 _ON_BRANCH = 12
 _PRIOR_CONVERSATIONS = 5
@@ -101,7 +103,8 @@ class PromptMatch:
         return memory if memory.owner == self.visibility.owner else replace(memory, session_id="", source="")
 
     def is_in_hand(self, memory: Memory) -> bool:
-        return conversation_number(memory) in self.own or "" != memory.session_id == self.in_hand.session_id
+        is_same_session = bool(memory.session_id) and memory.session_id == self.in_hand.session_id
+        return is_same_session or conversation_number(memory) in self.own
 
     def share_of(self, held: Collection[str]) -> float:
         """Return how much of the prompt these terms are, with rare terms weighing more."""
@@ -115,6 +118,11 @@ class PromptMatch:
     @cached_property
     def latest_cards(self) -> list[Memory]:
         return [card for card in self.read(self.reader.latest(_CARDS, _LATEST)) if card.card and not card.is_headless]
+
+    @cached_property
+    def facts(self) -> list[Memory]:
+        """The facts that match best, current or not."""
+        return self.read(self.reader.search(self.cues.terms, self.usages, Filters(kinds=FACT_KINDS), _FACTS_READ))
 
     @cached_property
     def latest_ms(self) -> int:

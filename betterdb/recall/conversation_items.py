@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from betterdb.core.ids import short_session_id
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import Memory
-from betterdb.core.strings import one_line
 from betterdb.core.times import to_day
 from betterdb.recall import recent_work
 from betterdb.recall.answering import answering_quotes
@@ -15,7 +13,7 @@ from betterdb.recall.cards import card_id
 from betterdb.recall.choosing import PromptMatch
 from betterdb.recall.fact_items import with_later
 from betterdb.recall.injectable import may_inject
-from betterdb.recall.injection import memory_item
+from betterdb.recall.injection import memory_item, session_label
 from betterdb.recall.later_statements import LaterStatement, later_statements
 from betterdb.recall.outlines import outline_of
 from betterdb.recall.quotable import Quote
@@ -91,7 +89,7 @@ def conversation_item(match: PromptMatch, choice: Choice, most: int, stated: str
         heading = recent_work.card_line(memory, outcome, next_step, latest_ms)
     else:
         where = "earlier in this conversation" if is_own else to_day(source.created_at_ms)
-        heading = f"- [{short_session_id(one_line(source.session_id, 40)) or f'shared by {source.shared_by}'}, {where}]"
+        heading = f"- [{session_label(source) or f'shared by {source.shared_by}'}, {where}]"
     section = f"Earlier conversations (age as of {to_day(latest_ms)})" if memory else ""
     text = _with_quotes(heading, [quote.text for quote in quotes])
     outline = _with_quotes(recent_work.card_outline(outcome, next_step), [quote.outline for quote in quotes])

@@ -44,13 +44,14 @@ def memory_item(memory: Memory, why: str, *, section: str = "", text: str | None
     return ContextItem(memory.id, f"- {label} {memory.kind}:{quoted}", why, section, outline=outline)
 
 
+def session_label(memory: Memory) -> str:
+    """Return the start of the session id, by which an injected item names its conversation."""
+    return short_session_id(one_line(memory.session_id, 40))
+
+
 def source_of(memory: Memory) -> str:
     """Say where a memory comes from, for its label."""
-    source = (
-        f"{memory.client} {short_session_id(one_line(memory.session_id, 40))}"
-        if memory.session_id
-        else memory.source or "saved"
-    )
+    source = f"{memory.client} {session_label(memory)}" if memory.session_id else memory.source or "saved"
     if memory.is_saved_by_agent:
         source = f"saved by an agent, {source.strip()}" if memory.session_id else "saved by an agent"
     return f"shared by {memory.shared_by}" if memory.shared_by else source

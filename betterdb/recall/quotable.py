@@ -55,7 +55,7 @@ class Quote:
 
 
 @dataclass(frozen=True)
-class Said:
+class RatedSentence:
     """A sentence, and where it stands."""
 
     sentence: Sentence
@@ -81,7 +81,7 @@ class Said:
         return Quote(text, frame, self.terms, score, order, None)
 
 
-def sentences_of(match: PromptMatch, passages: Sequence[Memory]) -> Iterator[Said]:
+def sentences_of(match: PromptMatch, passages: Sequence[Memory]) -> Iterator[RatedSentence]:
     turns = match.store.turns.get([span.turn for passage in passages for span in passage.spans])
     place, heading_terms = 0, functools.cache(telling_terms)
     for rank, passage in enumerate(passages):
@@ -101,7 +101,9 @@ def sentences_of(match: PromptMatch, passages: Sequence[Memory]) -> Iterator[Sai
                 bearing = max((own + with_heading + around) / 3, replied + own / 2) / (1 + _PER_RANK * rank)
                 before = held
                 place += 1
-                yield Said(sentence, held, passage, turn, bearing, at == 0 and replied > 0, is_in_passing, place)
+                yield RatedSentence(
+                    sentence, held, passage, turn, bearing, at == 0 and replied > 0, is_in_passing, place
+                )
             if is_user:
                 asked = match.share_of(set(telling_terms(text[:400])))
 
@@ -127,7 +129,7 @@ def as_conclusion(sentence: Sentence) -> Conclusion | None:
     return next(iter(conclusions_in(with_list(sentence), "", "")), None)
 
 
-def may_answer(said: Said) -> bool:
+def may_answer(said: RatedSentence) -> bool:
     """Say whether a sentence can be part of an answer: it is no request, narration, small talk or fragment."""
     text = with_list(said.sentence)
     if FRAGMENT.search(text) or _NOT_AN_ANSWER.search(text) or len(text) > LONGEST or _SMALL_TALK.match(text):

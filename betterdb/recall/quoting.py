@@ -10,7 +10,7 @@ from betterdb.recall.quotable import (
     FRAGMENT,
     PASSING_CHARS,
     Quote,
-    Said,
+    RatedSentence,
     as_answer,
     as_conclusion,
     is_request_or_log,
@@ -59,11 +59,9 @@ def best_quotes(
     top = said[0].bearing if said else 0
     weighed = (_quote(match, each, top, edited_at_ms) for each in said[:_WEIGHED] if each.bearing >= least)
     sources = dict(each for each in weighed if each)
-    allowed: dict[str, bool] = {}
     chosen: list[Quote] = []
     covered = [frozenset(telling_terms(known))]
     for quote in sorted(sources, key=lambda each: (-each.score, each.order)):
-        passage = sources[quote].passage
         if len(chosen) == most or (chosen and quote.score < chosen[0].score / 2):
             break
         only_echoes = quote.terms <= set(match.cues.terms)
@@ -71,15 +69,15 @@ def best_quotes(
             continue
         if any(is_source_of(sources[quote], fact) for fact in retired):
             continue
-        if passage.id not in allowed:
-            allowed[passage.id] = may_inject(match.store.memories, passage)
-        if allowed[passage.id]:
+        if may_inject(match.store.memories, sources[quote].passage):
             chosen.append(quote)
             covered.append(quote.terms)
     return sorted(chosen, key=lambda each: each.order)
 
 
-def _quote(match: PromptMatch, said: Said, top: float, edited_at_ms: int) -> tuple[Quote, Said] | None:
+def _quote(
+    match: PromptMatch, said: RatedSentence, top: float, edited_at_ms: int
+) -> tuple[Quote, RatedSentence] | None:
     """Return a sentence as it can stand alone, unless it is narration, a question or a fragment."""
     sentence, cues = said.sentence, match.cues
     whole = with_list(sentence)
@@ -105,7 +103,7 @@ def _quote(match: PromptMatch, said: Said, top: float, edited_at_ms: int) -> tup
     return said.quoted(text, score), said
 
 
-def _is_clause(said: Said) -> bool:
+def _is_clause(said: RatedSentence) -> bool:
     """Say whether it makes sense outside its list. "Used by the parser" needs the line above it."""
     text = said.sentence.text
     return not said.sentence.is_item or not (
@@ -113,7 +111,7 @@ def _is_clause(said: Said) -> bool:
     )
 
 
-def _is_plain_answer(said: Said) -> bool:
+def _is_plain_answer(said: RatedSentence) -> bool:
     """Say whether it answers the question, though it is too terse for a conclusion or is an instruction."""
     return may_answer(said) and not said.is_in_passing and (said.is_reply or said.bearing >= _ANSWERS)
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from betterdb.core.ids import derive_id, short_session_id
+from betterdb.core.ids import derive_id
 from betterdb.core.operations.hooks import ContextItem
 from betterdb.core.records import BY_REQUEST, Memory, Visibility
 from betterdb.core.strings import count_tokens, one_line
@@ -15,6 +15,7 @@ from betterdb.core.times import DAY_MS, MINUTE_MS, to_day
 from betterdb.git.changed_files import MAIN_BRANCHES
 from betterdb.recall.cards import cards_of
 from betterdb.recall.injectable import may_inject
+from betterdb.recall.injection import session_label
 from betterdb.recall.outlines import SENTENCE_END, outline_of
 from betterdb.recall.succession import repeats
 from betterdb.store.catalog import Conversation
@@ -123,7 +124,7 @@ def shown_next_step(store: Store, memory: Memory) -> str:
 def opening_item(memory: Memory, next_step: str, branch: str) -> ContextItem:
     assert memory.card
     where = f", on branch {one_line(memory.branch, 40)}" if memory.branch not in ("", branch) else ""
-    label = f"[{_session(memory)}, {to_day(memory.card.ended_at_ms)}, {memory.client}{where}]"
+    label = f"[{session_label(memory)}, {to_day(memory.card.ended_at_ms)}, {memory.client}{where}]"
     marks = f" ({one_line('; '.join(memory.marks), 120)})" if memory.marks else ""
     heading, outcome = f"- {label}{marks} {_in_words(memory.card.title, 100)}", shown_outcome(memory)
     text = "\n  ".join(filter(None, (heading, outcome))) + _next_line(next_step)
@@ -166,12 +167,14 @@ def _symbols_beyond(text: str, memory: Memory) -> list[str]:
 
 def line_items(cards: Sequence[Memory], latest_ms: int, said: str) -> list[ContextItem]:
     """Write a line for each card, without what `said` or a line above it holds. Forks and amends repeat each other."""
-    items: list[ContextItem] = []
+    items, room = [], _LINES_TOKENS
     for card in cards:
-        items.append(_line_item(card, latest_ms, said))
-        said += items[-1].text
-        if sum(count_tokens(item.text) for item in items) > _LINES_TOKENS:
-            return items[:-1]
+        item = _line_item(card, latest_ms, said)
+        room -= count_tokens(item.text)
+        if room < 0:
+            break
+        items.append(item)
+        said += item.text
     return items
 
 
@@ -183,7 +186,7 @@ def _line_item(memory: Memory, latest_ms: int, said: str) -> ContextItem:
     text = f"{title} → {gist}"
     symbols = _symbols_beyond(said + text, memory)[:_SYMBOLS_IN_LINE]
     text += _code_note(symbols)
-    label = f"[{_session(memory)}, {_age(latest_ms - memory.card.ended_at_ms)}]"
+    label = f"[{session_label(memory)}, {_age(latest_ms - memory.card.ended_at_ms)}]"
     section = f"Other conversations (age as of {to_day(latest_ms)})"
     parts: tuple[str, ...] = (given_key(shown_outcome(memory)),) if shown_outcome(memory) in text else ()
     parts = (*parts, *map(given_key, symbols))
@@ -195,7 +198,7 @@ def card_line(memory: Memory, outcome: str, next_step: str, latest_ms: int) -> s
     """Write a card for a prompt. Its outcome and next step are left out if they were given before."""
     assert memory.card
     sharer = memory.shared_by and f"shared by {memory.shared_by}"
-    label = (_session(memory), _age(latest_ms - memory.card.ended_at_ms), one_line(memory.branch, 40), sharer)
+    label = (session_label(memory), _age(latest_ms - memory.card.ended_at_ms), one_line(memory.branch, 40), sharer)
     marks = f" ({one_line('; '.join(memory.marks), 120)})" if memory.marks else ""
     gist = " → ".join(filter(None, (_in_words(memory.card.title, 80), outcome)))
     return f"- [{', '.join(filter(None, label))}]{marks} {gist}{_next_line(next_step)}"
@@ -230,10 +233,6 @@ def _in_words(text: str, chars: int) -> str:
 def _conclusion(memory: Memory) -> str:
     """Return the outcome, or for a conversation that reached none, where it stopped."""
     return (memory.card.outcome or memory.card.next) if memory.card else ""
-
-
-def _session(memory: Memory) -> str:
-    return short_session_id(one_line(memory.session_id, 40))
 
 
 def _age(ms: int) -> str:

@@ -1,16 +1,16 @@
 """Reads a whole session as one text, and cuts it into pages."""
 
 import heapq
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from betterdb.core import annotations
+from betterdb.core.erased import mark_forgotten
 from betterdb.core.errors import InputError
 from betterdb.core.operations.conversations import SessionPage, ShownTurn, WholeSession
-from betterdb.core.records import ERASED, Turn
+from betterdb.core.records import Turn
 from betterdb.core.strings import count_tokens, shorten
 from betterdb.core.times import to_iso
 from betterdb.recall.cards import cards_of, shown_cards
@@ -52,7 +52,7 @@ def _shown(turns: Sequence[Turn]) -> Iterator[ShownTurn]:
     for turn in turns:
         text = quote(documents[turn.id]) if turn.id in documents else _text(turn, notes)
         if text and not (turn.role == "action" and text == previous):
-            yield ShownTurn(at=to_iso(turn.said_at_ms), role=turn.role, text=re.sub(f"{ERASED}+", "[forgotten]", text))
+            yield ShownTurn(at=to_iso(turn.said_at_ms), role=turn.role, text=mark_forgotten(text))
         previous = text or previous
 
 

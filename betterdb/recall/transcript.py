@@ -1,23 +1,21 @@
 """Reads a session turn by turn, for a page that sets each by its role, and finds the turns that a memory rests on."""
 
 import heapq
-import re
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from betterdb.core import annotations
+from betterdb.core.erased import mark_forgotten
 from betterdb.core.kinds import TRAITS
 from betterdb.core.operations.viewer import Said, SourceTurn, Transcript
-from betterdb.core.records import ERASED, Memory, Span, Turn
+from betterdb.core.records import Memory, Span, Turn
 from betterdb.recall import reading
 from betterdb.recall.cards import cards_of, shown_cards
 from betterdb.recall.session_pages import SHOWN_ANNOTATIONS, last_versions
 from betterdb.store.catalog import Conversation
 from betterdb.store.store import Store
 from betterdb.text.passages import call_key, call_notes
-
-_ERASED_RUN = re.compile(f"{ERASED}+")
 
 
 def read_transcript(store: Store, conversations: Sequence[Conversation]) -> Transcript:
@@ -69,7 +67,9 @@ def _shown(turns: Sequence[Turn]) -> Iterator[Said]:
             yield _said(documents[turn.id])
         elif turn.role == "action" and (turn.text or turn.files):
             whole = replace(turn, text=notes.get((annotations.COMMAND, call_key(turn)), turn.text))
-            yield replace(_said(whole), description=_readable(notes.get((annotations.DESCRIPTION, call_key(turn)), "")))
+            yield replace(
+                _said(whole), description=mark_forgotten(notes.get((annotations.DESCRIPTION, call_key(turn)), ""))
+            )
         elif turn.text and (turn.role != "annotation" or turn.tool in SHOWN_ANNOTATIONS):
             yield _said(turn)
 
@@ -78,13 +78,9 @@ def _said(turn: Turn) -> Said:
     return Said(
         at_ms=turn.said_at_ms,
         role=turn.role,
-        text=_readable(turn.text),
+        text=mark_forgotten(turn.text),
         tool=turn.tool,
         files=turn.files,
         changes_files=turn.changes_files,
         is_taken_back=turn.is_taken_back,
     )
-
-
-def _readable(text: str) -> str:
-    return _ERASED_RUN.sub("[forgotten]", text)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from betterdb.core import annotations
+from betterdb.core.erased import mark_forgotten
 from betterdb.core.records import ERASED, Span, Turn
 from betterdb.core.strings import one_line
 
@@ -60,7 +61,7 @@ class Passage:
 
 def quote(turn: Turn, start: int = 0, end: int | None = None) -> str:
     """Show a turn, or a part of it, with its speaker."""
-    return _label(turn) + re.sub(f"{ERASED}+", "[forgotten]", turn.text[start:end]).strip()
+    return _label(turn) + mark_forgotten(turn.text[start:end]).strip()
 
 
 def _label(turn: Turn) -> str:
