@@ -9,7 +9,14 @@ export const day = formatter({ dateStyle: "medium" });
 export const longDay = formatter({ dateStyle: "full" });
 export const shortDay = formatter({ month: "short", day: "numeric" });
 export const clock = formatter({ timeStyle: "short" });
-export const moment = formatter({ dateStyle: "medium", timeStyle: "short" });
+
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const moment = (time) => MOMENT.format(new Date(time));
+
+export function period(from, to) {
+  const [start, end] = [new Date(from), new Date(to)];
+  return start < end ? MOMENT.formatRange(start, end) : moment(end);
+}
 
 /** The user's day of a time, as 2026-03-05, and a time within such a day. */
 export function dayOf(time) {

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { box, el } from "../dom.js";
 import { askToForget } from "../forgetting.js";
-import { count, moment, shortId } from "../format.js";
+import { count, period, shortId } from "../format.js";
 import { inline } from "../markdown.js";
 import { bringIntoView } from "../places.js";
 import { projectName } from "../projects.js";
@@ -78,9 +78,7 @@ export function sessionBody({ conversations, turns, drawn, injections, notices }
 
 function wholeCard(card) {
   const { title, outcome, next, commits, references, files, documents, symbols, resume, written_by } = card;
-  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  const [start, end] = [card.started_at, card.ended_at].map((time) => new Date(time));
-  const when = start < end ? format.formatRange(start, end) : moment(end);
+  const when = period(card.started_at, card.ended_at);
   const lines = (texts) => texts.length > 0 && texts.map((text) => box("div", text));
   const paths = (all) => (all.length > 4 ? fold("plain", count(all.length, "file"), () => lines(all)) : lines(all));
   return box(
