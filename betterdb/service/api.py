@@ -77,9 +77,8 @@ class _Server(uvicorn.Server):
 
 def serve_in_thread(app: ASGIApp, listener: socket.socket, **options: Any) -> Callable[[], None]:
     """Serve an app in the background, with these options for uvicorn. Return the function that ends it."""
-    if listener.family != socket.AF_UNIX:
-        # Connections inherit it. Without it, a reply's body waits 40 ms for its headers to be acknowledged.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Connections inherit it. Without it, a reply's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server = _Server(
         uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2, **options)
     )
