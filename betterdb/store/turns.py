@@ -116,10 +116,6 @@ class Turns(StorePart):
     def count(self, conversation: str) -> int:
         return int(self._database.call("ZCARD", keys.turns_of(conversation)))
 
-    def count_before(self, conversation: str, id: str) -> int:
-        """Count the turns before this one."""
-        return int(self._database.call("ZRANK", keys.turns_of(conversation), id) or 0)
-
     def all(self, conversation: str, *, annotations: bool = False) -> Iterator[Turn]:
         return self.since(conversation, 0, annotations=annotations)
 

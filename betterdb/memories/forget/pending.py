@@ -156,7 +156,7 @@ def _store_early(store: Store, raw: bytes) -> None:
     origin = destination(store, item)
 
     def write(transaction: Transaction) -> None:
-        store.catalog.conversation(origin.conversation, transaction)
+        store.catalog.watch_conversation(transaction, origin.conversation)
         if store.inbox.holds(id):
             store.inbox.remove(transaction, id)
             store.backlogs["store"].cancel(transaction, [id])
