@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from betterdb.clients.events import CLIENTS, Event
 from betterdb.clients.formats import is_our_call, text_of
 from betterdb.clients.gemini.transcript import FAILED_EXIT, SHELL_NOISE
-from betterdb.clients.work import PATCHED_FILE
+from betterdb.clients.work import PATCHED_FILE, patch_paths
 from betterdb.core import limits
 from betterdb.core.decoding import decode_json
 from betterdb.core.redaction import redact
@@ -32,7 +32,7 @@ def tool_call(event: Event) -> ToolCall | None:
     """Return None for other tools, and for a command that has no outcome: not yet run, detached or interrupted."""
     tool, given = event.text("tool_name"), event.payload.get("tool_input")
     if isinstance(given, str) and PATCHED_FILE.search(given):
-        files = tuple(path.strip() for path in PATCHED_FILE.findall(printable(given)))
+        files = patch_paths(printable(given))
         return ToolCall(tool, files=files[:_MAX_FILES], error=_error(event, ""))
     if not isinstance(given, dict):
         return None

@@ -68,6 +68,11 @@ def call_of(call: str, given: Json, number: int = 0) -> Call:
     return Call(call, _text(given, "command"), _text(given, "description"), tuple(edits) if path else (), number)
 
 
+def patch_paths(patch: str) -> tuple[str, ...]:
+    """Return the paths that a patch in the format of `apply_patch` names."""
+    return tuple(path.strip() for path in PATCHED_FILE.findall(patch))
+
+
 def patch_edits(patch: str) -> Iterator[Edit]:
     """Read the edits of a patch in the format of `apply_patch`."""
     parts = _PATCH_SECTION.split(patch)[1:]

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from betterdb.clients.installers.documents import nested
-from betterdb.clients.work import PATCHED_FILE
+from betterdb.clients.work import patch_paths
 from betterdb.core.decoding import Json
 
 _BEGIN, _END = "*** Begin Patch", "*** End Patch"
@@ -19,7 +19,7 @@ def patched_files(command: str, folder: str = "") -> tuple[str, ...]:
         return ()
     for quoted, single_quoted, bare in _CD.findall(before):
         folder = posixpath.join(folder, quoted or single_quoted or bare.replace("\\", ""))
-    return tuple(posixpath.normpath(posixpath.join(folder, path.strip())) for path in PATCHED_FILE.findall(patch))
+    return tuple(posixpath.normpath(posixpath.join(folder, path)) for path in patch_paths(patch))
 
 
 def as_edit(payload: Json) -> Json:

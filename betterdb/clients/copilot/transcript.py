@@ -11,7 +11,7 @@ import msgspec
 from betterdb.clients.copilot import EXIT_STATUS
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of
 from betterdb.clients.installers.documents import nested
-from betterdb.clients.work import PATCHED_FILE, Call, Edit, Note, Result, Work, patch_edits
+from betterdb.clients.work import Call, Edit, Note, Result, Work, patch_edits, patch_paths
 from betterdb.core import annotations
 from betterdb.core.decoding import Json
 from betterdb.git.repository import normalize_remote
@@ -103,7 +103,7 @@ def _from_call(data: Json, state: TranscriptState) -> Message | None:
             state.piped_calls = [*state.piped_calls, call]
         message = Message(role="action", text=command, tool=tool, call=call)
     elif tool == "apply_patch":
-        files = tuple(each.strip() for each in PATCHED_FILE.findall(text_of(given.get("input"))))
+        files = patch_paths(text_of(given.get("input")))
         message = Message(role="action", text="", tool=tool, call=call, files=files, changes_files=True)
     elif path and tool in (*_EDITORS, "view", "str_replace_editor"):
         changes = (command or tool) in _EDITORS  # the last names its operation as `command`

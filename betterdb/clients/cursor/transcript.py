@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 import msgspec
 
 from betterdb.clients.formats import Message, TranscriptFormat, TranscriptState, is_our_call, text_of
-from betterdb.clients.work import PATCHED_FILE, Call, Result, Work, call_of, patch_edits
+from betterdb.clients.work import Call, Result, Work, call_of, patch_edits, patch_paths
 from betterdb.core.decoding import Json
 from betterdb.core.ids import derive_id
 
@@ -72,7 +72,7 @@ def _from_assistant(block: Json) -> Message | None:
     given = block.get("input")
     if block.get("type") == "tool_use" and block.get("name") == "ApplyPatch":
         patch = text_of(list(given.values()) if isinstance(given, dict) else given)
-        files = tuple(path.strip() for path in PATCHED_FILE.findall(patch))
+        files = patch_paths(patch)
         return Message(role="action", text="", tool="ApplyPatch", files=files, changes_files=True, shares_position=True)
     if block.get("type") != "tool_use" or not isinstance(given, dict):
         return None

@@ -24,7 +24,7 @@ from betterdb.clients.formats import (
 )
 from betterdb.clients.installers.documents import nested
 from betterdb.clients.opencode.database import DATABASE
-from betterdb.clients.work import PATCHED_FILE, Call, Edit, Note, Result, Work, patch_edits
+from betterdb.clients.work import Call, Edit, Note, Result, Work, patch_edits, patch_paths
 from betterdb.core import annotations
 from betterdb.core.decoding import Json
 from betterdb.core.ids import derive_id
@@ -111,7 +111,7 @@ def _from_call(part: Json, call: str) -> Iterator[Message]:
         return
     if tool in _SHELLS:
         yield Message(role="action", text=command, tool=tool, call=call)
-    elif files := tuple(each.strip() for each in PATCHED_FILE.findall(text_of(given.get("patchText")))):
+    elif files := patch_paths(text_of(given.get("patchText"))):
         yield Message(role="action", text="", tool=tool, call=call, files=files, changes_files=True)
     elif path and tool in (*_EDITORS, "read"):
         yield Message(role="action", text="", tool=tool, call=call, files=(path,), changes_files=tool in _EDITORS)
