@@ -14,6 +14,7 @@ from betterdb.frontends.connection import Connection
 from tests.support.agent import Agent
 from tests.support.models import StandInOllama
 from tests.support.product import Product
+from tests.support.pushing import chat
 from tests.support.servers import eventually
 from tests.support.transcripts import repository
 
@@ -40,10 +41,6 @@ def memory(machine, monkeypatch):
     for name, value in machine.env.items():
         monkeypatch.setenv(name, value)
     return betterdb.MemoryStore()
-
-
-def chat(*texts):
-    return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
 
 
 def said(machine, session_id):

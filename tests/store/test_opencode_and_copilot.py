@@ -13,20 +13,14 @@ from betterdb.core.ids import short_session_id
 from betterdb.core.records import ProjectLocation
 from betterdb.core.times import MINUTE_MS, to_iso
 from betterdb.host.home import Home
-from betterdb.ingest.capture import Capture
 from betterdb.ingest.reader import TranscriptReader
-from betterdb.ingest.switches import Switches
 from betterdb.ingest.transcript_files import find_transcripts
 from tests.support.forgetting import forget_where, holds
 from tests.support.opencode import OpenCode, call, prompt, reply
+from tests.support.switching import TALK, add_switches, at, pause_for_the_medlar
 from tests.support.transcripts import append
 
-TALK = ["Plant the quince.", "Planted.", "Sell the medlar.", "Sold.", "Go on.", "Watered."]
 PATCH = "*** Begin Patch\n*** Update File: /work/shop/b.py\n@@\n-old\n+total = sum(prices)\n*** End Patch"
-
-
-def at(minute):
-    return 1_770_000_000_000 + minute * MINUTE_MS
 
 
 def talk(texts=TALK, start=0):
@@ -79,9 +73,7 @@ def client(request, tmp_path):
 
 @pytest.fixture
 def switches(pipeline):
-    switches = Switches(pipeline.folder, lambda: at(0))
-    pipeline.capture = Capture(pipeline.folder / "cursors", switches.admit, pipeline.store.clock)
-    return switches
+    return add_switches(pipeline)
 
 
 def read(path):
@@ -177,8 +169,7 @@ def test_what_is_kept_of_copilot(tmp_path):
 
 
 def test_a_fork_repeats_nothing_that_was_stored_forgotten_or_paused(pipeline, switches, client):
-    switches.turn_off("everything", from_ms=at(2))
-    switches.turn_on("everything", at_ms=at(3))
+    pause_for_the_medlar(switches)
     pipeline.ingest(client.save("parent", talk()))
     forget_where(pipeline, "quince")
 

@@ -10,33 +10,21 @@ from betterdb.core.ids import derive_id
 from betterdb.core.records import ProjectLocation, Turn
 from betterdb.core.times import MINUTE_MS, to_iso
 from betterdb.git import locations
-from betterdb.ingest.capture import Capture
 from betterdb.ingest.lineage import Lineage
 from betterdb.ingest.storing import store_next
 from betterdb.ingest.switches import Switches
 from betterdb.memories.forget.erasing import erase_memories
 from betterdb.store import keys
 from tests.support import transcripts as write
+from tests.support.switching import TALK, add_switches, at, pause_for_the_medlar
 from tests.support.transcripts import SESSION, append, assistant, tool_result, tool_use, user
 
-TALK = ["Plant the quince.", "Planted.", "Sell the medlar.", "Sold.", "Go on.", "Watered."]
 ROLES = ("user", "assistant")
-
-
-def at(minute):
-    return 1_770_000_000_000 + minute * MINUTE_MS
 
 
 @pytest.fixture
 def switches(pipeline):
-    switches = Switches(pipeline.folder, lambda: at(0))
-    pipeline.capture = Capture(pipeline.folder / "cursors", switches.admit, pipeline.store.clock)
-    return switches
-
-
-def pause_for_the_medlar(switches):
-    switches.turn_off("everything", from_ms=at(2))
-    switches.turn_on("everything", at_ms=at(3))
+    return add_switches(pipeline)
 
 
 def forget(pipeline, word):
